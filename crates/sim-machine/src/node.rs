@@ -1,0 +1,95 @@
+//! One node of the driver's topology, in the driver's own terms.
+
+use std::collections::BTreeMap;
+
+/// `heap_type` of system memory.
+pub(crate) const HEAP_SYSTEM: u64 = 0;
+/// `heap_type` of VRAM that the CPU can see.
+pub(crate) const HEAP_VISIBLE_VRAM: u64 = 1;
+/// `heap_type` of VRAM behind a small BAR.
+pub(crate) const HEAP_HIDDEN_VRAM: u64 = 2;
+/// The `capability` bit for the SVM interface.
+pub(crate) const CAPABILITY_SVM: u64 = 1 << 27;
+/// Render nodes are numbered from here.
+pub(crate) const FIRST_RENDER_MINOR: u64 = 128;
+
+/// The lines of one `properties` file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Properties(BTreeMap<String, u64>);
+
+impl Properties {
+    pub fn of(pairs: &[(&str, u64)]) -> Self {
+        Self(pairs.iter().map(|&(key, value)| (key.into(), value)).collect())
+    }
+
+    /// The value of `key`. As for ROCr, an absent key is zero.
+    pub fn get(&self, key: &str) -> u64 {
+        self.0.get(key).copied().unwrap_or(0)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    pub fn set(&mut self, key: &str, value: u64) {
+        self.0.insert(key.into(), value);
+    }
+
+    pub fn text(&self) -> String {
+        self.0.iter().map(|(key, value)| format!("{key} {value}\n")).collect()
+    }
+}
+
+/// A CPU socket (or NUMA node), or a GPU.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Node {
+    /// Zero for a CPU.
+    pub gpu_id: u32,
+    /// A GPU's marketing name.
+    pub name: String,
+    pub properties: Properties,
+    pub mem_banks: Vec<Properties>,
+    pub caches: Vec<Properties>,
+    pub io_links: Vec<Properties>,
+    pub p2p_links: Vec<Properties>,
+}
+
+impl Node {
+    /// The id given to a GPU at `node` that came without one. The driver's are 16-bit hashes.
+    pub fn invented_gpu_id(node: usize) -> u32 {
+        0xa000 + node as u32
+    }
+
+    pub fn system_memory(bytes: u64) -> Properties {
+        Properties::of(&[("heap_type", HEAP_SYSTEM), ("size_in_bytes", bytes), ("width", 64)])
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        self.properties.get("simd_count") != 0
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = &Properties> {
+        self.io_links.iter().chain(&self.p2p_links)
+    }
+
+    /// The node's files by relative path. The `*_count` properties always match the folders.
+    pub fn files(&self) -> Vec<(String, String)> {
+        let mut properties = self.properties.clone();
+        let mut files = Vec::new();
+        for (folder, entries) in [
+            ("mem_banks", &self.mem_banks),
+            ("caches", &self.caches),
+            ("io_links", &self.io_links),
+            ("p2p_links", &self.p2p_links),
+        ] {
+            properties.set(&format!("{folder}_count"), entries.len() as u64);
+            for (index, entry) in entries.iter().enumerate() {
+                files.push((format!("{folder}/{index}/properties"), entry.text()));
+            }
+        }
+        files.push(("properties".into(), properties.text()));
+        files.push(("gpu_id".into(), format!("{}\n", self.gpu_id)));
+        files.push(("name".into(), format!("{}\n", self.name)));
+        files
+    }
+}
