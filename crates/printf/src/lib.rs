@@ -1,0 +1,74 @@
+//! The host's half of `printf` in GPU code: from the words that a kernel sent to the text it meant.
+//!
+//! HIP kernels normally send each call through a hostcall, a few words at a time; [`Messages`]
+//! puts those together. OpenCL kernels, and HIP kernels built with `-mprintf-kind=buffered`, append
+//! records to a buffer, which [`Formats`] reads afterwards. Both format as glibc does, and neither
+//! trusts a length, an id or a width from the device. Moving the words, and writing the text, is
+//! left to the device layer.
+
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod buffered;
+mod float;
+mod format;
+mod hostcall;
+mod spec;
+
+pub use buffered::{Formats, empty_buffer_header};
+pub use hostcall::{Messages, Served};
+
+/// The limits beyond which a call prints nothing, and returns -1 where it can.
+pub mod limits {
+    /// Bytes of format and arguments in one hostcall message.
+    pub const MESSAGE_SIZE: usize = 16 << 20;
+    /// Bytes in all unfinished messages together.
+    pub const PENDING_SIZE: usize = 256 << 20;
+    /// Unfinished messages: above one for each lane that eight large GPUs can keep resident.
+    pub const PENDING_MESSAGES: usize = 8 << 20;
+    /// Bytes of text from one call, and so also any width or precision.
+    pub const TEXT_SIZE: usize = 16 << 20;
+}
+
+/// What one call printed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Output {
+    /// Where it goes.
+    pub stream: Sink,
+    /// The bytes, which need not be UTF-8.
+    pub text: Vec<u8>,
+}
+
+/// One of the process's two output streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sink {
+    /// Standard output.
+    Stdout,
+    /// Standard error, which failed assertions use.
+    Stderr,
+}
+
+impl Sink {
+    /// Both protocols choose the stream with the lowest bit of a control word.
+    fn from_control(control: u64) -> Self {
+        if control & 1 == 0 { Self::Stdout } else { Self::Stderr }
+    }
+}
+
+/// Why a call's text cannot be had.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An entry in a code object's table of formats is malformed.
+    #[error("malformed printf format entry {0:?}")]
+    BadFormatEntry(String),
+    /// A record names a format that the table lacks.
+    #[error("a printf record names the unknown format {0:#x}")]
+    UnknownFormat(u64),
+    /// A record's length does not fit the record or the buffer.
+    #[error("a printf record is cut short")]
+    Truncated,
+    /// The text would exceed [`limits::TEXT_SIZE`].
+    #[error("one printf call would print more than {} bytes", limits::TEXT_SIZE)]
+    TooLong,
+}
