@@ -1,0 +1,20 @@
+//! Links the binary targets in `libraries/` as shared libraries.
+
+use std::env;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    let package = env::var("CARGO_MANIFEST_DIR").expect("cargo sets it");
+    let c_names = format!("{package}/libraries/c-names.map");
+    link_as_library("rocdev-libredirect", "librocdev_redirect.so", &c_names);
+}
+
+fn link_as_library(target: &str, soname: &str, version_script: &str) {
+    println!("cargo::rerun-if-changed={version_script}");
+    let soname = format!("-Wl,-soname={soname}");
+    let script = format!("--version-script={version_script}");
+    // `nodelete`, because threads and exit handlers of a library outlive `dlclose`.
+    for argument in ["-shared", "-Wl,-z,nodelete,-z,defs", &soname, "-Xlinker", &script] {
+        println!("cargo::rustc-link-arg-bin={target}={argument}");
+    }
+}

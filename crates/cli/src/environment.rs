@@ -1,0 +1,100 @@
+//! The environment in which a program, and so its children, load the libraries that we choose.
+
+use std::env;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use rocdev_toolchain::{Need, Toolchain};
+use sim_machine::Settings;
+
+use crate::libraries::{HIP, REDIRECT, SIMULATOR};
+use crate::redirects::{self, Redirects};
+
+/// What programs get from the toolchain, where it has them. The C++ libraries are for the pinned
+/// one, whose ROCr needs newer ones than a program such as Python may load from the system.
+const TOOLCHAIN_LIBRARIES: [&str; 6] = [
+    "libhsa-runtime64.so.1",
+    "libamd_comgr.so.2",
+    "libhiprtc.so.6",
+    "libhiprtc-builtins.so.6",
+    "libstdc++.so.6",
+    "libgcc_s.so.1",
+];
+
+/// Whose HIP library a program gets.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Runtime {
+    /// Ours
+    Rocdev,
+    /// AMD's, for comparison
+    Amd,
+}
+
+/// Makes `command` load ROCr and the given HIP runtime, on a simulated machine if there is one.
+pub fn arrange(
+    command: &mut Command,
+    runtime: Option<Runtime>,
+    simulation: Option<&Settings>,
+) -> Result<()> {
+    let need = if runtime == Some(Runtime::Amd) { Need::Everything } else { Need::Runtime };
+    let toolchain = rocdev_toolchain::find(need)?;
+    command.env("ROCM_PATH", toolchain.root());
+    command.env(redirects::VARIABLE, table(&toolchain, runtime)?.to_text());
+
+    let audit = REDIRECT.find()?;
+    ensure!(
+        !audit.as_os_str().as_bytes().contains(&b':'),
+        "the dynamic loader cannot take {}: move rocdev to a folder with no colon in its path",
+        audit.display()
+    );
+    append(command, "LD_AUDIT", audit.as_os_str());
+
+    if let Some(settings) = simulation {
+        SIMULATOR.find()?;
+        // By its name, which is redirected: the loader would split a path at spaces.
+        append(command, "LD_PRELOAD", SIMULATOR.soname.as_ref());
+        for (name, value) in settings.to_env() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+    Ok(())
+}
+
+fn table(toolchain: &Toolchain, runtime: Option<Runtime>) -> Result<Redirects> {
+    let mut table = Redirects::default();
+    let mut add = |name: &str, file: &Path| {
+        table.add(name, file).with_context(|| format!("the path {file:?} has a line break"))
+    };
+    // With no version, so that no other release's library can slip in unnoticed.
+    match runtime {
+        Some(Runtime::Rocdev) => add("libamdhip64.so", &HIP.find()?)?,
+        Some(Runtime::Amd) => add("libamdhip64.so", &toolchain.amd_hip_library())?,
+        None => {}
+    }
+    // Even when this run does not preload it, an enclosing one may.
+    if let Ok(simulator) = SIMULATOR.find() {
+        add(SIMULATOR.soname, &simulator)?;
+    }
+    for name in TOOLCHAIN_LIBRARIES {
+        let file = toolchain.libraries().join(name);
+        if file.exists() {
+            add(name, &file)?;
+        }
+    }
+    Ok(table)
+}
+
+/// Adds to one of the loader's lists. The user's entries stay first, as a sanitizer's must.
+fn append(command: &mut Command, variable: &str, entry: &OsStr) {
+    let inherited = env::var_os(variable).unwrap_or_default();
+    let others = inherited.as_bytes().split(|&byte| byte == b':').map(OsStr::from_bytes);
+    let mut list: Vec<_> = others.filter(|other| !other.is_empty() && *other != entry).collect();
+    list.push(entry);
+    command.env(variable, list.join(OsStr::new(":")));
+}

@@ -1,0 +1,67 @@
+//! The `rocdev` command: sets up ROCm, compiles HIP programs, and runs them on rocdev.
+//!
+//! It arranges processes and prints. Finding and installing ROCm is left to `rocdev-toolchain`, and
+//! everything about a GPU, real or simulated, to the libraries that it has a program load.
+
+mod environment;
+mod hardware;
+mod libraries;
+#[cfg_attr(not(test), expect(dead_code, reason = "the audit library uses the other half"))]
+mod redirects;
+mod run;
+mod supervise;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use rocdev_toolchain::Need;
+
+/// Runs HIP programs on the rocdev device layer, with an AMD GPU or a simulated one.
+#[derive(Parser)]
+#[command(name = "rocdev", version)]
+enum Command {
+    /// Install ROCr, clang and HIP in your cache, unless you have ROCm 6.x
+    Setup,
+    /// Compile an ordinary HIP program
+    ///
+    /// C++ files are compiled as HIP, with -O2, for gfx90a unless --offload-arch is given or this
+    /// machine has an AMD GPU. --genco builds device code alone, for hipModuleLoad.
+    #[command(override_usage = "rocdev cc FILE... -o OUT [CLANG FLAGS]")]
+    Cc {
+        /// Files and flags for clang
+        #[arg(required = true, allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Run an unmodified program, and its children, on rocdev
+    Run(run::Options),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Setup => setup(),
+        Command::Cc { arguments } => cc(&arguments),
+        Command::Run(options) => run::run(options),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("rocdev: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn setup() -> Result<ExitCode> {
+    let toolchain = rocdev_toolchain::setup()?;
+    println!("ROCm {} is ready in {}", toolchain.version(), toolchain.root().display());
+    Ok(ExitCode::SUCCESS)
+}
+
+fn cc(arguments: &[OsString]) -> Result<ExitCode> {
+    let mut targets = hardware::gpu_targets();
+    if targets.is_empty() {
+        targets.push("gfx90a".into());
+    }
+    let error = rocdev_toolchain::find(Need::Everything)?.compiler(arguments, &targets).exec();
+    Err(error).context("cannot start clang")
+}

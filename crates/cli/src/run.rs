@@ -1,0 +1,138 @@
+//! `rocdev run`: chooses the machine, starts the program, and reports on it afterwards.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use sim_machine::{Counter, Injection, Machine, Settings, Stats};
+
+use crate::environment::{self, Runtime};
+use crate::{hardware, supervise};
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    machine: MachineOption,
+    /// Whose HIP library the program gets
+    #[arg(long, value_enum, default_value = "rocdev", ignore_case = true)]
+    runtime: Runtime,
+    /// At exit, write the simulator's counters for the program and its children, as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    /// Write a line of JSON for each packet that the simulated GPU takes
+    #[arg(long, value_name = "FILE")]
+    packet_log: Option<PathBuf>,
+    /// For timing: give the simulated GPU a core of its own
+    #[arg(long)]
+    pin: bool,
+    /// Check memory accesses, cache coherence and the packet protocol; findings fail the run
+    #[arg(long)]
+    check: bool,
+    /// The seed from which --check varies the order of work
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "check")]
+    seed: u64,
+    /// Fail on purpose: allocation=N, queue=N, signal=N or device-loss=N
+    #[arg(long, value_name = "KIND=N")]
+    inject: Option<Injection>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    line: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+pub struct MachineOption {
+    #[arg(long, value_name = "M", help = machine_help())]
+    machine: Option<OsString>,
+}
+
+fn machine_help() -> String {
+    let names: Vec<_> = Machine::built_in_names().collect();
+    format!(
+        "Simulate a machine: a TOML file, a topology dump (folder or .tar.gz), or one of {}",
+        names.join(", ")
+    )
+}
+
+impl MachineOption {
+    /// The simulation to start, validated, or `None` to use the GPU that is there.
+    pub fn settings(&self) -> Result<Option<Settings>> {
+        let name = match &self.machine {
+            Some(name) => name.clone(),
+            None if !hardware::gpu_targets().is_empty() => return Ok(None),
+            // Within another run, this is that run's machine.
+            None => {
+                let name = Settings::from_env()?.machine;
+                eprintln!("rocdev: there is no AMD GPU here, so simulating {}", name.display());
+                name
+            }
+        };
+        let machine = Machine::load(&name)?;
+        if !Machine::built_in_names().any(|built_in| name.eq_ignore_ascii_case(built_in)) {
+            machine.notes().iter().for_each(|note| eprintln!("rocdev: {}: {note}", machine.name()));
+        }
+        Ok(Some(Settings::new(name)))
+    }
+}
+
+pub fn run(options: Options) -> Result<ExitCode> {
+    let Options { stats, packet_log, pin, check, inject, .. } = options;
+    let needs_report = stats.is_some() || check;
+    let mut simulation = options.machine.settings()?;
+    ensure!(
+        simulation.is_some() || !(needs_report || pin || packet_log.is_some() || inject.is_some()),
+        "--stats, --packet-log, --pin, --check and --inject are about a simulated GPU: add --machine"
+    );
+    // A file that cannot be written should not come to light after the run.
+    for file in stats.iter().chain(&packet_log) {
+        File::create(file).with_context(|| cannot_write(file))?;
+    }
+    let reports = needs_report.then(tempfile::tempdir).transpose();
+    let reports = reports.context("cannot make a temporary folder for the counters")?;
+    if let Some(settings) = &mut simulation {
+        settings.reports = reports.as_ref().map(|folder| folder.path().into());
+        settings.packet_log = packet_log;
+        settings.pin = pin;
+        settings.check = check.then_some(options.seed);
+        settings.inject = inject;
+    }
+
+    let mut command = Command::new(&options.line[0]);
+    command.args(&options.line[1..]);
+    environment::arrange(&mut command, Some(options.runtime), simulation.as_ref())?;
+
+    // With nothing to do afterwards, becoming the program passes everything on exactly.
+    let Some(reports) = reports else { return Ok(cannot_start(&command.exec(), &command)) };
+    let status = match supervise::run(&mut command) {
+        Ok(status) => status,
+        Err(error) => return Ok(cannot_start(&error, &command)),
+    };
+
+    let counters = Stats::collect(reports.path()).context("cannot read the counters")?;
+    drop(reports);
+    if let Some(file) = &stats {
+        fs::write(file, counters.to_json()).with_context(|| cannot_write(file))?;
+    }
+    let findings = counters.get(Counter::CheckFindings);
+    if check && findings > 0 {
+        let plural = if findings == 1 { "" } else { "s" };
+        eprintln!("rocdev: --check --seed {} made {findings} finding{plural}", options.seed);
+        if status.success() {
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    Ok(supervise::end_like(status))
+}
+
+fn cannot_write(file: &Path) -> String {
+    format!("cannot write {}", file.display())
+}
+
+/// Says why, and gives the status that a shell would.
+fn cannot_start(error: &io::Error, command: &Command) -> ExitCode {
+    eprintln!("rocdev: cannot run {}: {error}", command.get_program().display());
+    ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
+}

@@ -1,0 +1,181 @@
+//! What is where in a ROCm folder, as AMD's packages and conda's lay it out.
+
+use std::fmt;
+use std::fs;
+use std::path::{self, Path, PathBuf};
+
+const ROCR: &str = "lib/libhsa-runtime64.so.1";
+const AMD_HIP: &str = "lib/libamdhip64.so.6";
+const HIP_VERSION_HEADER: &str = "include/hip/hip_version.h";
+const LLVM_FOLDERS: [&str; 3] = ["lib/llvm/bin", "llvm/bin", "bin"];
+const BITCODE_FOLDERS: [&str; 2] = ["amdgcn/bitcode", "lib/amdgcn/bitcode"];
+
+/// Which parts of ROCm a task needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// ROCr alone, which is enough to run programs on rocdev.
+    Runtime,
+    /// Also clang, the device libraries, the HIP headers and AMD's HIP runtime.
+    Everything,
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Runtime => "ROCr (libhsa-runtime64) of ROCm 6.x",
+            Self::Everything => "ROCm 6.x with clang and HIP",
+        })
+    }
+}
+
+/// Why a folder is not used.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(crate) enum Unsuitable {
+    #[error("it is not a ROCm installation (it has no .info/version)")]
+    NotRocm,
+    #[error("it is ROCm {0}, and rocdev needs 6.x")]
+    Version(String),
+    #[error("this ROCm {0} has no {1}")]
+    Lacks(String, &'static str),
+}
+
+/// A ROCm 6.x installation.
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    root: PathBuf,
+    version: String,
+}
+
+impl Toolchain {
+    pub(crate) fn open(root: &Path, need: Need) -> Result<Self, Unsuitable> {
+        let root = path::absolute(root).map_err(|_| Unsuitable::NotRocm)?;
+        let version = rocm_version(&root).ok_or(Unsuitable::NotRocm)?;
+        if !version.starts_with("6.") {
+            return Err(Unsuitable::Version(version));
+        }
+        let toolchain = Self { root, version };
+        match toolchain.missing_part(need) {
+            Some(part) => Err(Unsuitable::Lacks(toolchain.version, part)),
+            None => Ok(toolchain),
+        }
+    }
+
+    fn missing_part(&self, need: Need) -> Option<&'static str> {
+        let parts = [
+            (ROCR, self.root.join(ROCR).exists()),
+            (AMD_HIP, self.amd_hip_library().exists()),
+            ("clang++", self.llvm_tool("clang++").exists()),
+            ("device libraries", self.device_libraries().exists()),
+            ("HIP headers", self.hip_version().is_some()),
+        ];
+        let needed = if need == Need::Runtime { &parts[..1] } else { &parts[..] };
+        needed.iter().find(|(_, present)| !present).map(|&(part, _)| part)
+    }
+
+    /// The absolute path of the folder: the value for `ROCM_PATH`.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// ROCm's version, such as `6.3.3`.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// The folder of ROCr, comgr and the other shared libraries.
+    pub fn libraries(&self) -> PathBuf {
+        self.root.join("lib")
+    }
+
+    /// AMD's own HIP runtime.
+    pub fn amd_hip_library(&self) -> PathBuf {
+        self.root.join(AMD_HIP)
+    }
+
+    /// The path of one of LLVM's programs, such as `llvm-objdump`.
+    pub fn llvm_tool(&self, name: &str) -> PathBuf {
+        self.first_holding(&LLVM_FOLDERS, "clang++").join(name)
+    }
+
+    pub(crate) fn device_libraries(&self) -> PathBuf {
+        self.first_holding(&BITCODE_FOLDERS, "ockl.bc")
+    }
+
+    /// The version of the HIP headers, which need not be ROCm's.
+    pub(crate) fn hip_version(&self) -> Option<String> {
+        let header = fs::read_to_string(self.root.join(HIP_VERSION_HEADER)).ok()?;
+        let part = |name: &str| {
+            let definition = format!("#define HIP_VERSION_{name} ");
+            header.lines().find_map(|line| line.strip_prefix(&definition)).map(str::trim)
+        };
+        Some(format!("{}.{}.{}", part("MAJOR")?, part("MINOR")?, part("PATCH")?))
+    }
+
+    /// The first of `folders` that holds `file`, or else the first.
+    fn first_holding(&self, folders: &[&str], file: &str) -> PathBuf {
+        let holding = folders.iter().find(|folder| self.root.join(folder).join(file).exists());
+        self.root.join(holding.unwrap_or(&folders[0]))
+    }
+}
+
+/// AMD's packages record `6.3.3-74` in a file; conda has a record named after each package.
+fn rocm_version(root: &Path) -> Option<String> {
+    let recorded = fs::read_to_string(root.join(".info/version")).ok().or_else(|| {
+        fs::read_dir(root.join("conda-meta")).ok()?.flatten().find_map(|record| {
+            Some(record.file_name().to_str()?.strip_prefix("rocr-runtime-")?.to_owned())
+        })
+    })?;
+    recorded.split(['-', '\n', '\r', ' ']).find(|word| !word.is_empty()).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
+        let root = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = root.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        root
+    }
+
+    #[test]
+    fn amds_layout_is_understood() {
+        let header = "#define HIP_VERSION_MAJOR 6\n#define HIP_VERSION_MINOR 1\n\
+                      #define HIP_VERSION_PATCH 40093\n";
+        let root = folder(&[
+            (".info/version", "6.1.2-119\r\n"),
+            (ROCR, ""),
+            (AMD_HIP, ""),
+            (HIP_VERSION_HEADER, header),
+            ("llvm/bin/clang++", ""),
+            ("amdgcn/bitcode/ockl.bc", ""),
+        ]);
+        let toolchain = Toolchain::open(root.path(), Need::Everything).unwrap();
+        assert_eq!(toolchain.version(), "6.1.2");
+        assert_eq!(toolchain.hip_version().unwrap(), "6.1.40093");
+        assert_eq!(toolchain.llvm_tool("llvm-mc"), root.path().join("llvm/bin/llvm-mc"));
+    }
+
+    #[test]
+    fn a_conda_prefix_with_rocr_alone_can_run_but_not_compile() {
+        let root = folder(&[("conda-meta/rocr-runtime-6.3.3-h8077cac_2.json", ""), (ROCR, "")]);
+        assert_eq!(Toolchain::open(root.path(), Need::Runtime).unwrap().version(), "6.3.3");
+        let refusal = Toolchain::open(root.path(), Need::Everything).unwrap_err();
+        assert_eq!(refusal, Unsuitable::Lacks("6.3.3".into(), AMD_HIP));
+    }
+
+    #[test]
+    fn other_versions_and_other_folders_are_refused() {
+        for version in ["5.7.1", "7.0.0", "60.1"] {
+            let root = folder(&[(".info/version", version), (ROCR, "")]);
+            let refusal = Toolchain::open(root.path(), Need::Runtime).unwrap_err();
+            assert_eq!(refusal, Unsuitable::Version(version.into()));
+        }
+        let refusal = Toolchain::open(folder(&[(ROCR, "")]).path(), Need::Runtime).unwrap_err();
+        assert_eq!(refusal, Unsuitable::NotRocm);
+    }
+}

@@ -1,0 +1,90 @@
+//! Finds or installs the ROCm components that rocdev runs on, and compiles HIP with them.
+//!
+//! A [`Toolchain`] is a folder laid out like `/opt/rocm`: the user's own ROCm 6.x, or the pinned
+//! one that [`setup`] puts in their cache. This crate knows what is where inside it. Loading the
+//! libraries is left to `hsa-sys`, and arranging a program's environment to the `rocdev` command.
+
+mod compile;
+mod install;
+mod layout;
+
+use std::env;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use install::setup;
+pub use layout::{Need, Toolchain};
+
+/// The folder of the pinned toolchain within the cache. Its last part goes up when the pins in
+/// `install.py` change, so that two releases of rocdev can share a cache.
+const PINNED_FOLDER: &str = "rocm-6.3.3-1";
+
+/// Written last by the installer: a pinned toolchain without it was interrupted.
+const COMPLETE_MARKER: &str = ".complete";
+
+/// Why there is no toolchain.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The environment names no place for the cache.
+    #[error("cannot tell where the cache belongs: set HOME or XDG_CACHE_HOME to an absolute path")]
+    NoCache,
+    /// Nothing suitable is installed.
+    #[error("{need} not found in ROCM_PATH, /opt/rocm or {}: run `rocdev setup`", cache.display())]
+    NotInstalled {
+        /// What was looked for.
+        need: Need,
+        /// The cache that was searched.
+        cache: PathBuf,
+    },
+    /// The cache cannot be written.
+    #[error("cannot write {}", path.display())]
+    Cache {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The installer's interpreter cannot be started.
+    #[error("set-up needs python3 with pip on PATH, and python3 cannot be started")]
+    Python(#[source] io::Error),
+    /// The installer stopped early, and has said why on stderr.
+    #[error("set-up did not finish ({0}); `rocdev setup` continues from what it has downloaded")]
+    Installer(std::process::ExitStatus),
+}
+
+/// rocdev's cache: `$XDG_CACHE_HOME/rocdev`, or `~/.cache/rocdev`. It may not exist yet.
+pub fn cache() -> Result<PathBuf, Error> {
+    // The XDG specification says to ignore a relative path.
+    let absolute = |path: &PathBuf| path.is_absolute();
+    let xdg = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(absolute);
+    let home = || env::home_dir().filter(absolute).map(|home| home.join(".cache"));
+    Ok(xdg.or_else(home).ok_or(Error::NoCache)?.join("rocdev"))
+}
+
+/// The first of `ROCM_PATH`, `/opt/rocm` and the pinned toolchain that meets `need`.
+///
+/// A `ROCM_PATH` that does not is named on stderr, since the user asked for it.
+pub fn find(need: Need) -> Result<Toolchain, Error> {
+    search(need, false)
+}
+
+fn search(need: Need, explain_all: bool) -> Result<Toolchain, Error> {
+    let named = env::var_os("ROCM_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let standard = Some(PathBuf::from("/opt/rocm"))
+        .filter(|standard| standard.exists() && named.as_ref() != Some(standard));
+    for (root, explain) in [(named, true), (standard, explain_all)] {
+        let Some(root) = root else { continue };
+        match Toolchain::open(&root, need) {
+            Ok(toolchain) => return Ok(toolchain),
+            Err(why) if explain => eprintln!("rocdev: passing over {}: {why}", root.display()),
+            Err(_) => {}
+        }
+    }
+    let cache = cache()?;
+    pinned(&cache, need).ok_or(Error::NotInstalled { need, cache })
+}
+
+fn pinned(cache: &Path, need: Need) -> Option<Toolchain> {
+    let root = cache.join(PINNED_FOLDER);
+    Toolchain::open(&root, need).ok().filter(|_| root.join(COMPLETE_MARKER).exists())
+}

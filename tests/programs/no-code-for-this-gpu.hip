@@ -1,0 +1,14 @@
+// A program built for another GPU can use memory, and its launches fail with a code.
+// flags: --offload-arch=gfx1100
+#include "check.h"
+
+__global__ void store(int* p) { *p = 1; }
+
+int main() {
+  int* p = upload(std::vector<int>{7});
+  store<<<1, 1>>>(p);
+  EXPECT_CODE(hipGetLastError(), hipErrorNoBinaryForGpu, hipErrorInvalidDeviceFunction);
+  EXPECT_DATA(download(p, 1), 1, 7);
+  HIP(hipFree(p));
+  return finish();
+}

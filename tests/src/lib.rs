@@ -1,0 +1,24 @@
+//! The harness of the end-to-end tests: it compiles HIP sources, runs programs and Rust tests on a
+//! simulated machine through the `rocdev` command, and hands back what happened.
+//!
+//! Which suites there are is up to `xtask`. `docs/contributing.md` shows how to write a test.
+//!
+//! ```no_run
+//! let outcome = rocdev_tests::machine("mi210").env("ROC_BARRIER_SYNC", "0").run(|| {
+//!     // This runs in a child process, where there is a GPU.
+//! });
+//! assert_eq!(outcome.stat("barrier_packets"), 0);
+//! ```
+
+mod compile;
+mod header;
+mod outcome;
+mod places;
+pub mod programs;
+mod rerun;
+mod run;
+
+pub use compile::{code_object, compile, program};
+pub use outcome::Outcome;
+pub use places::{dist, rocdev, shared_file, target_folder, toolchain, workspace};
+pub use run::{Run, machine};

@@ -1,0 +1,57 @@
+//! Where the things under test are.
+
+use std::env;
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use rocdev_toolchain::Toolchain;
+
+/// The top of the checkout.
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the package is inside the workspace")
+}
+
+/// Cargo's output folder.
+pub fn target_folder() -> PathBuf {
+    workspace().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// The product under test: the folder in `ROCDEV_DIST`, or else this checkout's, freshly built.
+pub fn dist() -> &'static Path {
+    static DIST: LazyLock<PathBuf> = LazyLock::new(|| {
+        if let Some(prebuilt) = env::var_os("ROCDEV_DIST") {
+            return path::absolute(prebuilt).expect("ROCDEV_DIST is a path");
+        }
+        let mut xtask = Command::new(env!("CARGO"));
+        let status = xtask.args(["xtask", "dist"]).current_dir(workspace()).status();
+        assert!(status.is_ok_and(|status| status.success()), "`cargo xtask dist` failed");
+        target_folder().join("dist")
+    });
+    &DIST
+}
+
+/// The `rocdev` command of [`dist`], with no arguments yet.
+pub fn rocdev() -> Command {
+    Command::new(dist().join("bin/rocdev"))
+}
+
+/// The toolchain, installed first if there is none.
+pub fn toolchain() -> &'static Toolchain {
+    static TOOLCHAIN: LazyLock<Toolchain> =
+        LazyLock::new(|| rocdev_toolchain::setup().unwrap_or_else(|error| panic!("{error}")));
+    &TOOLCHAIN
+}
+
+/// A third-party file from `../shared`, beside the checkout. If it is absent, the calling test is
+/// reported as skipped and should return.
+pub fn shared_file(name: &str) -> Option<PathBuf> {
+    let path = workspace().join("../shared").join(name);
+    if !path.exists() {
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        // Not `println!`, which the test runner hides when a test passes.
+        _ = writeln!(io::stdout(), "\nskipped {test}: there is no ../shared/{name}");
+    }
+    path.exists().then_some(path)
+}

@@ -1,0 +1,92 @@
+//! One run of a program under `rocdev run`, with a time limit.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+
+use crate::outcome::{PACKETS, STATS, STATUS, STDERR, STDOUT};
+use crate::{Outcome, dist, toolchain};
+
+/// Long enough for a busy machine: the limit is there to end hangs.
+const DEFAULT_SECONDS: u64 = 120;
+
+/// Starts describing a run on a simulated machine: a built-in name, a TOML file or a dump.
+pub fn machine(machine: impl AsRef<OsStr>) -> Run {
+    Run {
+        options: vec!["--machine".into(), machine.as_ref().into()],
+        env: Vec::new(),
+        seconds: DEFAULT_SECONDS,
+        log_packets: false,
+    }
+}
+
+/// The settings of a run. [`Run::run`] runs a closure with them, and [`Run::program`] a program.
+#[derive(Clone, Debug)]
+#[must_use = "nothing has run yet"]
+pub struct Run {
+    options: Vec<OsString>,
+    env: Vec<(OsString, OsString)>,
+    seconds: u64,
+    log_packets: bool,
+}
+
+impl Run {
+    /// Sets an environment variable.
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().into(), value.as_ref().into()));
+        self
+    }
+
+    /// Adds options of `rocdev run`, such as `["--check"]` or `["--runtime", "amd"]`.
+    pub fn options(mut self, options: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.options.extend(options.into_iter().map(|option| option.as_ref().into()));
+        self
+    }
+
+    /// Changes the time after which the run is killed.
+    pub fn timeout(mut self, seconds: u64) -> Self {
+        self.seconds = seconds;
+        self
+    }
+
+    /// Fills [`Outcome::packets`].
+    pub fn log_packets(mut self) -> Self {
+        self.log_packets = true;
+        self
+    }
+
+    /// Runs an executable, however it ends. Panics if `rocdev` cannot be started.
+    pub fn program(&self, path: impl AsRef<OsStr>, arguments: &[&str]) -> Outcome {
+        let run = || {
+            let folder = tempfile::tempdir()?;
+            let mut line = vec![path.as_ref()];
+            line.extend(arguments.iter().map(OsStr::new));
+            self.execute(&line, folder.path())
+        };
+        run().unwrap_or_else(|error| panic!("{error:#}"))
+    }
+
+    /// Runs a command line, leaving in `folder` what [`Outcome::load`] reads.
+    pub(crate) fn execute(&self, line: &[&OsStr], folder: &Path) -> Result<Outcome> {
+        // coreutils' `timeout` kills the whole process group, and says so on stderr.
+        let mut command = Command::new("timeout");
+        command.args(["--verbose", "--kill-after=5", &self.seconds.to_string()]);
+        command.arg(dist().join("bin/rocdev")).arg("run").args(&self.options);
+        command.arg("--stats").arg(folder.join(STATS));
+        if self.log_packets {
+            command.arg("--packet-log").arg(folder.join(PACKETS));
+        }
+        command.arg("--").args(line);
+        command.env("ROCM_PATH", toolchain().root()).envs(self.env.iter().map(|(k, v)| (k, v)));
+        command.stdin(Stdio::null());
+        command.stdout(File::create(folder.join(STDOUT))?);
+        command.stderr(File::create(folder.join(STDERR))?);
+        let status = command.status().context("cannot start `timeout`")?;
+        fs::write(folder.join(STATUS), status.into_raw().to_string())?;
+        Outcome::load(folder)
+    }
+}
