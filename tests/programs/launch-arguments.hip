@@ -2,7 +2,7 @@
 // code object format, whose hidden arguments differ, and from each kind of fat binary.
 // variant: v4 -mcode-object-version=4
 // variant: v5 -mcode-object-version=5
-// variant: v6 -mcode-object-version=6 -mllvm -amdgpu-force-generic-version=1
+// variant: v6 -mcode-object-version=6
 // variant: compressed --offload-compress --offload-arch=gfx1100,gfx90a,gfx942
 // variant: features --offload-arch=gfx90a:xnack+,gfx90a:xnack-,gfx942:sramecc+,gfx942:sramecc-
 // variant: relocatable -fgpu-rdc
