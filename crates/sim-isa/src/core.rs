@@ -1,0 +1,174 @@
+//! Runs a workgroup's waves in turns.
+
+use crate::code::CodeCache;
+use crate::execute::{Context, Memory, Staging, Stop, Translations};
+use crate::host::{FloatEnvironment, Simd};
+use crate::wave::State;
+use crate::{Device, Fault, Workgroup, lanes};
+
+/// Instructions in one wave's turn: enough to hide the switch, and a few microseconds lost when
+/// the wave only spins on another.
+const TURN: u64 = 512;
+
+/// Why [`Core::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Every wave has ended.
+    Done,
+    /// The budget is spent.
+    Yielded,
+    /// Every wave sleeps or waits for something outside the workgroup. Run it again later.
+    Waiting,
+    /// The workgroup cannot go on.
+    Fault(Fault),
+}
+
+/// One thread's executor for one GPU, with its decoded code and cached translations.
+pub struct Core {
+    code: CodeCache,
+    translations: Translations,
+    staging: Box<Staging>,
+    simd: Simd,
+    instructions: u64,
+}
+
+impl Default for Core {
+    fn default() -> Self {
+        Self { simd: Simd::detect(), ..Self::baseline() }
+    }
+}
+
+impl Core {
+    /// A core that uses none of the host's optional vector instructions.
+    pub fn baseline() -> Self {
+        Self {
+            code: CodeCache::default(),
+            translations: Translations::default(),
+            staging: Box::default(),
+            simd: Simd::BASELINE,
+            instructions: 0,
+        }
+    }
+
+    /// Forgets decoded code.
+    pub fn invalidate_code(&mut self) {
+        self.code.clear();
+    }
+
+    /// Forgets every [`Mapping`](crate::Mapping).
+    pub fn invalidate_translations(&mut self) {
+        self.translations.clear();
+    }
+
+    /// The wave instructions executed since the last call.
+    pub fn take_instruction_count(&mut self) -> u64 {
+        std::mem::take(&mut self.instructions)
+    }
+
+    /// Runs `workgroup` for about `budget` wave instructions.
+    pub fn run(
+        &mut self,
+        workgroup: &mut Workgroup,
+        device: &mut dyn Device,
+        budget: u64,
+    ) -> Outcome {
+        let _ieee = FloatEnvironment::enter(0);
+        let limit = self.instructions.saturating_add(budget);
+        // Turns in a row in which a wave could not run or chose to sleep.
+        let mut idle = 0;
+        while workgroup.live > 0 {
+            if idle == workgroup.wave_count {
+                return Outcome::Waiting;
+            }
+            if self.instructions >= limit {
+                return Outcome::Yielded;
+            }
+            let index = workgroup.turn;
+            workgroup.turn = if index + 1 == workgroup.wave_count { 0 } else { index + 1 };
+            match self.take_turn(workgroup, index, device, limit) {
+                Ok(progressed) => idle = if progressed { 0 } else { idle + 1 },
+                Err(fault) => return Outcome::Fault(fault),
+            }
+        }
+        Outcome::Done
+    }
+
+    /// Gives one wave its turn, and tells whether it got on.
+    fn take_turn(
+        &mut self,
+        workgroup: &mut Workgroup,
+        index: usize,
+        device: &mut dyn Device,
+        limit: u64,
+    ) -> Result<bool, Fault> {
+        let wave = &mut workgroup.waves[index];
+        match wave.state {
+            State::Ready => {}
+            State::AtGlobalSync(ticket)
+                if device.global_wave_sync().is_some_and(|unit| unit.redeem(ticket)) => {}
+            _ => return Ok(false),
+        }
+        let mut context = Context {
+            wave,
+            lds: &mut workgroup.lds,
+            memory: Memory::new(device, &mut self.translations, index as u32),
+            staging: &mut self.staging,
+            simd: self.simd,
+        };
+        let limit = limit.min(self.instructions + TURN);
+        let stop = run_wave(&mut context, &mut self.code, &mut self.instructions, limit);
+        let pc = context.memory.pc;
+        wave.state = match stop {
+            Stop::Jump(_) | Stop::Sleep => State::Ready,
+            Stop::GlobalSync(ref ticket) => State::AtGlobalSync(**ticket),
+            Stop::Barrier => {
+                workgroup.at_barrier += 1;
+                State::AtBarrier
+            }
+            Stop::End => {
+                workgroup.live -= 1;
+                State::Ended
+            }
+            Stop::Fault(fault) => {
+                let lane = fault.lane.unwrap_or(lanes::first(wave.exec())) as u32;
+                wave.pc = pc;
+                return Err(Fault { kind: fault.kind, pc, wave: index as u32, lane });
+            }
+        };
+        // Waves that have ended do not hold a barrier up.
+        if workgroup.at_barrier > 0 && workgroup.at_barrier == workgroup.live {
+            workgroup.at_barrier = 0;
+            for wave in &mut workgroup.waves[..workgroup.wave_count] {
+                if matches!(wave.state, State::AtBarrier) {
+                    wave.state = State::Ready;
+                }
+            }
+        }
+        Ok(!matches!(stop, Stop::Sleep))
+    }
+}
+
+/// Runs until the wave stops or `count` reaches `limit`, which gives [`Stop::Jump`].
+fn run_wave(context: &mut Context, code: &mut CodeCache, count: &mut u64, limit: u64) -> Stop {
+    'blocks: while *count < limit {
+        context.memory.pc = context.wave.pc;
+        let block = match code.block(context.wave.pc, &mut context.memory) {
+            Ok(block) => block,
+            Err(stop) => return stop,
+        };
+        for (index, step) in block.steps.iter().enumerate() {
+            context.memory.pc = step.pc;
+            let Err(stop) = (step.operation)(context) else { continue };
+            *count += index as u64 + 1;
+            if let Stop::Jump(target) = stop {
+                context.wave.pc = target;
+                continue 'blocks;
+            }
+            context.wave.pc = block.steps.get(index + 1).map_or(block.end, |next| next.pc);
+            return stop;
+        }
+        *count += block.steps.len() as u64;
+        context.wave.pc = block.end;
+    }
+    Stop::Jump(context.wave.pc)
+}

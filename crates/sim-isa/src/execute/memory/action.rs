@@ -1,0 +1,125 @@
+//! How data goes between registers and the staging area.
+
+use super::{Direction, Staging, Transfer, atomic};
+use crate::execute::{Context, Flow};
+use crate::instruction::CacheBits;
+use crate::lanes::Lanes;
+use crate::wave::Wave;
+
+/// The part of a register that a short transfer uses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Halves {
+    Both,
+    Low,
+    High,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Action {
+    pub transfer: Transfer,
+    /// Registers read.
+    sent: u16,
+    /// Registers written.
+    received: u16,
+    signed: bool,
+    halves: Halves,
+}
+
+impl Action {
+    /// From what follows the segment in a mnemonic, such as `load_sbyte_d16_hi` or `atomic_add`.
+    pub fn parse(name: &str, cache: CacheBits) -> Option<Self> {
+        match name.split_once('_')? {
+            ("load", format) => Self::moving(Direction::Load, format, cache),
+            ("store", format) => Self::moving(Direction::Store, format, cache),
+            ("atomic", operation) => {
+                let (update, size) = atomic::global(operation)?;
+                let transfer = Transfer { direction: Direction::Atomic(update), size, cache };
+                let words = transfer.words() as u16;
+                let sent = if operation.starts_with("cmpswap") { 2 * words } else { words };
+                let received = if cache.glc { words } else { 0 };
+                Some(Self { transfer, sent, received, signed: false, halves: Halves::Both })
+            }
+            _ => None,
+        }
+    }
+
+    /// A load or store of a format such as `ushort` or `i8_d16`.
+    pub fn moving(direction: Direction, format: &str, cache: CacheBits) -> Option<Self> {
+        let (format, halves) = match format.split_once('_') {
+            None => (format, Halves::Both),
+            Some((format, "d16")) => (format, Halves::Low),
+            Some((format, "d16_hi")) => (format, Halves::High),
+            Some(_) => return None,
+        };
+        let size = match format {
+            "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => 1,
+            "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => 2,
+            "dword" | "b32" => 4,
+            "dwordx2" | "b64" => 8,
+            "dwordx3" | "b96" => 12,
+            "dwordx4" | "b128" => 16,
+            _ => return None,
+        };
+        let transfer = Transfer { direction, size, cache };
+        let words = transfer.words() as u16;
+        let (sent, received) =
+            if matches!(direction, Direction::Load) { (0, words) } else { (words, 0) };
+        let signed = matches!(format, "sbyte" | "sshort" | "i8" | "i16");
+        Some(Self { transfer, sent, received, signed, halves })
+    }
+
+    /// Stages what the instruction sends, from `register` on.
+    #[inline(always)]
+    pub fn send(self, wave: &Wave, register: u16, data: &mut [Lanes]) {
+        for (word, staged) in (0..self.sent).zip(data) {
+            *staged = *wave.vector(register + word);
+            if self.halves == Halves::High {
+                staged.update(|value| value >> 16);
+            }
+        }
+    }
+
+    /// Writes what the instruction received to the active lanes, from `register` on.
+    #[inline(always)]
+    pub fn receive(self, wave: &mut Wave, register: u16, data: &mut [Lanes]) {
+        let exec = wave.exec();
+        for (word, staged) in (0..self.received).zip(data) {
+            let target = wave.vector_mut(register + word);
+            if self.transfer.size < 4 {
+                self.widen(staged, target);
+            }
+            target.merge(staged, exec);
+        }
+    }
+
+    #[inline(always)]
+    fn widen(self, staged: &mut Lanes, old: &Lanes) {
+        if self.signed {
+            let spare = 32 - 8 * self.transfer.size;
+            staged.update(|value| ((value << spare) as i32 >> spare) as u32);
+        }
+        if self.halves != Halves::Both {
+            let shift = if self.halves == Halves::High { 16 } else { 0 };
+            for (new, old) in staged.iter_mut().zip(old.iter()) {
+                *new = (*new & 0xffff) << shift | old & !(0xffff << shift);
+            }
+        }
+    }
+
+    /// Writes a word per lane to LDS, at M0 plus `offset`, in place of a register.
+    pub fn receive_in_lds(self, context: &mut Context, offset: u32) -> Flow {
+        let Staging { offsets, data, .. } = &mut context.staging.memory;
+        if self.transfer.size < 4 {
+            self.widen(&mut data[0], offsets);
+        }
+        let base = (context.wave.m0() & 0xffff).wrapping_add(offset);
+        offsets.set_each(|lane| base.wrapping_add(4 * lane as u32));
+        let store = Transfer { direction: Direction::Store, size: 4, ..self.transfer };
+        context.lds.transfer(store, context.memory.checked, offsets, context.wave.exec(), data)
+    }
+
+    /// Whether [`receive_in_lds`](Self::receive_in_lds) is allowed.
+    pub fn fits_lds(self) -> bool {
+        self.sent == 0 && self.received == 1 && self.halves == Halves::Both
+    }
+}

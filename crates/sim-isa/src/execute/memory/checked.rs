@@ -1,0 +1,92 @@
+//! Hands accesses to the device's [`Checker`](crate::Checker).
+
+use super::global::fault;
+use super::{Addresses, Direction, Memory, Transfer, pack, unpack};
+use crate::execute::Flow;
+use crate::lanes::{ALL_LANES, Lanes, first};
+use crate::{Access, LANES, Path, Refused};
+
+impl Memory<'_> {
+    pub(super) fn describe(&self, transfer: Transfer, path: Path, address: u64) -> Access {
+        Access {
+            address,
+            lane: 0,
+            lane_size: transfer.size as u32,
+            wave: self.wave,
+            pc: self.pc,
+            path,
+            glc: transfer.cache.glc,
+            slc: transfer.cache.slc,
+        }
+    }
+
+    /// One call for each run of neighbouring lanes with consecutive addresses, or for each atomic.
+    pub(super) fn checked_transfer(
+        &mut self,
+        transfer: Transfer,
+        path: Path,
+        addresses: &Addresses,
+        mut lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        let template = self.describe(transfer, path, 0);
+        let Some(checker) = self.device.checker() else { return Ok(()) };
+        let size = transfer.size;
+        let merges = !matches!(transfer.direction, Direction::Atomic(_));
+        let mut buffer = [0; 16 * LANES];
+        while lanes != 0 {
+            let lane = first(lanes);
+            let address = addresses.0[lane];
+            let follows = |&next: &usize| {
+                let expected = address.wrapping_add(((next - lane) * size) as u64);
+                merges && lanes >> next & 1 != 0 && addresses.0[next] == expected
+            };
+            let count = 1 + (lane + 1..LANES).take_while(follows).count();
+            let access = Access { address, lane: lane as u32, ..template };
+            let bytes = &mut buffer[..count * size];
+            match transfer.direction {
+                Direction::Load => checker
+                    .load(&access, bytes)
+                    .map(|()| super::with_size!(size, bytes.unpack_run(data, lane))),
+                Direction::Store => {
+                    super::with_size!(size, bytes.pack_run(data, lane));
+                    checker.store(&access, bytes)
+                }
+                Direction::Atomic(_) if !address.is_multiple_of(size as u64) => {
+                    Err(Refused { address })
+                }
+                Direction::Atomic(update) => checker
+                    .atomic(&access, &transfer.update(update, data, lane))
+                    .map(|old| transfer.set_value(data, lane, old)),
+            }
+            .map_err(|refused| {
+                let within = refused.address.saturating_sub(address) as usize / size;
+                fault(refused.address, transfer.access(), lane + within.min(count - 1))
+            })?;
+            lanes &= ALL_LANES.unbounded_shl((lane + count) as u32);
+        }
+        Ok(())
+    }
+}
+
+/// The bytes of neighbouring lanes, one lane after another.
+trait Run {
+    fn unpack_run<const SIZE: usize>(&self, data: &mut [Lanes], first: usize);
+    fn pack_run<const SIZE: usize>(&mut self, data: &[Lanes], first: usize);
+}
+
+impl Run for [u8] {
+    fn unpack_run<const SIZE: usize>(&self, data: &mut [Lanes], first: usize) {
+        let data = &mut data[..SIZE.div_ceil(4)];
+        for (lane, bytes) in (first..LANES).zip(self.as_chunks::<SIZE>().0) {
+            unpack(bytes, data, lane);
+        }
+    }
+
+    fn pack_run<const SIZE: usize>(&mut self, data: &[Lanes], first: usize) {
+        let data = &data[..SIZE.div_ceil(4)];
+        for (lane, bytes) in (first..LANES).zip(self.as_chunks_mut::<SIZE>().0) {
+            pack(bytes, data, lane);
+        }
+    }
+}

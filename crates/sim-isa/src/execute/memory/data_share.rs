@@ -1,0 +1,250 @@
+//! DS instructions: LDS, the lane crossbar and global wave sync.
+
+use super::action::Action;
+use super::{Direction, Staging, Transfer, atomic};
+use crate::execute::{Context, Flow, Operation, Stop, nothing, on_wave, operation};
+use crate::gws::Request;
+use crate::instruction::{CacheBits, LdsFields};
+use crate::lanes::{Lanes, ZERO, active, first};
+use crate::{FaultKind, LANES};
+
+pub(in crate::execute) fn bind(
+    name: &str,
+    fields: LdsFields,
+    illegal: FaultKind,
+) -> Option<Operation> {
+    let name = name.strip_prefix("ds_")?;
+    if let Some(request) = name.strip_prefix("gws_") {
+        return global_sync(request, fields, illegal);
+    }
+    // ROCm gives kernels no global data share.
+    if fields.gds {
+        return None;
+    }
+    let (verb, format) = name.split_once('_').unwrap_or((name, ""));
+    let format = format.strip_prefix("addtid_").unwrap_or(format);
+    let by_lane = name.contains("addtid");
+    let moving = |direction| Action::moving(direction, format, CacheBits::default());
+    match verb {
+        "nop" => nothing(),
+        "read" => single(moving(Direction::Load)?, fields, by_lane),
+        "write" => single(moving(Direction::Store)?, fields, by_lane),
+        "read2" | "read2st64" => double(moving(Direction::Load)?, fields, verb),
+        "write2" | "write2st64" => double(moving(Direction::Store)?, fields, verb),
+        "wrxchg2" | "wrxchg2st64" => exchange_two(fields, verb, format),
+        "append" => counter(fields, "add"),
+        "consume" => counter(fields, "sub"),
+        "permute" => permute(fields),
+        "bpermute" => {
+            let offset = u32::from(fields.offset);
+            pull(fields, fields.data[0], move |_, address| {
+                address.wrapping_add(offset) as usize / 4
+            })
+        }
+        "swizzle" => {
+            let sources: [u8; LANES] =
+                std::array::from_fn(|lane| swizzle(fields.offset, lane as u8));
+            pull(fields, fields.address, move |lane, _| sources[lane].into())
+        }
+        _ => update(fields, atomic_transfer(verb, format)?, format.starts_with("rtn")),
+    }
+}
+
+fn atomic_transfer(verb: &str, format: &str) -> Option<Transfer> {
+    let (update, size) = atomic::typed(verb, format.strip_prefix("rtn_").unwrap_or(format))?;
+    Some(Transfer { direction: Direction::Atomic(update), size, cache: CacheBits::default() })
+}
+
+/// Moves the staged data from word `word` on, at `offset` past the address register.
+#[inline(always)]
+fn access(
+    context: &mut Context,
+    transfer: Transfer,
+    address: u16,
+    offset: u32,
+    word: usize,
+) -> Flow {
+    let Staging { offsets, data, .. } = &mut context.staging.memory;
+    let addresses = context.wave.vector(address);
+    offsets.set_each(|lane| addresses[lane].wrapping_add(offset));
+    let (checked, exec) = (context.memory.checked, context.wave.exec());
+    context.lds.transfer(transfer, checked, offsets, exec, &mut data[word..])
+}
+
+fn single(action: Action, fields: LdsFields, by_lane: bool) -> Option<Operation> {
+    let offset = u32::from(fields.offset);
+    operation(move |context| {
+        context.simd.run(
+            context,
+            #[inline(always)]
+            |context| {
+                action.send(context.wave, fields.data[0], &mut context.staging.memory.data);
+                if by_lane {
+                    let Staging { offsets, data, .. } = &mut context.staging.memory;
+                    let base = (context.wave.m0() & 0xffff) + offset;
+                    offsets.set_each(|lane| base + 4 * lane as u32);
+                    let (checked, exec) = (context.memory.checked, context.wave.exec());
+                    context.lds.transfer(action.transfer, checked, offsets, exec, data)?;
+                } else {
+                    access(context, action.transfer, fields.address, offset, 0)?;
+                }
+                action.receive(context.wave, fields.destination, &mut context.staging.memory.data);
+                Ok(())
+            },
+        )
+    })
+}
+
+/// The byte offsets of an instruction with two addresses.
+fn two_offsets(fields: LdsFields, verb: &str, size: usize) -> [u32; 2] {
+    let unit = size as u32 * if verb.ends_with("st64") { 64 } else { 1 };
+    fields.offset.to_le_bytes().map(|offset| u32::from(offset) * unit)
+}
+
+fn double(action: Action, fields: LdsFields, verb: &str) -> Option<Operation> {
+    let offsets = two_offsets(fields, verb, action.transfer.size);
+    let words = action.transfer.words();
+    operation(move |context| {
+        context.simd.run(
+            context,
+            #[inline(always)]
+            |context| {
+                for (half, offset) in offsets.into_iter().enumerate() {
+                    let data = &mut context.staging.memory.data[half * words..];
+                    action.send(context.wave, fields.data[half], data);
+                    access(context, action.transfer, fields.address, offset, half * words)?;
+                }
+                for word in [0, words] {
+                    let data = &mut context.staging.memory.data[word..];
+                    action.receive(context.wave, fields.destination + word as u16, data);
+                }
+                Ok(())
+            },
+        )
+    })
+}
+
+/// An atomic on the operand registers `data`; gives the old values.
+fn run_atomic(
+    context: &mut Context,
+    transfer: Transfer,
+    address: u16,
+    offset: u32,
+    data: [u16; 2],
+) -> Flow {
+    let words = transfer.words();
+    for (index, staged) in context.staging.memory.data[..2 * words].iter_mut().enumerate() {
+        *staged = *context.wave.vector(data[index / words] + (index % words) as u16);
+    }
+    access(context, transfer, address, offset, 0)
+}
+
+fn write_back(wave: &mut crate::wave::Wave, destination: u16, values: &[Lanes]) {
+    let exec = wave.exec();
+    for (register, value) in (destination..).zip(values) {
+        wave.vector_mut(register).merge(value, exec);
+    }
+}
+
+fn update(fields: LdsFields, transfer: Transfer, returns: bool) -> Option<Operation> {
+    let returned = if returns { transfer.words() } else { 0 };
+    operation(move |context| {
+        run_atomic(context, transfer, fields.address, fields.offset.into(), fields.data)?;
+        write_back(context.wave, fields.destination, &context.staging.memory.data[..returned]);
+        Ok(())
+    })
+}
+
+fn exchange_two(fields: LdsFields, verb: &str, format: &str) -> Option<Operation> {
+    let transfer = atomic_transfer("wrxchg", format)?;
+    let (offsets, words) = (two_offsets(fields, verb, transfer.size), transfer.words());
+    operation(move |context| {
+        let mut old = [ZERO; 4];
+        for (half, old) in old.chunks_mut(words).take(2).enumerate() {
+            run_atomic(context, transfer, fields.address, offsets[half], [fields.data[half]; 2])?;
+            old.copy_from_slice(&context.staging.memory.data[..words]);
+        }
+        write_back(context.wave, fields.destination, &old[..2 * words]);
+        Ok(())
+    })
+}
+
+/// Moves a counter by the number of active lanes, each of which gets its old value.
+fn counter(fields: LdsFields, verb: &str) -> Option<Operation> {
+    let transfer = atomic_transfer(verb, "u32")?;
+    operation(move |context| {
+        let Staging { offsets, data, .. } = &mut context.staging.memory;
+        let exec = context.wave.exec();
+        let lane = first(exec);
+        offsets[lane] = (context.wave.m0() & 0xffff) + u32::from(fields.offset);
+        data[0][lane] = exec.count_ones();
+        context.lds.transfer(transfer, context.memory.checked, offsets, exec & 1 << lane, data)?;
+        write_back(context.wave, fields.destination, &[Lanes([data[0][lane]; LANES])]);
+        Ok(())
+    })
+}
+
+/// Each lane reads `register` in the lane that `source` of its number and address gives.
+fn pull(
+    fields: LdsFields,
+    register: u16,
+    source: impl Fn(usize, u32) -> usize + Send + 'static,
+) -> Option<Operation> {
+    on_wave(move |wave| {
+        let (mut offered, mut pulled) = (ZERO, ZERO);
+        offered.merge(wave.vector(register), wave.exec());
+        let addresses = wave.vector(fields.address);
+        pulled.set_each(|lane| offered[source(lane, addresses[lane]) % LANES]);
+        write_back(wave, fields.destination, &[pulled]);
+    })
+}
+
+fn permute(fields: LdsFields) -> Option<Operation> {
+    on_wave(move |wave| {
+        let mut pushed = ZERO;
+        for lane in active(wave.exec()) {
+            let address = wave.vector(fields.address)[lane].wrapping_add(fields.offset.into());
+            pushed[address as usize / 4 % LANES] = wave.vector(fields.data[0])[lane];
+        }
+        write_back(wave, fields.destination, &[pushed]);
+    })
+}
+
+/// The lane that `lane` reads under a swizzle pattern. Each half of the wave keeps to itself.
+fn swizzle(pattern: u16, lane: u8) -> u8 {
+    let [low, middle, high] = [0, 5, 10].map(|shift| (pattern >> shift & 0x1f) as u8);
+    let within = match pattern {
+        // Bit reversal, for FFTs.
+        0xe000.. => lane.reverse_bits() >> 3 >> low.count_ones() | lane & low,
+        0xc000.. => {
+            let step = if high & 1 != 0 { middle.wrapping_neg() } else { middle };
+            lane & low | lane.wrapping_add(step) & !low
+        }
+        0x8000.. => lane & !3 | (pattern >> (2 * (lane & 3)) & 3) as u8,
+        _ => (lane & low | middle) ^ high,
+    };
+    lane & 0x20 | within & 0x1f
+}
+
+fn global_sync(name: &str, fields: LdsFields, illegal: FaultKind) -> Option<Operation> {
+    let request = match name {
+        "init" => Request::Init,
+        "barrier" => Request::Barrier,
+        "sema_v" => Request::Signal,
+        "sema_br" => Request::SignalMany,
+        "sema_p" => Request::Acquire,
+        "sema_release_all" => Request::ReleaseAll,
+        _ => return None,
+    };
+    operation(move |context| {
+        let wave = &*context.wave;
+        let unit = context.memory.device.global_wave_sync();
+        let unit = unit.ok_or_else(|| Stop::wave_fault(illegal))?;
+        let resource = (wave.m0() >> 16 & 0x3f) + u32::from(fields.offset);
+        let value = wave.vector(fields.address)[first(wave.exec())];
+        match unit.submit(request, resource, value) {
+            Some(ticket) => Err(Stop::GlobalSync(Box::new(ticket))),
+            None => Ok(()),
+        }
+    })
+}

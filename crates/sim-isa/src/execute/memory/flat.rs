@@ -1,0 +1,115 @@
+//! FLAT, GLOBAL and SCRATCH instructions.
+
+use super::Transfer;
+use super::action::Action;
+use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
+use crate::execute::{Context, Flow, Operation, operation};
+use crate::instruction::{FLAT_SCRATCH, FlatFields, Segment};
+use crate::lanes::{filter, join};
+use crate::{LANES, Path};
+
+pub(in crate::execute) fn bind(name: &str, fields: FlatFields) -> Option<Operation> {
+    let action = Action::parse(name.split_once('_')?.1, fields.cache)?;
+    if fields.to_lds && !action.fits_lds() {
+        return None;
+    }
+    operation(move |context| {
+        context.simd.run(
+            context,
+            #[inline(always)]
+            |context| run(context, &fields, action),
+        )
+    })
+}
+
+#[inline(always)]
+fn run(context: &mut Context, fields: &FlatFields, action: Action) -> Flow {
+    action.send(context.wave, fields.data, &mut context.staging.memory.data);
+    let exec = context.wave.exec();
+    let global = match fields.segment {
+        Segment::Global => exec,
+        Segment::Flat => exec & !apertures(context, fields, action.transfer)?,
+        Segment::Scratch => {
+            stage_offsets(context, fields);
+            return scratch(context, action.transfer, exec)
+                .and_then(|()| finish(context, fields, action));
+        }
+    };
+
+    let (wave, staging) = (&*context.wave, &mut context.staging.memory);
+    let offset = i64::from(fields.offset) as u64;
+    let low = wave.vector(fields.address);
+    if let Some(base) = fields.scalar_address {
+        let base = wave.scalar_pair(base).wrapping_add(offset);
+        staging.addresses.set_each(|lane| base.wrapping_add(low[lane].into()));
+    } else {
+        let high = wave.vector(fields.address + 1);
+        staging.addresses.set_each(|lane| join(low[lane], high[lane]).wrapping_add(offset));
+    }
+    let (addresses, data) = (&staging.addresses, &mut staging.data);
+    context.memory.transfer(action.transfer, Path::Vector, addresses, global, data)?;
+    finish(context, fields, action)
+}
+
+#[inline(always)]
+fn finish(context: &mut Context, fields: &FlatFields, action: Action) -> Flow {
+    if fields.to_lds {
+        return action.receive_in_lds(context, fields.offset as u32);
+    }
+    action.receive(context.wave, fields.destination, &mut context.staging.memory.data);
+    Ok(())
+}
+
+/// Serves the lanes whose flat addresses mean LDS or scratch, and tells which they were.
+#[inline(always)]
+fn apertures(
+    context: &mut Context,
+    fields: &FlatFields,
+    transfer: Transfer,
+) -> Result<u64, crate::execute::Stop> {
+    let wave = &*context.wave;
+    let high = wave.vector(fields.address + 1);
+    let apertures = [wave.shared_aperture, wave.private_aperture];
+    let mut any = false;
+    for lane in 0..LANES {
+        any |= (high[lane] == apertures[0]) | (high[lane] == apertures[1]);
+    }
+    if !any {
+        return Ok(0);
+    }
+    let [shared, private] = apertures.map(|base| filter(wave.exec(), |lane| high[lane] == base));
+    stage_offsets(context, fields);
+    if shared != 0 {
+        let (staging, checked) = (&mut context.staging.memory, context.memory.checked);
+        context.lds.transfer(transfer, checked, &staging.offsets, shared, &mut staging.data)?;
+    }
+    if private != 0 {
+        scratch(context, transfer, private)?;
+    }
+    Ok(shared | private)
+}
+
+#[inline(always)]
+fn stage_offsets(context: &mut Context, fields: &FlatFields) {
+    let offsets = &mut context.staging.memory.offsets;
+    match fields.scalar_address {
+        Some(register) => offsets.fill(context.wave.scalar(register)),
+        None => *offsets = *context.wave.vector(fields.address),
+    }
+    offsets.update(|offset| offset.wrapping_add_signed(fields.offset));
+}
+
+fn scratch(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow {
+    let swizzle = Swizzle {
+        base: context.wave.scalar_pair(FLAT_SCRATCH),
+        row_shift: LANES.ilog2(),
+        columns: &SCRATCH_COLUMNS,
+        path: Path::Scratch,
+    };
+    let memory = &mut context.memory;
+    context.simd.run(
+        &mut context.staging.memory,
+        #[inline(always)]
+        |staging| swizzle.transfer(memory, transfer, lanes, staging),
+    )
+}

@@ -1,0 +1,268 @@
+//! Access to memory by GPU address. All raw pointers of the executor are here.
+//!
+//! The CPU and other cores use the same memory at the same time, so accesses are volatile and an
+//! aligned one of up to 8 bytes is a single host access. The host orders them more strictly than
+//! the GPU does, except for a load after a store, which gets a fence where the GPU would wait.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU32, AtomicU64, fence};
+
+use super::{Addresses, Direction, Transfer, Translations, Update, pack, unpack, with_size};
+use crate::execute::{Flow, Stop};
+use crate::lanes::{ALL_LANES, Lanes, active};
+use crate::{AccessKind, CacheOperation, Device, FaultKind, LANES, Mapping, Path};
+
+/// One wave's way to global memory.
+pub(crate) struct Memory<'a> {
+    pub device: &'a mut dyn Device,
+    /// The running instruction's address.
+    pub pc: u64,
+    pub(super) wave: u32,
+    pub(super) checked: bool,
+    translations: &'a mut Translations,
+}
+
+#[repr(C, packed)]
+#[derive(Clone, Copy)]
+struct Unaligned<T>(T);
+
+/// Copies in the largest pieces that the host moves at once.
+///
+/// # Safety
+/// `from` is valid for reading and `to` for writing `size` bytes.
+#[inline(always)]
+unsafe fn copy<const TO_SHARED: bool>(from: *const u8, to: *mut u8, size: usize) {
+    let mut done = 0;
+    macro_rules! pieces {
+        ($($piece:ty),*) => {$(
+            while size - done >= size_of::<$piece>() {
+                // SAFETY: the piece lies within the `size` bytes, and has no alignment.
+                unsafe {
+                    let from = from.add(done).cast::<Unaligned<$piece>>();
+                    let to = to.add(done).cast::<Unaligned<$piece>>();
+                    if TO_SHARED {
+                        to.write_volatile(from.read());
+                    } else {
+                        to.write(from.read_volatile());
+                    }
+                }
+                done += size_of::<$piece>();
+            }
+        )*};
+    }
+    pieces!(u64, u32, u16, u8);
+}
+
+pub(super) fn fault(address: u64, access: AccessKind, lane: usize) -> Stop {
+    Stop::lane_fault(FaultKind::Memory { address, access }, lane)
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(device: &'a mut dyn Device, translations: &'a mut Translations, wave: u32) -> Self {
+        Self { checked: device.checker().is_some(), device, pc: 0, wave, translations }
+    }
+
+    /// A word of code.
+    pub fn fetch(&mut self, address: u64) -> Option<u32> {
+        let mut bytes = [0; 4];
+        self.read(&mut { Mapping::EMPTY }, address, &mut bytes).ok()?;
+        Some(u32::from_le_bytes(bytes))
+    }
+
+    pub(super) fn cache(&mut self, operation: CacheOperation) {
+        fence(SeqCst);
+        if let Some(checker) = self.device.checker() {
+            checker.cache(operation);
+        }
+    }
+
+    /// The host address of `size` bytes within one mapping. `recent` is tried first, and updated.
+    #[inline(always)]
+    fn locate(
+        &mut self,
+        recent: &mut Mapping,
+        address: u64,
+        size: usize,
+        write: bool,
+    ) -> Option<*mut u8> {
+        recent.host_range(address, size).or_else(|| {
+            *recent = self.translations.find(self.device, address, write)?;
+            recent.host_range(address, size)
+        })
+    }
+
+    /// Fails with the first address that is not mapped.
+    #[inline(always)]
+    pub(super) fn read(
+        &mut self,
+        recent: &mut Mapping,
+        address: u64,
+        bytes: &mut [u8],
+    ) -> Result<(), u64> {
+        match self.locate(recent, address, bytes.len(), false) {
+            // SAFETY: the range lies in a mapping, which the device keeps valid.
+            Some(host) => unsafe { copy::<false>(host, bytes.as_mut_ptr(), bytes.len()) },
+            None => {
+                let mut spare = [0; 64];
+                self.across_mappings(address, &mut spare[..bytes.len()], false)?;
+                bytes.copy_from_slice(&spare[..bytes.len()]);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn write<const SIZE: usize>(
+        &mut self,
+        recent: &mut Mapping,
+        address: u64,
+        bytes: [u8; SIZE],
+    ) -> Result<(), u64> {
+        match self.locate(recent, address, SIZE, true) {
+            // SAFETY: the range lies in a writable mapping, which the device keeps valid.
+            Some(host) => unsafe { copy::<true>(bytes.as_ptr(), host, SIZE) },
+            None => self.across_mappings(address, &mut { bytes }, true)?,
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn across_mappings(&mut self, start: u64, bytes: &mut [u8], write: bool) -> Result<(), u64> {
+        let mut recent = Mapping::EMPTY;
+        for (offset, byte) in (0..).zip(bytes) {
+            let address = start.wrapping_add(offset);
+            let host = self.locate(&mut recent, address, 1, write).ok_or(address)?;
+            // SAFETY: the byte lies in a mapping that allows the access.
+            unsafe { if write { host.write_volatile(*byte) } else { *byte = host.read_volatile() } }
+        }
+        Ok(())
+    }
+
+    /// Carries out `transfer` for each of `lanes`, in rising order.
+    #[inline(always)]
+    pub(super) fn transfer(
+        &mut self,
+        transfer: Transfer,
+        path: Path,
+        addresses: &Addresses,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        if self.checked {
+            return self.checked_transfer(transfer, path, addresses, lanes, data);
+        }
+        if transfer.cache.glc && matches!(transfer.direction, Direction::Load) {
+            fence(SeqCst);
+        }
+        if self.whole_register(transfer, addresses, lanes, &mut data[0]) {
+            return Ok(());
+        }
+        self.each_lane(transfer, addresses, lanes, data)
+    }
+
+    /// Moves one word per lane in a single copy, if the addresses are consecutive.
+    #[inline(always)]
+    fn whole_register(
+        &mut self,
+        transfer: Transfer,
+        addresses: &Addresses,
+        lanes: u64,
+        data: &mut Lanes,
+    ) -> bool {
+        let write = match transfer.direction {
+            Direction::Load if transfer.size == 4 && lanes == ALL_LANES => false,
+            Direction::Store if transfer.size == 4 && lanes == ALL_LANES => true,
+            _ => return false,
+        };
+        let start = addresses.0[0];
+        let mut strays = 0;
+        for lane in 0..LANES {
+            strays |= addresses.0[lane] ^ start.wrapping_add(4 * lane as u64);
+        }
+        if strays != 0 {
+            return false;
+        }
+        let Some(host) = self.locate(&mut { Mapping::EMPTY }, start, 4 * LANES, write) else {
+            return false;
+        };
+        let host = host.cast::<[u32; LANES]>();
+        // SAFETY: the range lies in a mapping that allows the access.
+        unsafe { if write { host.write_unaligned(data.0) } else { data.0 = host.read_unaligned() } }
+        true
+    }
+
+    fn each_lane(
+        &mut self,
+        transfer: Transfer,
+        addresses: &Addresses,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        match transfer.direction {
+            Direction::Load => with_size!(transfer.size, self.gather(addresses, lanes, data)),
+            Direction::Store => with_size!(transfer.size, self.scatter(addresses, lanes, data)),
+            Direction::Atomic(update) => self.atomics(transfer, update, addresses, lanes, data),
+        }
+    }
+
+    fn gather<const SIZE: usize>(
+        &mut self,
+        addresses: &Addresses,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        let (mut recent, data) = (Mapping::EMPTY, &mut data[..SIZE.div_ceil(4)]);
+        for lane in active(lanes) {
+            let mut bytes = [0; SIZE];
+            self.read(&mut recent, addresses.0[lane], &mut bytes)
+                .map_err(|address| fault(address, AccessKind::Read, lane))?;
+            unpack(&bytes, data, lane);
+        }
+        Ok(())
+    }
+
+    fn scatter<const SIZE: usize>(
+        &mut self,
+        addresses: &Addresses,
+        lanes: u64,
+        data: &[Lanes],
+    ) -> Flow {
+        let (mut recent, data) = (Mapping::EMPTY, &data[..SIZE.div_ceil(4)]);
+        for lane in active(lanes) {
+            let mut bytes = [0; SIZE];
+            pack(&mut bytes, data, lane);
+            self.write(&mut recent, addresses.0[lane], bytes)
+                .map_err(|address| fault(address, AccessKind::Write, lane))?;
+        }
+        Ok(())
+    }
+
+    fn atomics(
+        &mut self,
+        transfer: Transfer,
+        update: Update,
+        addresses: &Addresses,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        let mut recent = Mapping::EMPTY;
+        for lane in active(lanes) {
+            let address = addresses.0[lane];
+            let host = self
+                .locate(&mut recent, address, transfer.size, true)
+                .filter(|host| host.addr() & (transfer.size - 1) == 0)
+                .ok_or_else(|| fault(address, AccessKind::Atomic, lane))?;
+            let update = transfer.update(update, data, lane);
+            let old = if transfer.size == 8 {
+                // SAFETY: aligned, and in a writable mapping.
+                unsafe { AtomicU64::from_ptr(host.cast()) }.update(SeqCst, SeqCst, update)
+            } else {
+                // SAFETY: aligned, and in a writable mapping.
+                let word = unsafe { AtomicU32::from_ptr(host.cast()) };
+                word.update(SeqCst, SeqCst, |old| update(old.into()) as u32).into()
+            };
+            transfer.set_value(data, lane, old);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! A workgroup's local data share.
+
+use super::{Direction, Transfer, Update, pack, unpack, with_size};
+use crate::FaultKind;
+use crate::execute::{Flow, Stop};
+use crate::lanes::{Lanes, active};
+
+/// The hardware allocates, and checks bounds, in these units.
+const GRANULE: u32 = 512;
+const CAPACITY: u32 = 64 << 10;
+
+#[derive(Default)]
+pub(crate) struct Lds {
+    /// Never shrinks or is cleared: as on hardware, a workgroup finds old contents.
+    bytes: Vec<u8>,
+    requested: u32,
+}
+
+impl Lds {
+    pub fn allocate(&mut self, size: u32) {
+        self.requested = size.min(CAPACITY);
+        if self.bytes.len() < self.granted() as usize {
+            self.bytes.resize(self.granted() as usize, 0);
+        }
+    }
+
+    pub fn granted(&self) -> u32 {
+        self.requested.next_multiple_of(GRANULE)
+    }
+
+    /// Out of bounds, loads give 0 and stores are dropped, unless the run is `checked`.
+    pub(super) fn transfer(
+        &mut self,
+        transfer: Transfer,
+        checked: bool,
+        offsets: &Lanes,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        if checked {
+            self.check(transfer, offsets, lanes)?;
+        }
+        let granted = self.granted() as usize;
+        let mut window = Window(&mut self.bytes[..granted]);
+        match transfer.direction {
+            Direction::Load => with_size!(transfer.size, window.gather(offsets, lanes, data)),
+            Direction::Store => with_size!(transfer.size, window.scatter(offsets, lanes, data)),
+            Direction::Atomic(update) if transfer.size == 8 => {
+                window.atomics::<8>(transfer, update, offsets, lanes, data)
+            }
+            Direction::Atomic(update) => {
+                window.atomics::<4>(transfer, update, offsets, lanes, data)
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&self, transfer: Transfer, offsets: &Lanes, lanes: u64) -> Flow {
+        let (size, allocated) = (transfer.size as u32, self.requested);
+        let outside = |&lane: &usize| offsets[lane].saturating_add(size) > allocated;
+        let Some(lane) = active(lanes).find(outside) else { return Ok(()) };
+        let (offset, access) = (offsets[lane], transfer.access());
+        Err(Stop::lane_fault(FaultKind::LdsOverrun { offset, size, allocated, access }, lane))
+    }
+}
+
+/// The bytes that a workgroup can reach.
+struct Window<'a>(&'a mut [u8]);
+
+impl Window<'_> {
+    #[inline(always)]
+    fn at<const SIZE: usize>(&mut self, offset: u32) -> Option<&mut [u8]> {
+        self.0.get_mut(offset as usize..offset as usize + SIZE)
+    }
+
+    fn gather<const SIZE: usize>(&mut self, offsets: &Lanes, lanes: u64, data: &mut [Lanes]) {
+        let data = &mut data[..SIZE.div_ceil(4)];
+        for lane in active(lanes) {
+            match self.at::<SIZE>(offsets[lane]) {
+                Some(bytes) => unpack(bytes, data, lane),
+                None => self.gather_at_edge(offsets[lane], SIZE, data, lane),
+            }
+        }
+    }
+
+    #[cold]
+    fn gather_at_edge(&self, offset: u32, size: usize, data: &mut [Lanes], lane: usize) {
+        let inside = self.0.get(offset as usize..).unwrap_or_default();
+        let mut bytes = [0; 16];
+        bytes[..inside.len()].copy_from_slice(inside);
+        unpack(&bytes[..size], data, lane);
+    }
+
+    fn scatter<const SIZE: usize>(&mut self, offsets: &Lanes, lanes: u64, data: &[Lanes]) {
+        let data = &data[..SIZE.div_ceil(4)];
+        for lane in active(lanes) {
+            match self.at::<SIZE>(offsets[lane]) {
+                Some(bytes) => pack(bytes, data, lane),
+                None => {
+                    pack(self.0.get_mut(offsets[lane] as usize..).unwrap_or_default(), data, lane)
+                }
+            }
+        }
+    }
+
+    fn atomics<const SIZE: usize>(
+        &mut self,
+        transfer: Transfer,
+        update: Update,
+        offsets: &Lanes,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) {
+        for lane in active(lanes) {
+            let mut old = [0; 8];
+            if let Some(bytes) = self.at::<SIZE>(offsets[lane]) {
+                old[..SIZE].copy_from_slice(bytes);
+                let new = transfer.update(update, data, lane)(u64::from_le_bytes(old));
+                bytes.copy_from_slice(&new.to_le_bytes()[..SIZE]);
+            }
+            transfer.set_value(data, lane, u64::from_le_bytes(old));
+        }
+    }
+}

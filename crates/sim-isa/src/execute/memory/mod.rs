@@ -1,0 +1,140 @@
+//! Memory instructions.
+//!
+//! A vector memory instruction computes an address per lane, stages its data, hands both to the
+//! space that the addresses lie in (global memory, scratch or LDS), and copies results back.
+
+mod action;
+mod atomic;
+mod buffer;
+mod checked;
+mod data_share;
+mod flat;
+mod global;
+mod lds;
+mod scalar;
+mod swizzled;
+mod translations;
+
+pub(super) use buffer::bind as bind_buffer;
+pub(super) use data_share::bind as bind_lds;
+pub(super) use flat::bind as bind_flat;
+pub(crate) use global::Memory;
+pub(crate) use lds::Lds;
+pub(super) use scalar::bind as bind_scalar;
+pub(crate) use translations::Translations;
+
+use crate::instruction::CacheBits;
+use crate::lanes::{Lanes, join};
+use crate::{AccessKind, LANES};
+
+#[repr(align(64))]
+struct Addresses([u64; LANES]);
+
+impl Default for Addresses {
+    fn default() -> Self {
+        Self([0; LANES])
+    }
+}
+
+impl Addresses {
+    #[inline(always)]
+    fn set_each(&mut self, address: impl Fn(usize) -> u64) {
+        for lane in 0..LANES {
+            self.0[lane] = address(lane);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Staging {
+    addresses: Addresses,
+    /// Addresses within LDS, scratch or a buffer.
+    offsets: Lanes,
+    /// Word `n` of every lane's data is in `data[n]`.
+    data: [Lanes; 4],
+}
+
+/// Gives an atomic's new value from the old one and the two operands.
+type Update = fn(u64, u64, u64) -> u64;
+
+#[derive(Clone, Copy)]
+enum Direction {
+    Load,
+    Store,
+    /// The data is both operands, one after the other; the old value replaces the first.
+    Atomic(Update),
+}
+
+/// What moves between staged data and memory.
+#[derive(Clone, Copy)]
+struct Transfer {
+    direction: Direction,
+    /// Bytes per lane: 1, 2, 4, 8, 12 or 16. Loads of less than a word are zero-extended.
+    size: usize,
+    cache: CacheBits,
+}
+
+impl Transfer {
+    fn words(self) -> usize {
+        self.size.div_ceil(4)
+    }
+
+    fn access(self) -> AccessKind {
+        match self.direction {
+            Direction::Load => AccessKind::Read,
+            Direction::Store => AccessKind::Write,
+            Direction::Atomic(_) => AccessKind::Atomic,
+        }
+    }
+
+    /// One lane's atomic, as a function of the old value.
+    fn update(self, update: Update, data: &[Lanes], lane: usize) -> impl Fn(u64) -> u64 + use<> {
+        let [first, second] = [0, self.words()].map(|word| self.value(&data[word..], lane));
+        move |old| update(old, first, second)
+    }
+
+    /// A lane's one or two words.
+    fn value(self, data: &[Lanes], lane: usize) -> u64 {
+        join(data[0][lane], if self.size == 8 { data[1][lane] } else { 0 })
+    }
+
+    fn set_value(self, data: &mut [Lanes], lane: usize, value: u64) {
+        data[0][lane] = value as u32;
+        if self.size == 8 {
+            data[1][lane] = (value >> 32) as u32;
+        }
+    }
+}
+
+/// Spreads one lane's bytes over the staged words.
+#[inline(always)]
+fn unpack(bytes: &[u8], data: &mut [Lanes], lane: usize) {
+    for (bytes, lanes) in bytes.chunks(4).zip(data) {
+        let mut word = [0; 4];
+        word[..bytes.len()].copy_from_slice(bytes);
+        lanes[lane] = u32::from_le_bytes(word);
+    }
+}
+
+/// Collects one lane's bytes from the staged words.
+#[inline(always)]
+fn pack(bytes: &mut [u8], data: &[Lanes], lane: usize) {
+    for (bytes, lanes) in bytes.chunks_mut(4).zip(data) {
+        bytes.copy_from_slice(&lanes[lane].to_le_bytes()[..bytes.len()]);
+    }
+}
+
+/// Calls a function that is generic over the bytes per lane, so that its copies are single moves.
+macro_rules! with_size {
+    ($size:expr, $target:ident.$function:ident($($argument:expr),*)) => {
+        match $size {
+            1 => $target.$function::<1>($($argument),*),
+            2 => $target.$function::<2>($($argument),*),
+            4 => $target.$function::<4>($($argument),*),
+            8 => $target.$function::<8>($($argument),*),
+            12 => $target.$function::<12>($($argument),*),
+            _ => $target.$function::<16>($($argument),*),
+        }
+    };
+}
+use with_size;

@@ -1,0 +1,111 @@
+//! SMEM instructions.
+
+use super::buffer::{Resource, cache_operation};
+use super::{Direction, Transfer, atomic};
+use crate::execute::{Context, Flow, Operation, Stop, nothing, operation};
+use crate::instruction::{CacheBits, ScalarMemoryFields};
+use crate::wave::Wave;
+use crate::{AccessKind, CacheOperation, Device, FaultKind, Mapping, Path};
+
+#[derive(Clone, Copy)]
+enum Base {
+    Pointer,
+    Buffer,
+    Scratch,
+}
+
+pub(in crate::execute) fn bind(name: &str, fields: ScalarMemoryFields) -> Option<Operation> {
+    let clock = |read: fn(&mut dyn Device) -> u64| {
+        operation(move |context| {
+            context.wave.set_scalar_pair(fields.data, read(context.memory.device));
+            Ok(())
+        })
+    };
+    match name.strip_prefix("s_")? {
+        "memtime" => clock(|device| device.shader_clock()),
+        "memrealtime" => clock(|device| device.real_time_clock()),
+        "dcache_inv" | "dcache_inv_vol" => cache_operation(CacheOperation::InvalidateScalar),
+        "dcache_wb" | "dcache_wb_vol" => cache_operation(CacheOperation::WriteBackScalar),
+        // Hints.
+        "atc_probe" | "atc_probe_buffer" | "dcache_discard" | "dcache_discard_x2" => nothing(),
+        name => match name.split_once('_')? {
+            ("buffer", name) => bind_access(name, Base::Buffer, fields),
+            ("scratch", name) => bind_access(name, Base::Scratch, fields),
+            _ => bind_access(name, Base::Pointer, fields),
+        },
+    }
+}
+
+fn bind_access(name: &str, base: Base, fields: ScalarMemoryFields) -> Option<Operation> {
+    let (verb, rest) = name.split_once('_')?;
+    let (direction, size) = if verb == "atomic" {
+        atomic::global(rest).map(|(update, size)| (Direction::Atomic(update), size))?
+    } else {
+        let words = rest.strip_prefix("dwordx").map_or(Some(1), |count| count.parse().ok())?;
+        (if verb == "load" { Direction::Load } else { Direction::Store }, 4 * words)
+    };
+    let transfer = Transfer { direction, size, cache: CacheBits { glc: fields.glc, slc: false } };
+    operation(move |context| {
+        let (address, room) = locate(context.wave, base, &fields);
+        let inside = Transfer { size: (room & !3).min(size as u64) as usize, ..transfer };
+        match direction {
+            Direction::Load => load(context, inside, address, fields.data, transfer.words()),
+            Direction::Atomic(_) if inside.size < size => Ok(()),
+            _ if inside.size == 0 => Ok(()),
+            _ => modify(context, inside, address, fields.data),
+        }
+    })
+}
+
+/// The address, and how many bytes from there are in range.
+fn locate(wave: &Wave, base: Base, fields: &ScalarMemoryFields) -> (u64, u64) {
+    let register = u64::from(fields.offset_register.map_or(0, |register| wave.scalar(register)));
+    let offset = |scale: u64| (register * scale).wrapping_add_signed(fields.offset.into());
+    let (address, room) = match base {
+        Base::Pointer => (wave.scalar_pair(fields.base).wrapping_add(offset(1)), u64::MAX),
+        Base::Scratch => (wave.scalar_pair(fields.base).wrapping_add(offset(64)), u64::MAX),
+        Base::Buffer => {
+            let buffer = Resource::read(wave, fields.base);
+            let size = u64::from(buffer.records) * u64::from(buffer.stride.max(1));
+            (buffer.base.wrapping_add(offset(1)), size.saturating_sub(offset(1)))
+        }
+    };
+    (address & !3, room)
+}
+
+/// Fills `words` registers; those past the transfer's size get 0.
+fn load(context: &mut Context, transfer: Transfer, address: u64, first: u8, words: usize) -> Flow {
+    let mut buffer = [0; 64];
+    let bytes = &mut buffer[..transfer.size];
+    let memory = &mut context.memory;
+    if !bytes.is_empty() {
+        let access = memory.describe(transfer, Path::Scalar, address);
+        match memory.checked.then(|| memory.device.checker()).flatten() {
+            Some(checker) => checker.load(&access, bytes).map_err(|refused| refused.address),
+            None => memory.read(&mut { Mapping::EMPTY }, address, bytes),
+        }
+        .map_err(|address| {
+            Stop::wave_fault(FaultKind::Memory { address, access: AccessKind::Read })
+        })?;
+    }
+    for (register, word) in (first..).zip(&buffer.as_chunks().0[..words]) {
+        context.wave.set_scalar(register, u32::from_le_bytes(*word));
+    }
+    Ok(())
+}
+
+/// A store or an atomic, done as if by lane 0.
+fn modify(context: &mut Context, transfer: Transfer, address: u64, first: u8) -> Flow {
+    let staging = &mut context.staging.memory;
+    staging.addresses.0[0] = address;
+    for (register, word) in (first..).zip(&mut staging.data) {
+        word[0] = context.wave.scalar(register);
+    }
+    context.memory.transfer(transfer, Path::Scalar, &staging.addresses, 1, &mut staging.data)?;
+    if transfer.cache.glc {
+        for (register, word) in (first..).zip(&staging.data[..transfer.words()]) {
+            context.wave.set_scalar(register, word[0]);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! What instructions do. Each is bound once to a closure that carries it out for a whole wave.
+
+mod memory;
+mod scalar;
+mod source;
+mod vector;
+
+pub(crate) use memory::{Lds, Memory, Translations};
+
+use crate::FaultKind;
+use crate::gws::Ticket;
+use crate::host::Simd;
+use crate::instruction::{Fields, Instruction};
+use crate::wave::Wave;
+
+pub(crate) type Operation = Box<dyn Fn(&mut Context) -> Flow + Send>;
+
+/// `Ok` goes on to the next instruction.
+pub(crate) type Flow = Result<(), Stop>;
+
+/// Why a wave leaves straight-line code. Small enough to be returned in registers.
+pub(crate) enum Stop {
+    Jump(u64),
+    Sleep,
+    Barrier,
+    GlobalSync(Box<Ticket>),
+    End,
+    Fault(Box<LaneFault>),
+}
+
+pub(crate) struct LaneFault {
+    pub kind: FaultKind,
+    /// `None` if it concerns the whole wave.
+    pub lane: Option<usize>,
+}
+
+impl Stop {
+    #[cold]
+    pub fn wave_fault(kind: FaultKind) -> Self {
+        Self::Fault(Box::new(LaneFault { kind, lane: None }))
+    }
+
+    #[cold]
+    fn lane_fault(kind: FaultKind, lane: usize) -> Self {
+        Self::Fault(Box::new(LaneFault { kind, lane: Some(lane) }))
+    }
+}
+
+/// All that an instruction can touch.
+pub(crate) struct Context<'a> {
+    pub wave: &'a mut Wave,
+    pub lds: &'a mut Lds,
+    pub memory: Memory<'a>,
+    pub staging: &'a mut Staging,
+    pub simd: Simd,
+}
+
+/// Working space that lives from one instruction to the next only to spare initialising it.
+#[derive(Default)]
+pub(crate) struct Staging {
+    alu: vector::Staging,
+    memory: memory::Staging,
+}
+
+/// Binds an instruction that is followed by address `next`. `illegal` is its fault, should it turn
+/// out not to be allowed when it runs.
+pub(crate) fn bind(instruction: &Instruction, next: u64, illegal: FaultKind) -> Option<Operation> {
+    let name = instruction.mnemonic;
+    match &instruction.fields {
+        Fields::Scalar(fields) => scalar::bind(name, fields, next, illegal),
+        Fields::Vector(fields) => vector::bind(name, fields),
+        Fields::ScalarMemory(fields) => memory::bind_scalar(name, *fields),
+        Fields::Lds(fields) => memory::bind_lds(name, *fields, illegal),
+        Fields::Flat(fields) => memory::bind_flat(name, *fields),
+        Fields::Buffer(fields) => memory::bind_buffer(name, *fields),
+    }
+}
+
+/// Whether the next instruction is likely to be entered on its own, or not to be code at all.
+pub(crate) fn ends_block(mnemonic: &str) -> bool {
+    ["s_branch", "s_cbranch", "s_setpc", "s_swappc", "s_call", "s_endpgm", "s_barrier"]
+        .iter()
+        .any(|family| mnemonic.starts_with(family))
+}
+
+fn operation(run: impl Fn(&mut Context) -> Flow + Send + 'static) -> Option<Operation> {
+    Some(Box::new(run))
+}
+
+/// An operation that only changes the wave's registers.
+fn on_wave(run: impl Fn(&mut Wave) + Send + 'static) -> Option<Operation> {
+    operation(move |context| {
+        run(context.wave);
+        Ok(())
+    })
+}
+
+fn nothing() -> Option<Operation> {
+    on_wave(|_| ())
+}

@@ -1,0 +1,173 @@
+//! From an operand to the lanes that a kernel reads.
+
+use crate::execute::source::{Type, Uniform};
+use crate::float::{Half, flush_f16, flush_f32};
+use crate::host::Simd;
+use crate::instruction::{Operand, Part};
+use crate::lanes::{LANE_INDEX, Lanes};
+use crate::wave::{Wave, mode};
+
+use super::dpp::Shuffle;
+
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Register(u16),
+    Uniform(Uniform),
+    Mask(Uniform),
+    LaneIndex,
+}
+
+/// The bits of a register that make the operand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Selection {
+    Part(Part),
+    /// An f16 in the low or high half, converted to f32.
+    Widened {
+        high: bool,
+    },
+    /// A pair of halves, each taken from the low or high half.
+    Pair {
+        high: [bool; 2],
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Modifiers {
+    pub selection: Selection,
+    /// Sign bits to clear, and then to flip, in the top word.
+    pub clear: u32,
+    pub flip: u32,
+}
+
+impl Modifiers {
+    pub const NONE: Self = Self { selection: Selection::Part(Part::WHOLE), clear: 0, flip: 0 };
+
+    pub fn new(kind: Type, selection: Selection, abs: bool, neg: bool) -> Self {
+        let sign = if kind.is_narrow() { 1 << 15 } else { 1 << 31 };
+        // A 16-bit operation ignores the high half anyway.
+        let whole = kind.is_narrow() && selection == Selection::Part(Part::half(false));
+        Self {
+            selection: if whole { Self::NONE.selection } else { selection },
+            clear: if abs { sign } else { 0 },
+            flip: if neg { sign } else { 0 },
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Input {
+    pub source: Source,
+    kind: Type,
+    modifiers: Modifiers,
+    modified: bool,
+    /// The mode bit without which denormals are flushed; 0 for integers.
+    denormals: u32,
+}
+
+impl Input {
+    pub fn new(operand: Operand, kind: Type, modifiers: Modifiers) -> Option<Self> {
+        let widens = matches!(modifiers.selection, Selection::Widened { .. });
+        let (source, modifiers) = match (kind, operand) {
+            (Type::LaneIndex, _) => (Source::LaneIndex, Modifiers::NONE),
+            (Type::Mask, _) => (Source::Mask(Uniform::new(operand, Type::B64)?), Modifiers::NONE),
+            (_, Operand::Vector(register)) => (Source::Register(register), modifiers),
+            _ if widens => (Source::Uniform(Uniform::new(operand, Type::F16)?), modifiers),
+            _ => (Source::Uniform(Uniform::new(operand, kind)?), modifiers),
+        };
+        let denormals = match kind {
+            Type::F32 => mode::F32_INPUT_DENORMALS,
+            Type::F16 | Type::F64 => mode::F64_INPUT_DENORMALS,
+            _ => 0,
+        };
+        Some(Self { source, kind, modifiers, modified: modifiers != Modifiers::NONE, denormals })
+    }
+
+    /// The low and high words: the registers themselves if they need no change, else `staged`.
+    #[inline(always)]
+    pub fn fetch<'a>(
+        &self,
+        wave: &'a Wave,
+        mode: u32,
+        shuffle: Option<&Shuffle>,
+        simd: Simd,
+        staged: &'a mut [Lanes; 2],
+    ) -> [&'a Lanes; 2] {
+        let flushes = self.denormals & !mode != 0;
+        let changes = self.modified || flushes || shuffle.is_some();
+        let wide = self.kind.is_wide();
+        match self.source {
+            Source::Register(register) => {
+                let low = wave.vector(register);
+                let high = if wide { wave.vector(register + 1) } else { low };
+                if !changes {
+                    return [low, high];
+                }
+                staged[0] = *low;
+                if wide {
+                    staged[1] = *high;
+                }
+            }
+            Source::Uniform(uniform) if wide => {
+                let value = uniform.pair(wave);
+                staged[0].set_each(|_| value as u32);
+                staged[1].set_each(|_| (value >> 32) as u32);
+            }
+            Source::Uniform(uniform) => {
+                let value = uniform.word(wave);
+                staged[0].set_each(|_| value);
+            }
+            Source::Mask(uniform) => staged[0].spread(uniform.pair(wave)),
+            Source::LaneIndex => return [&LANE_INDEX; 2],
+        }
+        if let Some(shuffle) = shuffle {
+            shuffle.apply(&mut staged[..1 + usize::from(wide)], wave.exec());
+        }
+        if changes {
+            simd.run(
+                staged,
+                #[inline(always)]
+                |staged| self.modify(staged, flushes),
+            );
+        }
+        [&staged[0], &staged[1]]
+    }
+
+    #[inline(always)]
+    fn modify(&self, words: &mut [Lanes; 2], flushes: bool) {
+        let Modifiers { selection, clear, flip } = self.modifiers;
+        let half = |value: u32, high: bool| value >> (16 * u32::from(high)) & 0xffff;
+        match selection {
+            Selection::Part(Part::WHOLE) => {}
+            Selection::Part(Part { shift, bits, signed }) => {
+                let (up, down) = (32 - bits - shift, 32 - bits);
+                let kept = if signed { u32::MAX } else { u32::MAX >> down };
+                words[0].update(|value| ((value << up) as i32 >> down) as u32 & kept);
+            }
+            Selection::Widened { high } => words[0]
+                .update(|value| (Half::from_bits(half(value, high) as u16).0 as f32).to_bits()),
+            Selection::Pair { high } => {
+                words[0].update(|value| half(value, high[0]) | half(value, high[1]) << 16)
+            }
+        }
+        if clear | flip != 0 {
+            words[usize::from(self.kind.is_wide())].update(|value| value & !clear ^ flip);
+        }
+        if flushes {
+            flush_denormals(self.kind, words);
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn flush_denormals(kind: Type, [low, high]: &mut [Lanes; 2]) {
+    match kind {
+        Type::F16 => low.update(flush_f16),
+        Type::F32 => low.update(|bits| flush_f32(f32::from_bits(bits)).to_bits()),
+        _ => {
+            for (low, high) in low.iter_mut().zip(high.iter_mut()) {
+                let kept = if *high & 0x7ff0_0000 == 0 { 0 } else { u32::MAX };
+                (*low, *high) = (*low & kept, *high & (kept | 1 << 31));
+            }
+        }
+    }
+}

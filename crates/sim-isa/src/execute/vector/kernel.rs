@@ -1,0 +1,148 @@
+//! Turns a function of one lane into a loop over a wave. The function's argument and result types
+//! say how operands are read and results written.
+
+use crate::LANES;
+use crate::execute::source::{Outputs, Type, Value};
+use crate::host::Simd;
+use crate::lanes::{Lanes, join};
+
+pub(super) const MOST_INPUTS: usize = 4;
+
+/// The low and high words of each input.
+pub(super) type Inputs<'a> = [[&'a Lanes; 2]; MOST_INPUTS];
+
+#[derive(Default)]
+pub(super) struct Results {
+    /// The low and high words.
+    pub words: [Lanes; 2],
+    /// 0 or 1.
+    pub flags: Lanes,
+}
+
+/// Computes every lane, active or not; a lane function must therefore accept any bits.
+type Loop = Box<dyn Fn(Simd, &Inputs, &mut Results) + Send>;
+
+pub(super) struct Kernel {
+    pub run: Loop,
+    pub inputs: &'static [Type],
+    pub value: Option<Type>,
+    pub has_flag: bool,
+    pub quirks: Quirks,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Quirks {
+    /// The third input is the destination.
+    pub accumulates: bool,
+    /// Denormals are flushed whatever the mode.
+    pub flushes: bool,
+    /// A 16-bit result leaves the register's other half as it is, instead of clearing it.
+    pub merges: bool,
+    /// The flags also go to EXEC.
+    pub writes_exec: bool,
+}
+
+impl Kernel {
+    pub fn accumulating(mut self) -> Self {
+        self.quirks.accumulates = true;
+        self
+    }
+
+    pub fn flushing(mut self) -> Self {
+        self.quirks.flushes = true;
+        self
+    }
+
+    pub fn merging(mut self) -> Self {
+        self.quirks.merges = true;
+        self
+    }
+}
+
+pub(super) trait LaneFunction<Arguments>: Send + 'static {
+    const INPUTS: &'static [Type];
+    type Result: Outputs;
+    fn call(&self, inputs: &Inputs, lane: usize) -> Self::Result;
+}
+
+#[inline(always)]
+fn read<T: Value>([low, high]: [&Lanes; 2], lane: usize) -> T {
+    T::from_raw(if T::TYPE.is_wide() {
+        join(low.0[lane], high.0[lane])
+    } else {
+        low.0[lane].into()
+    })
+}
+
+macro_rules! lane_functions {
+    ($(($($argument:ident $index:tt),*))*) => {$(
+        impl<F, R: Outputs, $($argument: Value),*> LaneFunction<($($argument,)*)> for F
+        where
+            F: Fn($($argument),*) -> R + Send + 'static,
+        {
+            const INPUTS: &'static [Type] = &[$($argument::TYPE),*];
+            type Result = R;
+
+            #[inline(always)]
+            fn call(&self, inputs: &Inputs, lane: usize) -> R {
+                self($(read(inputs[$index], lane)),*)
+            }
+        }
+    )*};
+}
+
+lane_functions!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+
+#[inline(always)]
+fn each_lane<A, F: LaneFunction<A>>(function: &F, inputs: &Inputs, results: &mut Results) {
+    let inputs = *inputs;
+    let mut lane = 0;
+    while lane < LANES {
+        let (value, flag) = function.call(&inputs, lane).split();
+        if const { F::Result::VALUE.is_some() } {
+            results.words[0].0[lane] = value as u32;
+        }
+        if const { matches!(F::Result::VALUE, Some(kind) if kind.is_wide()) } {
+            results.words[1].0[lane] = (value >> 32) as u32;
+        }
+        if F::Result::HAS_FLAG {
+            results.flags.0[lane] = flag as u32;
+        }
+        lane += 1;
+    }
+}
+
+fn with_loop<A, F: LaneFunction<A>>(run: Loop) -> Kernel {
+    let (value, has_flag) = (F::Result::VALUE, F::Result::HAS_FLAG);
+    Kernel { run, inputs: F::INPUTS, value, has_flag, quirks: Quirks::default() }
+}
+
+/// A kernel compiled for each kind of host vector instructions.
+pub(super) fn lanewise<A, F: LaneFunction<A>>(function: F) -> Kernel {
+    with_loop::<A, F>(Box::new(move |simd, inputs, results| {
+        simd.run(
+            results,
+            #[inline(always)]
+            |results| each_lane(&function, inputs, results),
+        )
+    }))
+}
+
+/// A kernel compiled once, for instructions that are rare or do not vectorise.
+pub(super) fn rare<A, F: LaneFunction<A>>(function: F) -> Kernel {
+    with_loop::<A, F>(Box::new(move |_, inputs, results| {
+        // Hiding the function keeps the compiler from spending time on unrolling it.
+        let function: &dyn Fn(usize) -> (u64, bool) = &|lane| function.call(inputs, lane).split();
+        one_by_one(function, results);
+    }))
+}
+
+#[inline(never)]
+fn one_by_one(function: &dyn Fn(usize) -> (u64, bool), results: &mut Results) {
+    for lane in 0..LANES {
+        let (value, flag) = function(lane);
+        results.words[0][lane] = value as u32;
+        results.words[1][lane] = (value >> 32) as u32;
+        results.flags[lane] = flag.into();
+    }
+}

@@ -1,0 +1,106 @@
+//! From a kernel's results to the bits that a register gets.
+
+use super::input::flush_denormals;
+use crate::LANES;
+use crate::execute::source::{Type, Value};
+use crate::float::Half;
+use crate::host::Simd;
+use crate::instruction::Part;
+use crate::lanes::{Lanes, join};
+use crate::wave::mode;
+
+/// What happens to a floating-point result after it is rounded.
+#[derive(Clone, Copy)]
+pub(super) struct Finish {
+    kind: Type,
+    omod: u8,
+    clamp: bool,
+    /// The mode bit without which denormals are flushed.
+    denormals: u32,
+}
+
+impl Finish {
+    pub fn new(kind: Type, omod: u8, clamp: bool) -> Option<Self> {
+        let denormals = match kind {
+            Type::F32 => mode::F32_OUTPUT_DENORMALS,
+            Type::F16 | Type::F64 => mode::F64_OUTPUT_DENORMALS,
+            _ => return None,
+        };
+        Some(Self { kind, omod, clamp, denormals })
+    }
+
+    /// The rounding direction that `mode` gives this type.
+    pub fn rounding(self, mode: u32) -> u32 {
+        (if self.kind == Type::F32 { mode } else { mode >> 2 }) & 3
+    }
+
+    #[inline(always)]
+    pub fn apply(&self, words: &mut [Lanes; 2], mode: u32, simd: Simd) {
+        if self.clamp || mode & self.denormals == 0 {
+            simd.run(
+                words,
+                #[inline(always)]
+                |words| self.change(words, mode),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn change(&self, words: &mut [Lanes; 2], mode: u32) {
+        let flushes = mode & self.denormals == 0;
+        // The hardware ignores omod in IEEE mode and where denormals are kept.
+        let omod = if flushes && mode & mode::IEEE == 0 { self.omod } else { 0 };
+        if self.clamp || omod != 0 {
+            let factor = [1.0, 2.0, 4.0, 0.5][usize::from(omod & 3)];
+            let keeps_nan = mode & mode::CLAMP_NAN_TO_ZERO == 0;
+            let adjust = |value: f64| {
+                let scaled = value * factor;
+                let above = if scaled > 0.0 { scaled } else { 0.0 };
+                let clamped = if above < 1.0 { above } else { 1.0 };
+                if !self.clamp || (keeps_nan && value.is_nan()) { scaled } else { clamped }
+            };
+            match self.kind {
+                Type::F16 => map(words, |value: Half| Half(adjust(value.0))),
+                Type::F32 => map(words, |value: f32| adjust(value.into()) as f32),
+                _ => map(words, adjust),
+            }
+        }
+        if flushes {
+            flush_denormals(self.kind, words);
+        }
+    }
+}
+
+#[inline(always)]
+fn map<T: Value>([low, high]: &mut [Lanes; 2], change: impl Fn(T) -> T) {
+    for lane in 0..LANES {
+        let raw = change(T::from_raw(join(low[lane], high[lane]))).to_raw();
+        low[lane] = raw as u32;
+        if T::TYPE.is_wide() {
+            high[lane] = (raw >> 32) as u32;
+        }
+    }
+}
+
+/// A result that fills only part of its register.
+#[derive(Clone, Copy)]
+pub(super) struct Insertion {
+    pub part: Part,
+    /// Keep the register's other bits. Otherwise they are zero, or above a signed part its sign.
+    pub preserve: bool,
+}
+
+impl Insertion {
+    #[inline(always)]
+    pub fn apply(self, result: &mut Lanes, old: &Lanes) {
+        let Part { shift, bits, signed } = self.part;
+        let spare = 32 - bits;
+        let field = u32::MAX >> spare << shift;
+        let taken = if signed { u32::MAX } else { field };
+        let kept = if self.preserve { !field } else { 0 };
+        for lane in 0..LANES {
+            let extended = ((result[lane] << spare) as i32 >> spare) as u32;
+            result[lane] = extended << shift & taken | old[lane] & kept;
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Floating-point operations and conversions, as functions of one lane.
+//!
+//! Where the hardware approximates (reciprocals, roots, exp, log, sin, cos), these give the nearest
+//! value, which is within its stated error.
+
+use super::kernel::{Kernel, lanewise, rare};
+use super::{division, trigonometry};
+use crate::float::{Half, flush_f16, flush_f32, frexp, ldexp, ldexp_narrow, max, median, min};
+
+pub(super) fn kernel(name: &str) -> Option<Kernel> {
+    if let Some(conversion) = name.strip_prefix("cvt_") {
+        return convert(conversion);
+    }
+    match name.rsplit_once('_')? {
+        (operation, "f32") => single(operation),
+        (operation, "f64") => double(operation),
+        (operation, "f16") => half(operation),
+        _ => None,
+    }
+}
+
+/// A product in which zero times anything, even infinity or NaN, is zero.
+fn legacy_product(a: f32, b: f32) -> f32 {
+    if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
+}
+
+/// The fractional part, which never rounds up past `below_one`.
+#[inline(always)]
+fn fraction(a: f64, below_one: f64) -> f64 {
+    let fraction = a - a.floor();
+    if fraction > below_one { below_one } else { fraction }
+}
+
+fn single(operation: &str) -> Option<Kernel> {
+    let unfused = || lanewise(|a: f32, b: f32, c: f32| flush_f32(a * b) + c).flushing();
+    Some(match operation {
+        "add" => lanewise(|a: f32, b: f32| a + b),
+        "sub" => lanewise(|a: f32, b: f32| a - b),
+        "subrev" => lanewise(|a: f32, b: f32| b - a),
+        "mul" => lanewise(|a: f32, b: f32| a * b),
+        "fma" => lanewise(f32::mul_add),
+        "fmac" => lanewise(f32::mul_add).accumulating(),
+        "mad" | "madmk" | "madak" => unfused(),
+        "mac" => unfused().accumulating(),
+        "mul_legacy" => rare(legacy_product),
+        "mad_legacy" => rare(|a, b, c: f32| flush_f32(legacy_product(a, b)) + c).flushing(),
+        "min" => lanewise(min::<f32>),
+        "max" => lanewise(max::<f32>),
+        "min3" => lanewise(|a: f32, b, c| min(min(a, b), c)),
+        "max3" => lanewise(|a: f32, b, c| max(max(a, b), c)),
+        "med3" => lanewise(median::<f32>),
+        "floor" => lanewise(f32::floor),
+        "ceil" => lanewise(f32::ceil),
+        "trunc" => lanewise(f32::trunc),
+        "rndne" => lanewise(f32::round_ties_even),
+        "fract" => lanewise(|a: f32| fraction(a.into(), 1.0_f32.next_down().into()) as f32),
+        "ldexp" => lanewise(|a: f32, exponent: i32| ldexp_narrow(a.into(), exponent) as f32),
+        "frexp_mant" => lanewise(|a: f32| frexp(a.into()).0 as f32),
+        "frexp_exp_i32" => lanewise(|a: f32| frexp(a.into()).1),
+        "rcp" | "rcp_iflag" => lanewise(f32::recip).flushing(),
+        "sqrt" => lanewise(f32::sqrt).flushing(),
+        "rsq" => lanewise(|a: f32| f64::from(a).sqrt().recip() as f32).flushing(),
+        "exp" | "exp_legacy" => rare(f32::exp2).flushing(),
+        "log" | "log_legacy" => rare(f32::log2).flushing(),
+        "sin" => rare(|turns: f32| trigonometry::sine(turns.into()) as f32),
+        "cos" => rare(|turns: f32| trigonometry::cosine(turns.into()) as f32),
+        "div_scale" => lanewise(division::scale::<f32>),
+        "div_fmas" => lanewise(division::fused_f32),
+        "div_fixup" => lanewise(division::fix_up::<f32>),
+        _ => {
+            let name = operation.strip_prefix("cube")?;
+            let index = ["id", "sc", "tc", "ma"].iter().position(|output| *output == name)?;
+            rare(move |x, y, z| cube_map(x, y, z)[index])
+        }
+    })
+}
+
+/// The face, its two coordinates, and twice the major axis.
+fn cube_map(x: f32, y: f32, z: f32) -> [f32; 4] {
+    if z.abs() >= x.abs() && z.abs() >= y.abs() {
+        if z < 0.0 { [5.0, -x, -y, 2.0 * z] } else { [4.0, x, -y, 2.0 * z] }
+    } else if y.abs() >= x.abs() {
+        if y < 0.0 { [3.0, x, -z, 2.0 * y] } else { [2.0, x, z, 2.0 * y] }
+    } else if x < 0.0 {
+        [1.0, z, -y, 2.0 * x]
+    } else {
+        [0.0, -z, -y, 2.0 * x]
+    }
+}
+
+fn double(operation: &str) -> Option<Kernel> {
+    Some(match operation {
+        "add" => lanewise(|a: f64, b: f64| a + b),
+        "mul" => lanewise(|a: f64, b: f64| a * b),
+        "fma" => lanewise(f64::mul_add),
+        "fmac" => lanewise(f64::mul_add).accumulating(),
+        "min" => lanewise(min::<f64>),
+        "max" => lanewise(max::<f64>),
+        "floor" => lanewise(f64::floor),
+        "ceil" => lanewise(f64::ceil),
+        "trunc" => lanewise(f64::trunc),
+        "rndne" => lanewise(f64::round_ties_even),
+        "fract" => lanewise(|a: f64| fraction(a, 1.0_f64.next_down())),
+        "ldexp" => lanewise(ldexp),
+        "frexp_mant" => lanewise(|a: f64| frexp(a).0),
+        "frexp_exp_i32" => lanewise(|a: f64| frexp(a).1),
+        "rcp" => lanewise(f64::recip),
+        "sqrt" => lanewise(f64::sqrt),
+        "rsq" => lanewise(|a: f64| a.sqrt().recip()),
+        "trig_preop" => rare(trigonometry::two_over_pi_segment),
+        "div_scale" => lanewise(division::scale::<f64>),
+        "div_fmas" => lanewise(division::fused_f64),
+        "div_fixup" => lanewise(division::fix_up::<f64>),
+        _ => return None,
+    })
+}
+
+fn half(operation: &str) -> Option<Kernel> {
+    let unary = |function: fn(f64) -> f64| rare(move |Half(a)| Half(function(a)));
+    let ternary = |function: fn(f64, f64, f64) -> f64| {
+        rare(move |Half(a), Half(b), Half(c)| Half(function(a, b, c)))
+    };
+    let fused = || lanewise(|Half(a), Half(b), Half(c)| Half(a * b + c));
+    let unfused = || ternary(|a, b, c| Half(a * b).rounded_and_flushed().0 + c).flushing();
+    Some(match operation {
+        "add" => lanewise(|Half(a), Half(b)| Half(a + b)),
+        "sub" => lanewise(|Half(a), Half(b)| Half(a - b)),
+        "subrev" => rare(|Half(a), Half(b)| Half(b - a)),
+        "mul" => lanewise(|Half(a), Half(b)| Half(a * b)),
+        "fma" => fused().merging(),
+        "fmac" => fused().accumulating(),
+        "fma_legacy" => fused(),
+        "mad" | "madmk" | "madak" => unfused().merging(),
+        "mac" => unfused().merging().accumulating(),
+        "mad_legacy" => unfused(),
+        "min" => lanewise(|Half(a), Half(b)| Half(min(a, b))),
+        "max" => lanewise(|Half(a), Half(b)| Half(max(a, b))),
+        "min3" => ternary(|a, b, c| min(min(a, b), c)).merging(),
+        "max3" => ternary(|a, b, c| max(max(a, b), c)).merging(),
+        "med3" => ternary(median).merging(),
+        "floor" => unary(f64::floor),
+        "ceil" => unary(f64::ceil),
+        "trunc" => unary(f64::trunc),
+        "rndne" => unary(f64::round_ties_even),
+        "fract" => unary(|a| fraction(a, Half::from_bits(0x3bff).0)),
+        "ldexp" => rare(|Half(a), exponent: i16| Half(ldexp_narrow(a, exponent.into()))),
+        "frexp_mant" => unary(|a| frexp(a).0),
+        "frexp_exp_i16" => rare(|Half(a)| frexp(a).1 as i16),
+        "rcp" => unary(f64::recip),
+        "sqrt" => unary(f64::sqrt),
+        "rsq" => unary(|a| a.sqrt().recip()),
+        "exp" => unary(f64::exp2),
+        "log" => unary(f64::log2),
+        "sin" => unary(trigonometry::sine),
+        "cos" => unary(trigonometry::cosine),
+        "div_fixup" => ternary(division::fix_up).merging(),
+        "div_fixup_legacy" => ternary(division::fix_up),
+        "pack_b32" => lanewise(|a: Half, b: Half| pair(a.to_bits(), b.to_bits())),
+        "dot2_f32" => rare(dot_product).flushing(),
+        "dot2c_f32" => rare(dot_product).flushing().accumulating(),
+        _ => return None,
+    })
+}
+
+#[inline(always)]
+fn pair(low: u16, high: u16) -> u32 {
+    u32::from(low) | u32::from(high) << 16
+}
+
+fn dot_product(a: u32, b: u32, c: f32) -> f32 {
+    let half = |bits: u32| Half::from_bits(flush_f16(bits & 0xffff) as u16).0;
+    (half(a) * half(b) + half(a >> 16) * half(b >> 16) + f64::from(c)) as f32
+}
+
+/// Rust's casts to integers saturate and turn NaN into 0, as the hardware does.
+fn convert(conversion: &str) -> Option<Kernel> {
+    let signed_unit = |a: f64| (a.clamp(-1.0, 1.0) * 32767.0).round_ties_even() as i16 as u16;
+    let unsigned_unit = |a: f64| (a.clamp(0.0, 1.0) * 65535.0).round_ties_even() as u16;
+    let insert_byte = |a: f32, index: u32, old: u32| {
+        let shift = 8 * (index & 3);
+        old & !(0xff << shift) | u32::from(a.round_ties_even() as u8) << shift
+    };
+    Some(match conversion {
+        "f32_i32" => lanewise(|a: i32| a as f32),
+        "f32_u32" => lanewise(|a: u32| a as f32),
+        "f64_i32" => lanewise(|a: i32| f64::from(a)),
+        "f64_u32" => lanewise(|a: u32| f64::from(a)),
+        "i32_f32" => lanewise(|a: f32| a as i32),
+        "u32_f32" => lanewise(|a: f32| a as u32),
+        "i32_f64" => lanewise(|a: f64| a as i32),
+        "u32_f64" => lanewise(|a: f64| a as u32),
+        "f32_f64" => lanewise(|a: f64| a as f32),
+        "f64_f32" => lanewise(|a: f32| f64::from(a)),
+        "f16_f32" => lanewise(|a: f32| Half(a.into())),
+        "f32_f16" => lanewise(|Half(a)| a as f32),
+        "f16_u16" => rare(|a: u16| Half(a.into())),
+        "f16_i16" => rare(|a: i16| Half(a.into())),
+        "u16_f16" => rare(|Half(a)| a as u16),
+        "i16_f16" => rare(|Half(a)| a as i16),
+        "rpi_i32_f32" => rare(|a: f32| (f64::from(a) + 0.5).floor() as i32),
+        "flr_i32_f32" => rare(|a: f32| a.floor() as i32),
+        "off_f32_i4" => rare(|a: i32| (a << 28 >> 28) as f32 / 16.0),
+        "norm_i16_f16" => rare(move |Half(a)| signed_unit(a)),
+        "norm_u16_f16" => rare(move |Half(a)| unsigned_unit(a)),
+        "pknorm_i16_f16" => rare(move |Half(a), Half(b)| pair(signed_unit(a), signed_unit(b))),
+        "pknorm_u16_f16" => rare(move |Half(a), Half(b)| pair(unsigned_unit(a), unsigned_unit(b))),
+        "pknorm_i16_f32" => {
+            rare(move |a: f32, b: f32| pair(signed_unit(a.into()), signed_unit(b.into())))
+        }
+        "pknorm_u16_f32" => {
+            rare(move |a: f32, b: f32| pair(unsigned_unit(a.into()), unsigned_unit(b.into())))
+        }
+        "pkrtz_f16_f32" => rare(|a: f32, b: f32| {
+            pair(Half(a.into()).to_bits_towards_zero(), Half(b.into()).to_bits_towards_zero())
+        }),
+        "pk_u8_f32" => rare(insert_byte),
+        "pkaccum_u8_f32" => rare(insert_byte).accumulating(),
+        _ => {
+            let shift = 8 * conversion.strip_prefix("f32_ubyte")?.parse::<u32>().ok()?;
+            lanewise(move |a: u32| f32::from((a >> shift) as u8))
+        }
+    })
+}

@@ -1,0 +1,172 @@
+//! A decoded instruction: all that semantics know of encodings.
+
+/// The first accumulation register, in the numbering that vector registers share with them.
+pub(crate) const ACCUMULATORS: u16 = 256;
+
+// Scalar registers with a role.
+pub(crate) const FLAT_SCRATCH: u8 = 102;
+pub(crate) const VCC: u8 = 106;
+pub(crate) const M0: u8 = 124;
+pub(crate) const EXEC: u8 = 126;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Instruction {
+    /// The name, without a suffix for the encoding.
+    pub mnemonic: &'static str,
+    /// Bytes, with any literal.
+    pub size: u8,
+    pub fields: Fields,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fields {
+    Scalar(ScalarFields),
+    ScalarMemory(ScalarMemoryFields),
+    Vector(VectorFields),
+    Lds(LdsFields),
+    Flat(FlatFields),
+    Buffer(BufferFields),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Operand {
+    Scalar(u8),
+    Vector(u16),
+    Integer(i8),
+    /// An inline constant, which takes the precision of the operation.
+    Float(f64),
+    Literal(u32),
+    Status(Status),
+    /// Not there, or a code with no meaning.
+    Absent,
+}
+
+/// Read-only state that can be an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    SharedBase,
+    SharedLimit,
+    PrivateBase,
+    PrivateLimit,
+    VccZero,
+    ExecZero,
+    Scc,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ScalarFields {
+    pub destination: u8,
+    /// Where the encoding has one source, the second is the destination's old value.
+    pub sources: [Operand; 2],
+    pub immediate: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ScalarMemoryFields {
+    pub data: u8,
+    pub base: u8,
+    pub offset: i32,
+    pub offset_register: Option<u8>,
+    pub glc: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VectorFields {
+    /// A scalar register for the instructions that read one lane.
+    pub destination: u16,
+    /// Receives a comparison's result or the carries.
+    pub mask_destination: u8,
+    pub sources: [Operand; 3],
+    /// One bit per source.
+    pub abs: u8,
+    /// One bit per source.
+    pub neg: u8,
+    /// One bit per source, and bit 3 for the destination: use the high half.
+    pub op_sel: u8,
+    pub clamp: bool,
+    /// Multiplies the result by 1, 2, 4 or 1/2.
+    pub omod: u8,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Form {
+    Plain,
+    Sdwa { sources: [Part; 2], destination: Part, preserve: bool },
+    Dpp(Dpp),
+    Packed { op_sel_hi: u8, neg_hi: u8 },
+    Matrix { cbsz: u8, abid: u8, blgp: u8 },
+}
+
+/// A byte, half or the whole of a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Part {
+    pub shift: u8,
+    pub bits: u8,
+    pub signed: bool,
+}
+
+impl Part {
+    pub const WHOLE: Self = Self { shift: 0, bits: 32, signed: false };
+
+    pub const fn half(high: bool) -> Self {
+        Self { shift: if high { 16 } else { 0 }, bits: 16, signed: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Dpp {
+    pub control: u16,
+    pub row_mask: u8,
+    pub bank_mask: u8,
+    /// A lane with no source reads 0 instead of being disabled.
+    pub zero_fill: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LdsFields {
+    pub destination: u16,
+    pub address: u16,
+    pub data: [u16; 2],
+    pub offset: u16,
+    pub gds: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Segment {
+    Flat,
+    Scratch,
+    Global,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct CacheBits {
+    pub glc: bool,
+    pub slc: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FlatFields {
+    pub segment: Segment,
+    pub destination: u16,
+    pub address: u16,
+    pub data: u16,
+    pub scalar_address: Option<u8>,
+    pub offset: i32,
+    pub cache: CacheBits,
+    /// Load into LDS instead of registers.
+    pub to_lds: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BufferFields {
+    pub data: u16,
+    pub index: Option<u16>,
+    pub lane_offset: Option<u16>,
+    pub resource: u8,
+    pub scalar_offset: Operand,
+    pub offset: u32,
+    pub cache: CacheBits,
+    /// Load into LDS instead of registers.
+    pub to_lds: bool,
+}

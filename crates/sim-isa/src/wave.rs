@@ -1,0 +1,126 @@
+//! The registers of one wave.
+
+use crate::gws::Ticket;
+use crate::instruction::{EXEC, M0, Status, VCC};
+use crate::lanes::{Lanes, ZERO, join};
+
+/// Fields of the MODE register.
+pub(crate) mod mode {
+    pub const ROUNDING: u32 = 0xf;
+    pub const F32_INPUT_DENORMALS: u32 = 1 << 4;
+    pub const F32_OUTPUT_DENORMALS: u32 = 1 << 5;
+    /// Also for f16.
+    pub const F64_INPUT_DENORMALS: u32 = 1 << 6;
+    /// Also for f16.
+    pub const F64_OUTPUT_DENORMALS: u32 = 1 << 7;
+    pub const DENORMALS: u32 = 0xf0;
+    pub const CLAMP_NAN_TO_ZERO: u32 = 1 << 8;
+    pub const IEEE: u32 = 1 << 9;
+    pub const REGISTER_INDEXING: u32 = 1 << 27;
+}
+
+const SCALARS: usize = 128;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum State {
+    Ready,
+    AtBarrier,
+    AtGlobalSync(Ticket),
+    Ended,
+}
+
+pub(crate) struct Wave {
+    pub pc: u64,
+    pub state: State,
+    pub scc: bool,
+    pub mode: u32,
+    pub hardware_id: u32,
+    /// The high words of the flat apertures.
+    pub shared_aperture: u32,
+    pub private_aperture: u32,
+    scalars: [u32; SCALARS],
+    /// Grows to the highest register written. As on hardware, a new wave finds old contents.
+    vectors: Vec<Lanes>,
+}
+
+impl Default for Wave {
+    fn default() -> Self {
+        Self {
+            pc: 0,
+            state: State::Ended,
+            scc: false,
+            mode: 0,
+            hardware_id: 0,
+            shared_aperture: 0,
+            private_aperture: 0,
+            scalars: [0; SCALARS],
+            vectors: Vec::new(),
+        }
+    }
+}
+
+impl Wave {
+    #[inline(always)]
+    pub fn scalar(&self, register: u8) -> u32 {
+        self.scalars[usize::from(register) % SCALARS]
+    }
+
+    #[inline(always)]
+    pub fn scalar_pair(&self, register: u8) -> u64 {
+        join(self.scalar(register), self.scalar(register.wrapping_add(1)))
+    }
+
+    #[inline(always)]
+    pub fn set_scalar(&mut self, register: u8, value: u32) {
+        self.scalars[usize::from(register) % SCALARS] = value;
+    }
+
+    #[inline(always)]
+    pub fn set_scalar_pair(&mut self, register: u8, value: u64) {
+        // One store where the pair is aligned, so that the next 64-bit read is forwarded from it.
+        let register = usize::from(register) % SCALARS;
+        if let Some(pair) = self.scalars[register..].first_chunk_mut() {
+            *pair = [value as u32, (value >> 32) as u32];
+        }
+    }
+
+    #[inline(always)]
+    pub fn exec(&self) -> u64 {
+        self.scalar_pair(EXEC)
+    }
+
+    pub fn m0(&self) -> u32 {
+        self.scalar(M0)
+    }
+
+    pub fn status(&self, status: Status) -> u64 {
+        match status {
+            Status::SharedBase => join(0, self.shared_aperture),
+            Status::SharedLimit => join(u32::MAX, self.shared_aperture),
+            Status::PrivateBase => join(0, self.private_aperture),
+            Status::PrivateLimit => join(u32::MAX, self.private_aperture),
+            Status::VccZero => (self.scalar_pair(VCC) == 0).into(),
+            Status::ExecZero => (self.exec() == 0).into(),
+            Status::Scc => self.scc.into(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn vector(&self, register: u16) -> &Lanes {
+        self.vectors.get(usize::from(register)).unwrap_or(&ZERO)
+    }
+
+    #[inline(always)]
+    pub fn vector_mut(&mut self, register: u16) -> &mut Lanes {
+        let register = usize::from(register);
+        if register >= self.vectors.len() {
+            self.grow(register);
+        }
+        &mut self.vectors[register]
+    }
+
+    #[cold]
+    fn grow(&mut self, register: usize) {
+        self.vectors.resize(register + 1, ZERO);
+    }
+}

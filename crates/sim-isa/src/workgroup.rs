@@ -1,0 +1,123 @@
+//! A workgroup's state, and the registers that its waves start with.
+
+use crate::execute::Lds;
+use crate::instruction::{EXEC, M0};
+use crate::lanes::{ALL_LANES, Lanes, join};
+use crate::wave::{State, Wave, mode};
+use crate::{Dispatch, LANES, Placement};
+
+/// The waves and LDS of one workgroup. Reuse it: starting it again allocates and clears nothing.
+#[derive(Default)]
+pub struct Workgroup {
+    /// Only the first `wave_count` belong to the current dispatch.
+    pub(crate) waves: Vec<Wave>,
+    pub(crate) wave_count: usize,
+    /// Waves that have not ended.
+    pub(crate) live: usize,
+    pub(crate) at_barrier: usize,
+    /// The wave whose turn is next.
+    pub(crate) turn: usize,
+    pub(crate) lds: Lds,
+}
+
+impl Workgroup {
+    /// Makes this workgroup `id` of `dispatch`, at its first instruction.
+    pub fn start(&mut self, dispatch: &Dispatch, id: [u32; 3], placement: Placement) {
+        let size = [0, 1, 2].map(|d| {
+            let whole = u32::from(dispatch.workgroup_size[d]);
+            dispatch.grid_size[d].saturating_sub(id[d].saturating_mul(whole)).min(whole)
+        });
+        let items = size.iter().map(|&size| size as usize).product::<usize>();
+        let count = items.div_ceil(LANES);
+        if self.waves.len() < count {
+            self.waves.resize_with(count, Wave::default);
+        }
+        (self.wave_count, self.live, self.at_barrier, self.turn) = (count, count, 0, 0);
+        self.lds.allocate(dispatch.group_segment_size);
+
+        for (index, wave) in (0..).zip(&mut self.waves[..count]) {
+            let lanes = (items - index as usize * LANES).min(LANES);
+            let scratch_offset = dispatch.scratch_wave_bytes.wrapping_mul(index);
+            let scratch_offset = placement.scratch_offset.wrapping_add(scratch_offset);
+            let info = u32::from(index == 0) << 31 | count as u32;
+            set_state(wave, dispatch, hardware_id(placement, index));
+            wave.set_scalar_pair(EXEC, ALL_LANES >> (LANES - lanes));
+            set_user_registers(wave, dispatch);
+            set_system_registers(wave, dispatch, [id[0], id[1], id[2], info, scratch_offset]);
+            let dimensions = (dispatch.kernel.rsrc2 >> 11 & 3) + 1;
+            set_work_item_ids(wave.vector_mut(0), index * LANES as u32, size, dimensions);
+        }
+    }
+}
+
+fn hardware_id(placement: Placement, wave: u32) -> u32 {
+    let (slot, simd) = (wave / 4, wave % 4);
+    let compute_unit = u32::from(placement.compute_unit & 0xf);
+    slot | simd << 4 | compute_unit << 8 | u32::from(placement.shader_engine & 7) << 13
+}
+
+fn set_state(wave: &mut Wave, dispatch: &Dispatch, hardware_id: u32) {
+    let rsrc1 = dispatch.kernel.rsrc1;
+    let flag = |bit: u32, flag: u32| if rsrc1 >> bit & 1 != 0 { flag } else { 0 };
+    wave.mode = rsrc1 >> 12 & 0xff | flag(21, mode::CLAMP_NAN_TO_ZERO) | flag(23, mode::IEEE);
+    wave.pc = dispatch.kernel.entry;
+    wave.state = State::Ready;
+    wave.scc = false;
+    wave.hardware_id = hardware_id;
+    wave.shared_aperture = (dispatch.shared_aperture >> 32) as u32;
+    wave.private_aperture = (dispatch.private_aperture >> 32) as u32;
+    wave.set_scalar(M0, 0);
+}
+
+/// Packs the values that the descriptor asks for, from register 0.
+fn set_user_registers(wave: &mut Wave, dispatch: &Dispatch) {
+    let scratch = dispatch.scratch_descriptor;
+    let values = [
+        (0, join(scratch[0], scratch[1])),
+        (0, join(scratch[2], scratch[3])),
+        (1, dispatch.packet_address),
+        (2, dispatch.queue_address),
+        (3, dispatch.kernarg_address),
+        (4, dispatch.dispatch_id),
+        (5, join(scratch[0], scratch[1] & 0xffff)),
+        (6, u64::from(dispatch.private_segment_size).next_multiple_of(4)),
+    ];
+    let mut register = 0;
+    for (bit, value) in values {
+        if dispatch.kernel.properties >> bit & 1 != 0 {
+            wave.set_scalar_pair(register, value);
+            register += 2;
+        }
+    }
+}
+
+/// Packs the enabled ones of `values` after the user registers.
+fn set_system_registers(wave: &mut Wave, dispatch: &Dispatch, values: [u32; 5]) {
+    let rsrc2 = dispatch.kernel.rsrc2;
+    let mut register = (rsrc2 >> 1 & 0x1f) as u8;
+    for (bit, value) in [7, 8, 9, 10, 0].into_iter().zip(values) {
+        if rsrc2 >> bit & 1 != 0 {
+            wave.set_scalar(register, value);
+            register += 1;
+        }
+    }
+}
+
+/// Ten bits per dimension; those that the kernel does not ask for are 0.
+fn set_work_item_ids(ids: &mut Lanes, first: u32, [width, height, depth]: [u32; 3], asked: u32) {
+    if height == 1 && depth == 1 {
+        return ids.set_each(|lane| first + lane as u32);
+    }
+    let kept = (1 << (10 * asked.min(3))) - 1;
+    let (mut x, mut y, mut z) = (first % width, first / width % height, first / width / height);
+    for id in ids.iter_mut() {
+        *id = (x | y << 10 | z << 20) & kept;
+        x += 1;
+        if x == width {
+            (x, y) = (0, y + 1);
+            if y == height {
+                (y, z) = (0, z + 1);
+            }
+        }
+    }
+}
