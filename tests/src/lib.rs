@@ -20,5 +20,7 @@ mod run;
 
 pub use compile::{code_object, compile, program};
 pub use outcome::Outcome;
-pub use places::{dist, rocdev, shared_file, target_folder, toolchain, workspace};
+pub use places::{
+    dist, hip_library, rocdev, shared_file, skip, target_folder, toolchain, workspace,
+};
 pub use run::{Run, machine};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::ExitStatus;
+use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -16,7 +16,7 @@ pub(crate) const STDERR: &str = "stderr";
 pub(crate) const STATS: &str = "stats.json";
 pub(crate) const PACKETS: &str = "packets.jsonl";
 
-/// How a run on the simulated machine ended. Displaying it shows the status and both streams.
+/// How a run ended. Displaying it shows the status and both streams.
 #[derive(Debug)]
 pub struct Outcome {
     /// The exit status of `rocdev run`.
@@ -32,6 +32,19 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Runs any command to its end, with no counters. Panics if it cannot be started.
+    #[track_caller]
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        Self {
+            status: output.status,
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            stats: Value::Null,
+            packets: Vec::new(),
+        }
+    }
+
     pub(crate) fn load(folder: &Path) -> Result<Self> {
         let text = |name| {
             String::from_utf8_lossy(&fs::read(folder.join(name)).unwrap_or_default()).into_owned()
@@ -54,7 +67,7 @@ impl Outcome {
     /// Panics, showing both streams, unless the exit status is 0.
     #[track_caller]
     pub fn succeeded(self) -> Self {
-        assert!(self.status.success(), "the simulated run failed: {self}");
+        assert!(self.status.success(), "the run failed: {self}");
         self
     }
 }

@@ -37,6 +37,13 @@ pub fn rocdev() -> Command {
     Command::new(dist().join("bin/rocdev"))
 }
 
+/// The real path of the HIP library under test: the one in `ROCDEV_HIP_LIBRARY`, or else [`dist`]'s.
+pub fn hip_library() -> PathBuf {
+    let chosen = env::var_os("ROCDEV_HIP_LIBRARY").map(PathBuf::from);
+    let path = chosen.unwrap_or_else(|| dist().join("lib/libamdhip64.so.6"));
+    path.canonicalize().unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
 /// The toolchain, installed first if there is none.
 pub fn toolchain() -> &'static Toolchain {
     static TOOLCHAIN: LazyLock<Toolchain> =
@@ -49,9 +56,14 @@ pub fn toolchain() -> &'static Toolchain {
 pub fn shared_file(name: &str) -> Option<PathBuf> {
     let path = workspace().join("../shared").join(name);
     if !path.exists() {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // Not `println!`, which the test runner hides when a test passes.
-        _ = writeln!(io::stdout(), "\nskipped {test}: there is no ../shared/{name}");
+        skip(&format!("there is no ../shared/{name}"));
     }
     path.exists().then_some(path)
+}
+
+/// Reports the calling test as skipped. It should then return.
+pub fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    // Not `println!`, which the test runner hides when a test passes.
+    _ = writeln!(io::stdout(), "\nskipped {test}: {reason}");
 }

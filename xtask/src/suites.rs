@@ -96,6 +96,18 @@ const SUITES: &[Suite] = &[
             Mode { tags: &["mi300x", "amd"], machine: "mi300x-node", ..AMD },
         ]),
     },
+    Suite {
+        name: "clients",
+        about: "tinygrad and hip-python, unmodified, from PyPI",
+        slow: true,
+        work: Work::Rust(&["--workspace", "--test", "clients"]),
+    },
+    Suite {
+        name: "install",
+        about: "cargo install and a real set-up, as a new user",
+        slow: true,
+        work: Work::Rust(&["--workspace", "--test", "install"]),
+    },
 ];
 
 #[derive(clap::Args)]

@@ -1,0 +1,8 @@
+//! The `rocdev` command, used as its users do.
+
+mod cc;
+mod harness;
+mod libraries;
+mod run;
+mod setup;
+mod support;
