@@ -1,6 +1,7 @@
 //! Compiles HIP sources, each once: results are kept under a hash of all that went into them.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -12,8 +13,8 @@ use crate::{target_folder, toolchain, workspace};
 /// Compiles `source` with clang's `flags` and gives the path of the result. The target is gfx90a
 /// unless the flags have an `--offload-arch`.
 pub fn compile(source: &Path, flags: &[impl AsRef<str>]) -> Result<PathBuf> {
-    let mut arguments = vec![source.as_os_str()];
-    arguments.extend(flags.iter().map(|flag| std::ffi::OsStr::new(flag.as_ref())));
+    let mut arguments: Vec<&OsStr> = flags.iter().map(|flag| flag.as_ref().as_ref()).collect();
+    arguments.push(source.as_os_str());
     let mut clang = toolchain().compiler(&arguments, &["gfx90a".to_owned()]);
 
     let mut texts = BTreeMap::new();

@@ -1,5 +1,6 @@
 //! `cargo xtask`: builds, demonstrates, tests and measures rocdev.
 
+mod bench;
 mod dist;
 mod rust_tests;
 mod suites;
@@ -19,12 +20,15 @@ enum Task {
     Test(suites::Options),
     /// Make a release build in target/dist
     Dist,
+    /// Measure rocdev beside AMD's runtime, interleaved, as ratios
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Demo => demo(),
         Task::Test(options) => suites::run(&options),
+        Task::Bench(options) => bench::run(&options),
         Task::Dist => dist::build().map(|folder| eprintln!("built {}", folder.display())),
     };
     result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {

@@ -98,7 +98,9 @@ def fetch_headers(folder: Path) -> None:
     pip("download", HEADER_WHEEL, f"--dest={folder}", "--no-cache-dir", *HEADER_WHEEL_TAGS)
     (wheel,) = folder.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(folder, [n for n in archive.namelist() if n.startswith(HEADERS_IN_WHEEL)])
+        archive.extractall(
+            folder, [n for n in archive.namelist() if n.startswith(HEADERS_IN_WHEEL)]
+        )
     wheel.unlink()
 
 

@@ -1,0 +1,63 @@
+//! How fast the simulated GPU is, with and without the checking mode.
+
+use std::fs;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use rocdev_tests::program;
+
+use super::samples::in_turns;
+use super::{Options, execute, figure};
+
+const SIM_SPEED: &str = "benchmarks/sim-speed.hip";
+
+/// Each kernel, and how many times longer than scalar host code we allow it.
+const KERNELS: [(&str, u32); 2] = [("arithmetic", 3), ("matrix_product", 8)];
+
+pub fn speed(options: &Options) -> Result<()> {
+    let (run, sim_speed, core) = (options.simulated(), program(SIM_SPEED), first_core()?);
+    let path = sim_speed.to_str().context("the target folder's name is not UTF-8")?;
+    let samples = in_turns(options.rounds, &[run], |run| {
+        let all_cores = execute(run, &sim_speed, &[])?;
+        let one_core = execute(run, Path::new("taskset"), &["--cpu-list", &core, path])?;
+        let seconds =
+            figure(&one_core, "arithmetic_time")? + figure(&one_core, "matrix_product_time")?;
+        let instructions =
+            one_core.stat("wave_instructions") as f64 / figure(&one_core, "launches")?;
+        let [first, second] = KERNELS.map(|(kernel, _)| figure(&all_cores, kernel));
+        Ok([first?, second?, instructions / seconds / 1e6])
+    })?;
+    println!("\nsimulated GPU time / scalar host time");
+    for ((kernel, target), ratio) in KERNELS.iter().zip(&samples[0]) {
+        println!("{kernel:22} {ratio:24} target at most {target}");
+    }
+    println!("million wave instructions a second on one core: {}", samples[0][2]);
+    Ok(())
+}
+
+pub fn check(options: &Options) -> Result<()> {
+    let (sim_speed, sort) = (program(SIM_SPEED), program("programs/sort.hip"));
+    let runs = [options.simulated(), options.simulated().options(["--check"])];
+    let times = in_turns(options.rounds, &runs, |run| {
+        let kernels = execute(run, &sim_speed, &[])?;
+        let start = Instant::now();
+        execute(run, &sort, &[])?;
+        let whole = start.elapsed().as_secs_f64();
+        Ok([figure(&kernels, "arithmetic_time")?, figure(&kernels, "matrix_product_time")?, whole])
+    })?;
+    println!("\ntime with --check / time without");
+    for (index, name) in
+        ["arithmetic", "matrix_product", "sort.hip, start to exit"].iter().enumerate()
+    {
+        println!("{name:23}{:24} target at most 5", times[1][index].over(&times[0][index]));
+    }
+    Ok(())
+}
+
+/// The number of a core that this process may use.
+fn first_core() -> Result<String> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    Ok(list.context("no list of cores")?.trim().chars().take_while(char::is_ascii_digit).collect())
+}
