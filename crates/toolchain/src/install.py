@@ -38,6 +38,20 @@ HEADERS_IN_WHEEL = "triton/backends/amd/include/hip/"
 # 1.7 GB installed, and the downloads while they are unpacked.
 BYTES_NEEDED = 2_500_000_000
 
+# The channel's libstdc++ is newer than its clang. Its bounds checks call functions that exist only
+# for the host, so even std::array would not compile in a kernel.
+DEVICE_ASSERTIONS = """\
+#include_next <bits/c++config.h>
+#ifndef ROCDEV_DEVICE_ASSERTIONS
+#define ROCDEV_DEVICE_ASSERTIONS
+namespace std {
+__attribute__((device)) inline void __glibcxx_assert_fail() {}
+__attribute__((device, noreturn)) inline void
+__glibcxx_assert_fail(const char*, int, const char*, const char*) noexcept { __builtin_trap(); }
+}
+#endif
+"""
+
 
 class SetupError(Exception):
     """A failure that the user can act on."""
@@ -124,8 +138,10 @@ async def install_packages(downloads: Path, prefix: Path) -> None:
         ) from error
 
 
-def unpin_sysroot(prefix: Path) -> None:
-    """clang splits its settings at spaces, so they must not spell out the prefix."""
+def adjust_clang(prefix: Path) -> None:
+    (wrappers,) = prefix.glob("lib/clang/*/include/cuda_wrappers/bits")
+    (wrappers / "c++config.h").write_text(DEVICE_ASSERTIONS)
+    # clang splits its settings at spaces, so they must not spell out the prefix.
     for settings in (prefix / "bin").glob("*.cfg"):
         settings.write_bytes(settings.read_bytes().replace(bytes(prefix), b"<CFGDIR>/.."))
 
@@ -141,7 +157,7 @@ def install(downloads: Path, prefix: Path) -> None:
     say(f"[3/4] choosing packages from {CHANNEL}")
     asyncio.run(install_packages(downloads, prefix))
     shutil.copytree(headers, prefix / "include" / "hip")
-    unpin_sysroot(prefix)
+    adjust_clang(prefix)
 
 
 if __name__ == "__main__":
