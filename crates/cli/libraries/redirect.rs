@@ -7,6 +7,7 @@
 
 #![no_main]
 
+mod not_a_program;
 #[path = "../src/redirects.rs"]
 mod redirects;
 
