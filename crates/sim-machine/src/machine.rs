@@ -47,6 +47,8 @@ pub struct Gpu {
     pub waves_per_unit: u32,
     /// The LDS of one compute unit.
     pub lds_bytes: u32,
+    /// The shader clock.
+    pub clock_mhz: u32,
     /// The size of its memory.
     pub vram_bytes: u64,
     /// Whether the CPU can map all of that memory.
@@ -148,6 +150,7 @@ impl Gpu {
             shader_engines: get("array_count") / get("simd_arrays_per_engine"),
             waves_per_unit: get("max_waves_per_simd") * get("simd_per_cu"),
             lds_bytes: get("lds_size_in_kb") * 1024,
+            clock_mhz: get("max_engine_clk_fcompute"),
             vram_bytes: node.mem_banks.iter().map(|bank| bank.get("size_in_bytes")).sum(),
             large_bar: node.mem_banks.iter().any(|bank| bank.get("heap_type") == HEAP_VISIBLE_VRAM),
             linked_nodes: node.links().map(|link| link.get("node_to") as usize).collect(),

@@ -82,7 +82,11 @@ impl Node {
             ("io_links", &self.io_links),
             ("p2p_links", &self.p2p_links),
         ] {
-            properties.set(&format!("{folder}_count"), entries.len() as u64);
+            // Old kernels have no `p2p_links_count`, and the thunk then derives those links itself.
+            let key = format!("{folder}_count");
+            if properties.has(&key) || !entries.is_empty() {
+                properties.set(&key, entries.len() as u64);
+            }
             for (index, entry) in entries.iter().enumerate() {
                 files.push((format!("{folder}/{index}/properties"), entry.text()));
             }

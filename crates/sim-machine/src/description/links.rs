@@ -42,6 +42,7 @@ impl Fabric {
     /// Adds all links to `nodes`, where the CPUs come first and then the GPUs of `gpus`.
     pub fn connect(&self, nodes: &mut [Node], gpus: &[Placement]) {
         let cpus = nodes.len() - gpus.len();
+        nodes.iter_mut().for_each(|node| node.properties.set("p2p_links_count", 0));
         let between_cpus = Link {
             kind: HYPERTRANSPORT,
             weight: self.cpu_distance,

@@ -1,0 +1,55 @@
+//! The C functions that this library exports in place of those of libc, libdrm and libnuma.
+//!
+//! Every process under the launcher inherits them, shells included, so each passes on at once
+//! whatever is not meant for the GPU. Variadic functions are defined with their optional argument
+//! as a plain one, which the x86-64 calling convention allows.
+
+mod drm;
+mod files;
+mod folders;
+mod host;
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char};
+use std::panic::{self, AssertUnwindSafe};
+
+use crate::sys::{Errno, Result};
+
+thread_local! {
+    /// Whether this thread is inside the driver, where the program's allocator may call back.
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs driver code. No panic crosses into C.
+fn enter<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let was_inside = IS_INSIDE.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(Errno(libc::EIO)));
+    IS_INSIDE.set(was_inside);
+    result
+}
+
+/// A path, if it lies where the driver has files.
+///
+/// # Safety
+/// `path` is null or a C string that outlives the result.
+unsafe fn system_path<'a>(path: *const c_char) -> Option<&'a str> {
+    // SAFETY: passed on to the caller.
+    let path = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) })?.to_bytes();
+    (path.starts_with(b"/dev/") || path.starts_with(b"/sys/")).then(|| str::from_utf8(path).ok())?
+}
+
+/// Calls the C library's own function of this name. Use it inside `unsafe`.
+macro_rules! call_next {
+    ($name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {{
+        use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+        static NEXT: AtomicPtr<libc::c_void> = AtomicPtr::new(std::ptr::null_mut());
+        let mut next = NEXT.load(Relaxed);
+        if next.is_null() {
+            next = libc::dlsym(libc::RTLD_NEXT, concat!(stringify!($name), "\0").as_ptr().cast());
+            NEXT.store(next, Relaxed);
+        }
+        type Function = unsafe extern "C-unwind" fn($($type),*) -> $result;
+        std::mem::transmute::<*mut libc::c_void, Function>(next)($($argument),*)
+    }};
+}
+use call_next;

@@ -1,0 +1,20 @@
+//! The amdgpu kernel driver, simulated inside the process that uses it.
+//!
+//! Linked as a shared library and preloaded, this crate stands in for the parts of libc and libdrm
+//! through which ROCr reaches the kernel: the device files, the topology files and the ioctls. It
+//! does nothing until one of those files is opened, and then reads its
+//! [`Settings`](sim_machine::Settings) from the environment.
+//!
+//! It owns allocations, events and queue bookkeeping. What the GPUs then do is left to `sim-gpu`.
+//! It has no Rust interface: its exports are the C functions of `interpose`.
+
+mod abi;
+mod driver;
+mod events;
+mod interpose;
+mod ioctl;
+mod memory;
+mod queues;
+mod svm;
+mod sys;
+mod topology;

@@ -1,0 +1,274 @@
+//! Allocations: making them, and entering them in the GPUs' page tables.
+
+mod sharing;
+mod store;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::Mutex;
+use sim_gpu::{Counters, Device, Location, PAGE_BYTES, Region, host_pages_exist};
+use sim_machine::Counter;
+
+use self::sharing::Shared;
+pub use self::store::Backing;
+use self::store::Store;
+use crate::abi;
+use crate::driver::gpu_number;
+use crate::sys::{EFAULT, EINVAL, ENOMEM, Result};
+
+const VRAM: u32 = 1;
+const GTT: u32 = 1 << 1;
+const USERPTR: u32 = 1 << 2;
+const DOORBELL: u32 = 1 << 3;
+const REGISTERS: u32 = 1 << 4;
+const KINDS: u32 = VRAM | GTT | USERPTR | DOORBELL | REGISTERS;
+const COHERENT: u32 = 7 << 24;
+const CPU_VISIBLE: u32 = 1 << 29;
+const WRITABLE: u32 = 1 << 31;
+
+/// No allocation is larger: 1 TiB.
+const MAX_BYTES: u64 = 1 << 40;
+const DOORBELL_BYTES: u64 = 8192;
+/// Old thunks take the low 32 bits of a doorbell's offset for its slot.
+const DOORBELL_ALIGNMENT: u64 = 1 << 32;
+
+pub struct Memory {
+    device: &'static Device,
+    store: &'static Store,
+    /// For each GPU.
+    doorbells: Vec<(Arc<Backing>, &'static [AtomicU64])>,
+    table: Mutex<Table>,
+    shared: Mutex<Shared>,
+    counters: Counters,
+}
+
+#[derive(Default)]
+struct Table {
+    last_handle: u64,
+    live: HashMap<u64, Allocation>,
+}
+
+/// Memory, and the terms on which it was allocated.
+#[derive(Clone)]
+pub struct Buffer {
+    pages: Pages,
+    size: u64,
+    /// The GPU through which it was allocated.
+    gpu: usize,
+    flags: u32,
+}
+
+#[derive(Clone)]
+enum Pages {
+    Driver(Arc<Backing>),
+    /// The program's own, at this address.
+    Pinned(u64),
+}
+
+/// A buffer that has a handle.
+struct Allocation {
+    buffer: Buffer,
+    /// Its GPU address, or 0 if it only gets one through libdrm.
+    address: u64,
+    /// A bit for each GPU that maps it.
+    mapped_on: u64,
+}
+
+impl Buffer {
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn backing(&self) -> Result<&Arc<Backing>> {
+        match &self.pages {
+            Pages::Driver(backing) => Ok(backing),
+            Pages::Pinned(_) => Err(EINVAL),
+        }
+    }
+}
+
+impl Allocation {
+    fn range(&self) -> Range<u64> {
+        self.address..self.address + self.buffer.size
+    }
+}
+
+fn each_gpu(set: u64) -> impl Iterator<Item = usize> {
+    (0..(u64::BITS - set.leading_zeros()) as usize).filter(move |gpu| set >> gpu & 1 != 0)
+}
+
+impl Memory {
+    pub fn new(device: &'static Device, counters: Counters) -> io::Result<Self> {
+        let store = Store::new(device.gpus(), counters)?;
+        let doorbell_page = |_| {
+            let page = store.allocate(DOORBELL_BYTES, DOORBELL_ALIGNMENT, Location::Registers);
+            let page = Arc::new(page.map_err(|errno| io::Error::from_raw_os_error(errno.0))?);
+            Ok((page.clone(), page.into_words()))
+        };
+        let doorbells = device.gpus().iter().map(doorbell_page).collect::<io::Result<_>>()?;
+        let (table, shared) = Default::default();
+        Ok(Self { device, store, doorbells, table, shared, counters })
+    }
+
+    /// The file of which the device files are descriptors.
+    pub fn file(&self) -> &File {
+        &self.store.file
+    }
+
+    /// The mmap offset of a GPU's doorbells, and the doorbells.
+    pub fn doorbells(&self, gpu: usize) -> (u64, &'static [AtomicU64]) {
+        let (page, words) = &self.doorbells[gpu];
+        (page.extent.offset, words)
+    }
+
+    pub fn backing(&self, handle: u64) -> Result<Arc<Backing>> {
+        self.buffer(handle)?.backing().cloned()
+    }
+
+    fn buffer(&self, handle: u64) -> Result<Buffer> {
+        self.table
+            .lock()
+            .live
+            .get(&handle)
+            .map(|allocation| allocation.buffer.clone())
+            .ok_or(EINVAL)
+    }
+
+    fn add(&self, buffer: Buffer, address: u64) -> Result<u64> {
+        if !address.is_multiple_of(PAGE_BYTES) || address.checked_add(buffer.size).is_none() {
+            return Err(EINVAL);
+        }
+        let mut table = self.table.lock();
+        table.last_handle += 1;
+        let handle = table.last_handle;
+        table.live.insert(handle, Allocation { buffer, address, mapped_on: 0 });
+        Ok(handle)
+    }
+
+    pub fn allocate(&self, args: &mut abi::Allocate) -> Result {
+        let gpu = gpu_number(self.device.gpus(), args.gpu_id)?;
+        let size = match args.size {
+            0 => return Err(EINVAL),
+            size @ ..=MAX_BYTES => size.next_multiple_of(PAGE_BYTES),
+            _ => return Err(ENOMEM),
+        };
+        let new = |location| self.store.allocate(size, PAGE_BYTES, location).map(Arc::new);
+        let pages = match args.flags & KINDS {
+            VRAM if args.flags & CPU_VISIBLE != 0 && !self.device.gpus()[gpu].large_bar => {
+                return Err(EINVAL);
+            }
+            VRAM => Pages::Driver(new(Location::Vram(gpu))?),
+            GTT => Pages::Driver(new(Location::Host)?),
+            REGISTERS => Pages::Driver(new(Location::Registers)?),
+            DOORBELL if size == DOORBELL_BYTES => Pages::Driver(self.doorbells[gpu].0.clone()),
+            USERPTR => {
+                let start = args.mmap_offset;
+                let end = start.checked_add(size).filter(|&end| host_pages_exist(start..end));
+                end.map(|_| Pages::Pinned(start)).ok_or(EFAULT)?
+            }
+            _ => return Err(EINVAL),
+        };
+        let buffer = Buffer { pages, size, gpu, flags: args.flags };
+        let offset = buffer.backing().map(|backing| backing.extent.offset);
+        args.handle = self.add(buffer, args.address)?;
+        match offset {
+            Ok(offset) => args.mmap_offset = offset,
+            Err(_) => {
+                self.counters.add(Counter::UserptrPins, 1);
+                self.counters.add(Counter::UserptrPinsLive, 1);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn free(&self, handle: &u64) -> Result {
+        let allocation = self.table.lock().live.remove(handle).ok_or(EINVAL)?;
+        self.device.memory().unmap(each_gpu(allocation.mapped_on), allocation.range());
+        if let Pages::Pinned(_) = allocation.buffer.pages {
+            self.counters.subtract(Counter::UserptrPinsLive, 1);
+        }
+        Ok(())
+    }
+
+    pub fn available(&self, args: &mut abi::AvailableMemory) -> Result {
+        args.bytes = self.store.free_vram(gpu_number(self.device.gpus(), args.gpu_id)?);
+        Ok(())
+    }
+
+    /// The GPUs that a map or unmap call names, a bit each.
+    fn named_gpus(&self, args: &mut abi::MapMemory) -> Result<u64> {
+        let add = |set, &id| Ok(set | 1 << gpu_number(self.device.gpus(), id)?);
+        args.gpu_ids.items(args.count)?.iter().try_fold(0, add)
+    }
+
+    pub fn map(&self, args: &mut abi::MapMemory) -> Result {
+        let gpus = self.named_gpus(args)?;
+        let mut table = self.table.lock();
+        let allocation = table.live.get_mut(&args.handle).ok_or(EINVAL)?;
+        let writable = allocation.buffer.flags & WRITABLE != 0;
+        for gpu in each_gpu(gpus & !allocation.mapped_on) {
+            self.map_buffer(gpu, &allocation.buffer, 0, allocation.range(), writable)?;
+            allocation.mapped_on |= 1 << gpu;
+        }
+        args.succeeded = args.count;
+        Ok(())
+    }
+
+    pub fn unmap(&self, args: &mut abi::MapMemory) -> Result {
+        let named = self.named_gpus(args)?;
+        let mut table = self.table.lock();
+        let allocation = table.live.get_mut(&args.handle).ok_or(EINVAL)?;
+        let (gpus, range) = (named & allocation.mapped_on, allocation.range());
+        allocation.mapped_on &= !named;
+        drop(table);
+        self.device.memory().unmap(each_gpu(gpus), range);
+        args.succeeded = args.count;
+        Ok(())
+    }
+
+    /// Lets `gpu` find `buffer`, from `offset` on, at `range`.
+    pub fn map_buffer(
+        &self,
+        gpu: usize,
+        buffer: &Buffer,
+        offset: u64,
+        range: Range<u64>,
+        writable: bool,
+    ) -> Result {
+        let (host, location, owner) = match &buffer.pages {
+            Pages::Driver(backing) => {
+                (backing.view, backing.extent.location, Some(backing.clone() as _))
+            }
+            Pages::Pinned(address) => (*address, Location::Host, None),
+        };
+        let fits = offset <= buffer.size && range.end - range.start <= buffer.size - offset;
+        let is_aligned = (offset | range.start | range.end).is_multiple_of(PAGE_BYTES);
+        if range.start == 0
+            || range.is_empty()
+            || !fits
+            || !is_aligned
+            || !self.reaches(gpu, location)
+        {
+            return Err(EINVAL);
+        }
+        let host_offset = (host + offset).wrapping_sub(range.start);
+        let coherent = buffer.flags & COHERENT != 0;
+        let region = Region { host_offset, writable, coherent, location, owner };
+        // SAFETY: the range lies within the buffer. The region keeps the driver's pages alive, and
+        // the thunk unmaps pinned ones from the GPUs before it lets them go.
+        unsafe { self.device.memory().map(gpu, range, region) };
+        Ok(())
+    }
+
+    /// A peer reaches VRAM over a link of its own, or through the BAR.
+    fn reaches(&self, gpu: usize, location: Location) -> bool {
+        let Location::Vram(owner) = location else { return true };
+        let gpus = self.device.gpus();
+        owner == gpu || gpus[owner].large_bar || gpus[gpu].linked_nodes.contains(&gpus[owner].node)
+    }
+}

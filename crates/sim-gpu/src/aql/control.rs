@@ -1,0 +1,99 @@
+//! The `amd_queue_t` that ROCr and the firmware share, and their protocol for scratch memory.
+
+use super::Signal;
+use crate::{Bus, Device, MemoryFault, Queue};
+
+const READ_INDEX: u64 = 128;
+const SCRATCH_RING_SIZE: u64 = 140;
+const SCRATCH_DESCRIPTOR: u64 = 144;
+const SCRATCH_LANE_BYTES: u64 = 176;
+const PROPERTIES: u64 = 180;
+const INACTIVE_SIGNAL: u64 = 192;
+
+const PROFILING: u32 = 0x8;
+const USE_SCRATCH_ONCE: u32 = 0x10;
+
+/// Values of the inactive signal.
+const SCRATCH_WANTED: u64 = 1;
+const SCRATCH_RETURNED: u64 = 512;
+
+/// The GPU address of an `amd_queue_t`.
+#[derive(Clone, Copy)]
+pub(crate) struct Control(pub u64);
+
+/// A queue's scratch memory.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scratch {
+    pub descriptor: [u32; 4],
+    pub wave_bytes: u32,
+    pub waves: u32,
+    /// Whether ROCr wants it back after one dispatch.
+    pub single_use: bool,
+}
+
+/// A request that ROCr has yet to answer. The queue stalls until it has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ScratchRequest {
+    /// Allocate enough for the packet at the read index.
+    Grow,
+    /// Take back memory that was for a single use.
+    Return,
+}
+
+impl Control {
+    pub fn of(queue: &Queue) -> Self {
+        Self(queue.layout().read_index.wrapping_sub(READ_INDEX))
+    }
+
+    pub fn inactive_signal(self, bus: &mut Bus<'_>) -> Result<u64, MemoryFault> {
+        bus.load64(self.0 + INACTIVE_SIGNAL)
+    }
+
+    pub(super) fn is_profiling(self, bus: &mut Bus<'_>) -> Result<bool, MemoryFault> {
+        Ok(bus.load32(self.0 + PROPERTIES)? & PROFILING != 0)
+    }
+
+    /// The queue's scratch memory, if it has `lane_bytes` for each lane.
+    pub(super) fn scratch(
+        self,
+        bus: &mut Bus<'_>,
+        lane_bytes: u32,
+    ) -> Result<Option<Scratch>, MemoryFault> {
+        if bus.load32(self.0 + SCRATCH_LANE_BYTES)? < lane_bytes {
+            return Ok(None);
+        }
+        let ring_size = bus.load32(self.0 + SCRATCH_RING_SIZE)?;
+        Ok(Some(Scratch {
+            descriptor: bus.read(self.0 + SCRATCH_DESCRIPTOR)?,
+            wave_bytes: (ring_size >> 12 & 0x1fff) * 1024,
+            waves: ring_size & 0xfff,
+            single_use: bus.load32(self.0 + PROPERTIES)? & USE_SCRATCH_ONCE != 0,
+        }))
+    }
+
+    pub(super) fn send(
+        self,
+        device: &Device,
+        bus: &mut Bus<'_>,
+        request: ScratchRequest,
+    ) -> Result<(), MemoryFault> {
+        let value = match request {
+            ScratchRequest::Grow => SCRATCH_WANTED,
+            ScratchRequest::Return => SCRATCH_RETURNED,
+        };
+        Signal(self.inactive_signal(bus)?).store(device, bus, value)
+    }
+
+    pub(super) fn has_answered(
+        self,
+        bus: &mut Bus<'_>,
+        request: ScratchRequest,
+    ) -> Result<bool, MemoryFault> {
+        if Signal(self.inactive_signal(bus)?).load(bus)? != 0 {
+            return Ok(false);
+        }
+        // When it takes memory back, ROCr clears the property after the signal.
+        let single_use = bus.load32(self.0 + PROPERTIES)? & USE_SCRATCH_ONCE != 0;
+        Ok(request == ScratchRequest::Grow || !single_use)
+    }
+}

@@ -1,0 +1,87 @@
+//! Checks a dispatch packet, and works out how much of it the GPU holds at once.
+
+use std::sync::Arc;
+
+use sim_isa::{Dispatch, KernelDescriptor};
+use sim_machine::Gpu;
+
+use super::control::{Control, Scratch};
+use super::{Packet, slot_address};
+use crate::compute::Grid;
+use crate::fault::{QueueError, Stop};
+use crate::{Bus, PRIVATE_APERTURE, Queue, SHARED_APERTURE};
+
+/// The only machine code that `sim-isa` executes.
+const EXECUTED_TARGET: &str = "gfx90a";
+const MAX_WORKGROUP_ITEMS: u64 = 1024;
+const SIMDS_PER_UNIT: u32 = 4;
+const VECTOR_REGISTERS_PER_SIMD: u32 = 512;
+
+pub(super) fn grid(
+    gpu: &Gpu,
+    bus: &mut Bus<'_>,
+    queue: &Arc<Queue>,
+    index: u64,
+    packet: &Packet,
+    scratch: Scratch,
+) -> Result<Grid, Stop> {
+    check(gpu, packet)?;
+    let dispatch = Dispatch {
+        kernel: KernelDescriptor::parse(packet.kernel_object(), &bus.read(packet.kernel_object())?),
+        grid_size: packet.grid_size(),
+        workgroup_size: packet.workgroup_size(),
+        group_segment_size: packet.group_segment_size(),
+        private_segment_size: packet.private_segment_size(),
+        kernarg_address: packet.kernarg_address(),
+        packet_address: slot_address(queue, index),
+        queue_address: Control::of(queue).0,
+        dispatch_id: index,
+        scratch_descriptor: scratch.descriptor,
+        scratch_wave_bytes: scratch.wave_bytes,
+        shared_aperture: SHARED_APERTURE,
+        private_aperture: PRIVATE_APERTURE,
+    };
+    let per_unit = workgroups_per_unit(gpu, &dispatch);
+    if per_unit == 0 {
+        return Err(QueueError::Registers.because(format!(
+            "a workgroup of {} waves with {} vector registers each does not fit a compute unit",
+            dispatch.waves_per_workgroup(),
+            dispatch.kernel.vector_registers(),
+        )));
+    }
+    let units = queue.compute_units();
+    let mut residency =
+        per_unit * units.as_ref().map_or(gpu.compute_units, |list| list.len() as u32);
+    if scratch.wave_bytes != 0 {
+        residency = residency.min((scratch.waves / dispatch.waves_per_workgroup()).max(1));
+    }
+    Ok(Grid::new(queue.clone(), dispatch, packet.kernel_object(), units, residency))
+}
+
+pub(super) fn check(gpu: &Gpu, packet: &Packet) -> Result<(), Stop> {
+    let items: u64 = packet.workgroup_size().map(u64::from).iter().product();
+    let lds = packet.group_segment_size();
+    let (error, explanation) = if gpu.target != EXECUTED_TARGET {
+        let target = &gpu.target;
+        (QueueError::Code, format!("kernels run only on {EXECUTED_TARGET}, and this is a {target}"))
+    } else if packet.dimensions() == 0 {
+        (QueueError::Dimensions, "a dispatch has no dimensions".into())
+    } else if !(1..=MAX_WORKGROUP_ITEMS).contains(&items) {
+        (QueueError::WorkgroupSize, format!("a dispatch has workgroups of {items} work-items"))
+    } else if lds > gpu.lds_bytes.min(64 << 10) {
+        (QueueError::GroupSegmentSize, format!("a dispatch asks for {lds} bytes of LDS"))
+    } else if packet.kernel_object() == 0 {
+        (QueueError::Code, "a dispatch has no kernel".into())
+    } else {
+        return Ok(());
+    };
+    Err(error.because(explanation))
+}
+
+/// The workgroups of `dispatch` that one compute unit holds at once.
+fn workgroups_per_unit(gpu: &Gpu, dispatch: &Dispatch) -> u32 {
+    let by_registers = VECTOR_REGISTERS_PER_SIMD / dispatch.kernel.vector_registers();
+    let waves = gpu.waves_per_unit.min(by_registers * SIMDS_PER_UNIT);
+    let by_lds = gpu.lds_bytes.checked_div(dispatch.group_segment_size).unwrap_or(u32::MAX);
+    by_lds.min(waves / dispatch.waves_per_workgroup())
+}

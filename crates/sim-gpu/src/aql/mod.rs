@@ -1,0 +1,281 @@
+//! AQL queues. Packets start in order, overlap unless a barrier forbids it, and complete in order.
+
+mod control;
+mod launch;
+mod packet;
+mod signal;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use sim_machine::Counter;
+
+pub(crate) use self::control::Control;
+use self::control::{Scratch, ScratchRequest};
+pub use self::packet::{Packet, PacketKind, Scope};
+pub(crate) use self::signal::Signal;
+use crate::backoff::Progress;
+use crate::compute::{Grid, Session};
+use crate::fault::{QueueError, Stop};
+use crate::processor::Ring;
+use crate::queue::NOT_RUNG;
+use crate::{Bus, MemoryFault, Queue, clock};
+
+/// The most packets of one queue that overlap.
+const MAX_STARTED: usize = 32;
+
+const PM4_NOP: u32 = 0x10;
+const PM4_ACQUIRE_MEM: u32 = 0x58;
+
+pub(crate) struct AqlRing {
+    queue: Arc<Queue>,
+    control: Control,
+    /// The doorbell's value when it was last looked at.
+    doorbell: u64,
+    /// Packets below this index have been announced by the doorbell.
+    announced: u64,
+    /// The index of the first packet that has not started.
+    next: u64,
+    /// That packet, once it has been read.
+    waiting: Option<Waiting>,
+    started: VecDeque<Started>,
+    /// Whose turn it is among the started packets.
+    turn: usize,
+    scratch_request: Option<ScratchRequest>,
+}
+
+struct Waiting {
+    packet: Packet,
+    /// A bit for each dependency that has been seen met.
+    met: u8,
+}
+
+struct Started {
+    packet: Packet,
+    /// When it started, if anybody can ask.
+    start_time: Option<u64>,
+    grid: Option<Arc<Grid>>,
+    returns_scratch: bool,
+}
+
+fn slot_address(queue: &Queue, index: u64) -> u64 {
+    let layout = queue.layout();
+    layout.ring + (index.wrapping_mul(Packet::BYTES) & (layout.ring_bytes - 1))
+}
+
+impl Ring for AqlRing {
+    fn has_work(&self) -> bool {
+        self.next < self.announced
+            || !self.started.is_empty()
+            || self.queue.doorbell() != self.doorbell
+    }
+
+    fn step(&mut self, session: &mut Session<'_>) -> Result<Progress, Stop> {
+        let mut progress = Progress::Idle;
+        if self.start_next(session)? {
+            progress = Progress::Busy;
+        }
+        if let Some(grid) = self.next_running_grid() {
+            progress = progress.max(session.run_and_share(grid));
+        }
+        while self.complete_oldest(session)? {
+            progress = Progress::Busy;
+        }
+        Ok(progress)
+    }
+}
+
+impl AqlRing {
+    pub fn new(queue: Arc<Queue>) -> Self {
+        Self {
+            control: Control::of(&queue),
+            queue,
+            doorbell: NOT_RUNG,
+            announced: 0,
+            next: 0,
+            waiting: None,
+            started: VecDeque::new(),
+            turn: 0,
+            scratch_request: None,
+        }
+    }
+
+    /// The next packet, if it has been announced and published.
+    fn fetch(&mut self, bus: &mut Bus<'_>) -> Result<Option<Waiting>, MemoryFault> {
+        if self.next >= self.announced {
+            let doorbell = self.queue.doorbell();
+            if doorbell == self.doorbell {
+                return Ok(None);
+            }
+            // One producer's smaller value can overwrite another's, so only the change counts.
+            self.doorbell = doorbell;
+            self.announced = bus.load64(self.queue.layout().write_index)?;
+        }
+        let slot = slot_address(&self.queue, self.next);
+        let ring_is_full =
+            self.started.len() as u64 * Packet::BYTES >= self.queue.layout().ring_bytes;
+        if self.next >= self.announced
+            || ring_is_full
+            || bus.load32(slot)? & 0xff == packet::INVALID
+        {
+            return Ok(None);
+        }
+        Ok(Some(Waiting { packet: Packet(bus.read(slot)?), met: 0 }))
+    }
+
+    /// Starts the next packet unless something holds it back.
+    fn start_next(&mut self, session: &mut Session<'_>) -> Result<bool, Stop> {
+        let (device, bus) = (session.device, &mut session.bus);
+        if let Some(request) = self.scratch_request {
+            if !self.control.has_answered(bus, request)? {
+                return Ok(false);
+            }
+            self.scratch_request = None;
+        }
+        if self.waiting.is_none() {
+            self.waiting = self.fetch(bus)?;
+        }
+        let Some(waiting) = &mut self.waiting else { return Ok(false) };
+        let packet = waiting.packet;
+        let is_dispatch = packet.kind() == PacketKind::Dispatch;
+        let needs_scratch = is_dispatch && packet.private_segment_size() != 0;
+        // A dispatch has its queue's scratch memory to itself.
+        let limit = if packet.has_barrier_bit() || needs_scratch { 1 } else { MAX_STARTED };
+        if self.started.len() >= limit || !waiting.dependencies_met(bus)? {
+            return Ok(false);
+        }
+        let mut scratch = Scratch::default();
+        if needs_scratch {
+            // ROCr divides by the packet's sizes when it allocates.
+            launch::check(&device.gpus()[self.queue.layout().gpu], &packet)?;
+            match self.control.scratch(bus, packet.private_segment_size())? {
+                Some(enough) => scratch = enough,
+                None => return self.ask(session, ScratchRequest::Grow).map(|()| false),
+            }
+        }
+        self.start(session, packet, scratch)?;
+        Ok(true)
+    }
+
+    fn start(
+        &mut self,
+        session: &mut Session<'_>,
+        packet: Packet,
+        scratch: Scratch,
+    ) -> Result<(), Stop> {
+        let (device, bus) = (session.device, &mut session.bus);
+        for observer in device.observers {
+            observer.packet_started(bus, &self.queue, self.next, &packet);
+        }
+        let mut start_time = None;
+        if packet.completion_signal() != 0 {
+            device.counters.add(Counter::SignalledPackets, 1);
+            start_time = self.control.is_profiling(bus)?.then(clock::ticks);
+        }
+        let mut grid = None;
+        match packet.kind() {
+            PacketKind::Dispatch => {
+                device.counters.add(Counter::DispatchPackets, 1);
+                let gpu = &device.gpus()[self.queue.layout().gpu];
+                let launched = launch::grid(gpu, bus, &self.queue, self.next, &packet, scratch)?;
+                grid = Some(Arc::new(launched));
+            }
+            PacketKind::BarrierAnd | PacketKind::BarrierOr | PacketKind::BarrierValue => {
+                device.counters.add(Counter::BarrierPackets, 1);
+            }
+            PacketKind::Pm4 => run_pm4(session, &packet)?,
+            kind @ (PacketKind::UnknownVendor | PacketKind::Unknown) => {
+                let error = match kind {
+                    PacketKind::UnknownVendor => QueueError::VendorPacket,
+                    _ => QueueError::Packet,
+                };
+                let first_word = packet.0[0] as u32;
+                return Err(error.because(format!("unknown AQL packet {first_word:#010x}")));
+            }
+        }
+        let returns_scratch = scratch.single_use;
+        self.started.push_back(Started { packet, start_time, grid, returns_scratch });
+        self.waiting = None;
+        self.next += 1;
+        Ok(())
+    }
+
+    fn next_running_grid(&mut self) -> Option<&Arc<Grid>> {
+        self.turn = if self.turn + 1 < self.started.len() { self.turn + 1 } else { 0 };
+        let in_turn = self.started.range(self.turn..).chain(self.started.range(..self.turn));
+        in_turn.filter_map(|started| started.grid.as_ref()).find(|grid| !grid.has_ended())
+    }
+
+    /// Retires the oldest started packet if its work is done.
+    fn complete_oldest(&mut self, session: &mut Session<'_>) -> Result<bool, Stop> {
+        let (device, bus) = (session.device, &mut session.bus);
+        for grid in self.started.iter().filter_map(|started| started.grid.as_ref()) {
+            grid.check(bus)?;
+        }
+        let index = self.next - self.started.len() as u64;
+        let is_done = |oldest: &mut Started| oldest.grid.as_ref().is_none_or(|grid| grid.is_done());
+        let Some(Started { packet, start_time, returns_scratch, .. }) =
+            self.started.pop_front_if(is_done)
+        else {
+            return Ok(false);
+        };
+        for observer in device.observers {
+            observer.packet_finished(bus, &self.queue, index, &packet);
+        }
+        let header = packet.0[0] as u32 & !0xffff | packet::INVALID;
+        bus.atomic32(slot_address(&self.queue, index))?.store(header, Relaxed);
+        bus.atomic64(self.queue.layout().read_index)?.store(index + 1, Release);
+        let signal = Signal(packet.completion_signal());
+        if let Some(start_time) = start_time {
+            // Tools take equal times for a packet that never ran.
+            signal.stamp(bus, start_time, clock::ticks().max(start_time + 1))?;
+        }
+        if signal.0 != 0 {
+            signal.decrement(device, bus)?;
+        }
+        if returns_scratch {
+            self.ask(session, ScratchRequest::Return)?;
+        }
+        Ok(true)
+    }
+
+    fn ask(&mut self, session: &mut Session<'_>, request: ScratchRequest) -> Result<(), Stop> {
+        self.scratch_request = Some(request);
+        Ok(self.control.send(session.device, &mut session.bus, request)?)
+    }
+}
+
+impl Waiting {
+    fn dependencies_met(&mut self, bus: &mut Bus<'_>) -> Result<bool, MemoryFault> {
+        let mut unmet = false;
+        for (position, &signal) in self.packet.dependencies().iter().enumerate() {
+            if signal != 0 && self.met & 1 << position == 0 {
+                match self.packet.is_met_by(Signal(signal).load(bus)?) {
+                    true => self.met |= 1 << position,
+                    false => unmet = true,
+                }
+            }
+        }
+        Ok(if self.packet.kind() == PacketKind::BarrierOr { self.met != 0 } else { !unmet })
+    }
+}
+
+/// Runs the one PM4 command that ROCr sends: the cache invalidation after it loads code.
+fn run_pm4(session: &mut Session<'_>, packet: &Packet) -> Result<(), Stop> {
+    let (buffer, words) = packet.pm4_buffer();
+    let mut position = 0;
+    while position < words {
+        let header = session.bus.load32(buffer + 4 * position)?;
+        match header >> 8 & 0xff {
+            PM4_NOP => {}
+            PM4_ACQUIRE_MEM => session.device.invalidate_code(),
+            opcode => {
+                let explanation = format!("PM4 command {opcode:#04x} is not simulated");
+                return Err(QueueError::VendorPacket.because(explanation));
+            }
+        }
+        position += u64::from(header >> 16 & 0x3fff) + 2;
+    }
+    Ok(())
+}

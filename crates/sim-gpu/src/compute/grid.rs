@@ -1,0 +1,204 @@
+//! The workgroups of one dispatch: which have started, and whose turn it is.
+//!
+//! A workgroup runs to its end if it can. One that waits, or runs for long, makes way for another,
+//! up to as many as the real GPU would hold at once. So workgroups may wait for each other exactly
+//! when they could on hardware, and an ordinary dispatch keeps few of them in memory.
+
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use sim_isa::{AccessKind, Dispatch, Fault, FaultKind, Outcome, Placement, Workgroup};
+
+use crate::fault::{QueueError, Stop};
+use crate::{Bus, Device, KernelSymbol, MemoryFault, Queue};
+
+/// The slices in a row that a busy workgroup gets. It may be spinning on another's result.
+const PATIENCE: u32 = 4;
+
+pub(crate) struct Grid {
+    pub queue: Arc<Queue>,
+    pub dispatch: Dispatch,
+    kernel_object: u64,
+    /// The compute units that it may use, if not all.
+    units: Option<Arc<[u32]>>,
+    counts: [u32; 3],
+    total: u64,
+    residency: u32,
+    state: Mutex<State>,
+    done: AtomicBool,
+    fault: OnceLock<Fault>,
+    /// Whether the worker threads know of it.
+    pub(super) is_shared: AtomicBool,
+}
+
+#[derive(Default)]
+struct State {
+    started: u64,
+    /// Workgroups that have started and not ended, whether running or parked.
+    resident: u32,
+    parked: VecDeque<Resident>,
+    free_slots: Vec<u32>,
+}
+
+/// A workgroup that has started.
+pub(super) struct Resident {
+    pub workgroup: Box<Workgroup>,
+    pub id: [u32; 3],
+    /// Its place among the resident workgroups, which decides its scratch memory.
+    slot: u32,
+    /// The slices that it has had in a row.
+    streak: u32,
+}
+
+impl Grid {
+    pub fn new(
+        queue: Arc<Queue>,
+        dispatch: Dispatch,
+        kernel_object: u64,
+        units: Option<Arc<[u32]>>,
+        residency: u32,
+    ) -> Self {
+        let counts = dispatch.workgroup_count();
+        let total = counts.iter().fold(1u64, |total, &count| total.saturating_mul(count.into()));
+        Self {
+            queue,
+            dispatch,
+            kernel_object,
+            units,
+            counts,
+            total,
+            residency,
+            state: Mutex::default(),
+            done: AtomicBool::new(total == 0),
+            fault: OnceLock::new(),
+            is_shared: AtomicBool::new(false),
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.done.load(Acquire)
+    }
+
+    /// Whether it is done or has faulted.
+    pub fn has_ended(&self) -> bool {
+        self.is_done() || self.fault.get().is_some()
+    }
+
+    /// Whether a second thread would find a workgroup to run.
+    pub(super) fn has_work_to_share(&self) -> bool {
+        let state = self.state.lock();
+        state.parked.len() > 1 || self.can_start(&state)
+    }
+
+    fn can_start(&self, state: &State) -> bool {
+        state.started < self.total && state.resident < self.residency
+    }
+
+    /// The workgroup whose turn it is, and whether it is new. A new one is made from `spare`.
+    pub(super) fn take(
+        &self,
+        device: &Device,
+        spare: impl FnOnce() -> Box<Workgroup>,
+    ) -> Option<(Resident, bool)> {
+        let mut state = self.state.lock();
+        if !self.can_start(&state) || state.parked.front().is_some_and(|next| next.streak > 0) {
+            return state.parked.pop_front().map(|resident| (resident, false));
+        }
+        let (nth, slot) = (state.started, state.free_slots.pop().unwrap_or(state.resident));
+        state.started += 1;
+        state.resident += 1;
+        drop(state);
+
+        let reorder =
+            |nth, observer: &dyn crate::Observer| observer.workgroup_order(nth, self.total);
+        let id = self.id_of(device.observers.iter().map(Box::as_ref).fold(nth, reorder));
+        let mut workgroup = spare();
+        workgroup.start(&self.dispatch, id, self.placement(device, nth, slot));
+        Some((Resident { workgroup, id, slot, streak: 0 }, true))
+    }
+
+    /// Takes a workgroup back after its turn. Returns its storage if it has ended.
+    pub(super) fn give_back(
+        &self,
+        mut resident: Resident,
+        outcome: Outcome,
+    ) -> Option<Box<Workgroup>> {
+        let mut state = self.state.lock();
+        match outcome {
+            Outcome::Yielded if resident.streak + 1 < PATIENCE => {
+                resident.streak += 1;
+                state.parked.push_front(resident);
+            }
+            Outcome::Yielded | Outcome::Waiting => {
+                resident.streak = 0;
+                state.parked.push_back(resident);
+            }
+            Outcome::Done => {
+                state.resident -= 1;
+                if state.started < self.total {
+                    state.free_slots.push(resident.slot);
+                } else if state.resident == 0 {
+                    self.done.store(true, Release);
+                }
+                return Some(resident.workgroup);
+            }
+            Outcome::Fault(fault) => _ = self.fault.set(fault),
+        }
+        None
+    }
+
+    fn id_of(&self, linear: u64) -> [u32; 3] {
+        let [x, y, _] = self.counts.map(u64::from);
+        if linear < x {
+            return [linear as u32, 0, 0];
+        }
+        [linear % x, linear / x % y, linear / x / y].map(|id| id as u32)
+    }
+
+    /// Deals workgroups to compute units in turn. As in the driver's masks, consecutive units lie
+    /// on consecutive shader engines.
+    fn placement(&self, device: &Device, nth: u64, slot: u32) -> Placement {
+        let gpu = &device.gpus()[self.queue.layout().gpu];
+        let unit = match &self.units {
+            Some(units) => units[nth as usize % units.len()],
+            None => nth as u32 % gpu.compute_units,
+        };
+        let first_wave = slot * self.dispatch.waves_per_workgroup();
+        Placement {
+            shader_engine: (unit % gpu.shader_engines) as u8,
+            compute_unit: (unit / gpu.shader_engines) as u8,
+            scratch_offset: first_wave.wrapping_mul(self.dispatch.scratch_wave_bytes),
+        }
+    }
+
+    /// Fails if a workgroup has faulted.
+    #[inline]
+    pub fn check(&self, bus: &mut Bus<'_>) -> Result<(), Stop> {
+        self.fault.get().map_or(Ok(()), |fault| Err(self.explain(bus, fault)))
+    }
+
+    #[cold]
+    fn explain(&self, bus: &mut Bus<'_>, fault: &Fault) -> Stop {
+        let error = match fault.kind {
+            FaultKind::Memory { address, access } => {
+                let is_write = matches!(access, AccessKind::Write | AccessKind::Atomic);
+                let read_only = is_write && bus.region(address).is_some_and(|page| !page.writable);
+                return Stop::Memory(MemoryFault { address, read_only });
+            }
+            FaultKind::Trap { .. } => return Stop::Error(QueueError::Trap, None),
+            FaultKind::IllegalInstruction { .. } => QueueError::IllegalInstruction,
+            FaultKind::LdsOverrun { .. } => QueueError::Aperture,
+        };
+        let kernel = match KernelSymbol::find(bus, self.kernel_object) {
+            Some(symbol) => symbol.name,
+            None => format!("{:#x}", self.kernel_object),
+        };
+        // Functions that the kernel calls may lie before it.
+        let entry = self.dispatch.kernel.entry;
+        let (sign, offset) = (if fault.pc < entry { "-" } else { "" }, fault.pc.abs_diff(entry));
+        error.because(format!("{} in kernel {kernel} at offset {sign}{offset:#x}", fault.kind))
+    }
+}

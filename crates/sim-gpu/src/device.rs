@@ -1,0 +1,118 @@
+//! The GPUs of a machine, as their driver sees them.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use sim_machine::Gpu;
+
+use crate::compute::Workers;
+use crate::processor::Inbox;
+use crate::{AddressSpace, Counters, MemoryFault, Observer, Pinning, Queue, QueueLayout};
+
+/// Where the 4 GiB of flat addresses that mean LDS start.
+pub const SHARED_APERTURE: u64 = 1 << 48;
+/// Where the 4 GiB of flat addresses that mean scratch start.
+pub const PRIVATE_APERTURE: u64 = 2 << 48;
+
+/// How the device reaches its driver. Device threads call these, so none may block.
+pub trait Host: Send + Sync {
+    /// The device has written to an event's mailbox. `hint` holds the low bits of the event's id.
+    fn interrupt(&self, hint: u32);
+
+    /// Fires the event that a queue has for its errors.
+    fn queue_error(&self, event: u32);
+
+    /// GPU number `gpu` touched memory that it may not.
+    fn memory_fault(&self, gpu: usize, fault: MemoryFault);
+}
+
+/// How a [`Device`] runs.
+#[derive(Default)]
+pub struct Options {
+    /// Gives the command processor a core of its own, where it never sleeps.
+    pub pinning: Option<Pinning>,
+    /// The threads, besides the command processor, that may run workgroups.
+    pub workers: usize,
+    /// Told of all that happens, in this order.
+    pub observers: Vec<Box<dyn Observer>>,
+}
+
+/// All GPUs of the machine. They are numbered by their place in [`Self::gpus`].
+pub struct Device {
+    gpus: Vec<Gpu>,
+    memory: AddressSpace,
+    pub(crate) host: Arc<dyn Host>,
+    pub(crate) counters: Counters,
+    pub(crate) pinning: Option<Pinning>,
+    pub(crate) observers: &'static [Box<dyn Observer>],
+    pub(crate) inbox: Inbox,
+    pub(crate) workers: Workers,
+    code_generation: AtomicU64,
+}
+
+impl Device {
+    /// Makes the device, which is never torn down: exit handlers still use it. No thread starts
+    /// before the first queue.
+    pub fn new(
+        gpus: Vec<Gpu>,
+        host: Arc<dyn Host>,
+        counters: Counters,
+        options: Options,
+    ) -> &'static Self {
+        let observers = options.observers.leak();
+        Box::leak(Box::new(Self {
+            memory: AddressSpace::new(gpus.len(), counters, observers),
+            gpus,
+            host,
+            counters,
+            pinning: options.pinning,
+            observers,
+            inbox: Inbox::default(),
+            workers: Workers::new(options.workers),
+            code_generation: AtomicU64::new(0),
+        }))
+    }
+
+    /// What the GPUs are.
+    #[inline]
+    pub fn gpus(&self) -> &[Gpu] {
+        &self.gpus
+    }
+
+    /// Their page tables.
+    #[inline]
+    pub fn memory(&self) -> &AddressSpace {
+        &self.memory
+    }
+
+    /// Starts serving a queue.
+    pub fn create_queue(&'static self, layout: QueueLayout) -> io::Result<Arc<Queue>> {
+        let queue = Arc::new(Queue::new(layout));
+        // ROCr puts its copy kernels in place with no cache invalidation, but before any queue.
+        self.invalidate_code();
+        self.inbox.deliver(self, queue.clone())?;
+        Ok(queue)
+    }
+
+    /// Abandons a queue's work. On return, no device thread touches memory on its behalf.
+    pub fn destroy_queue(&self, queue: &Queue) {
+        queue.stop();
+        self.memory.shoot_down();
+    }
+
+    /// Cuts short the command processor's sleep, since work is likely to be waiting.
+    #[inline]
+    pub fn wake(&self) {
+        self.inbox.wake();
+    }
+
+    /// Empties every instruction cache.
+    pub(crate) fn invalidate_code(&self) {
+        self.code_generation.fetch_add(1, Ordering::Release);
+    }
+
+    pub(crate) fn code_generation(&self) -> u64 {
+        self.code_generation.load(Ordering::Acquire)
+    }
+}

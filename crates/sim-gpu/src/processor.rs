@@ -1,0 +1,107 @@
+//! The command processor: the thread that gives every queue a step in turn.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
+use std::{hint, io, mem};
+
+use parking_lot::Mutex;
+
+use crate::aql::AqlRing;
+use crate::backoff::{Backoff, Progress};
+use crate::compute::{Executor, Session};
+use crate::fault::Stop;
+use crate::sdma::SdmaRing;
+use crate::{Device, Queue, QueueKind, threads};
+
+/// The device's side of one queue.
+pub(crate) trait Ring {
+    /// Whether a step is called for. It reads only the doorbell, so it needs no page table.
+    fn has_work(&self) -> bool;
+
+    /// Does a bounded amount of work, and never waits.
+    fn step(&mut self, session: &mut Session<'_>) -> Result<Progress, Stop>;
+}
+
+/// New queues on their way to the command processor.
+#[derive(Default)]
+pub(crate) struct Inbox {
+    queues: Mutex<Vec<Arc<Queue>>>,
+    has_queues: AtomicBool,
+    processor: OnceLock<Thread>,
+}
+
+impl Inbox {
+    pub fn deliver(&self, device: &'static Device, queue: Arc<Queue>) -> io::Result<()> {
+        let mut queues = self.queues.lock();
+        if self.processor.get().is_none() {
+            let thread = threads::spawn("rocdev-sim", move || serve(device))?;
+            self.processor.get_or_init(|| thread);
+        }
+        queues.push(queue);
+        self.has_queues.store(true, Ordering::Release);
+        drop(queues);
+        self.wake();
+        Ok(())
+    }
+
+    #[inline]
+    pub fn wake(&self) {
+        if let Some(thread) = self.processor.get() {
+            thread.unpark();
+        }
+    }
+
+    fn take(&self) -> Vec<Arc<Queue>> {
+        if !self.has_queues.load(Ordering::Acquire) {
+            return Vec::new();
+        }
+        let mut queues = self.queues.lock();
+        self.has_queues.store(false, Ordering::Relaxed);
+        mem::take(&mut queues)
+    }
+}
+
+fn serve(device: &'static Device) {
+    match &device.pinning {
+        Some(pinning) => pinning.move_to_device_core(),
+        None => threads::prefer_prompt_wakeups(),
+    }
+    let mut executor = Executor::new(device);
+    let mut backoff = Backoff::default();
+    let mut rings: Vec<(Arc<Queue>, Box<dyn Ring>)> = Vec::new();
+    loop {
+        for queue in device.inbox.take() {
+            let ring: Box<dyn Ring> = match queue.layout().kind {
+                QueueKind::Aql => Box::new(AqlRing::new(queue.clone())),
+                QueueKind::Sdma => Box::new(SdmaRing::new(queue.clone())),
+            };
+            rings.push((queue, ring));
+        }
+        let mut progress = Progress::Idle;
+        rings.retain_mut(|(queue, ring)| {
+            if ring.has_work() {
+                progress = progress.max(step(&mut executor, queue, ring.as_mut()));
+            }
+            !queue.is_stopped()
+        });
+        match device.pinning {
+            Some(_) if progress != Progress::Busy => hint::spin_loop(),
+            _ => backoff.after(progress),
+        }
+    }
+}
+
+fn step(executor: &mut Executor, queue: &Queue, ring: &mut dyn Ring) -> Progress {
+    let stepped = executor.on_behalf_of(queue, |session| {
+        let device = session.device;
+        if !device.observers.iter().all(|observer| observer.may_step(queue)) {
+            return Progress::WavesWaiting;
+        }
+        ring.step(session).unwrap_or_else(|stop| {
+            stop.report(device, &mut session.bus, queue);
+            Progress::Busy
+        })
+    });
+    stepped.unwrap_or(Progress::Idle)
+}

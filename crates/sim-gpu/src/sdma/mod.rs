@@ -1,0 +1,143 @@
+//! SDMA queues: the copy engines. Packets run strictly in order.
+
+mod packet;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Release, SeqCst};
+
+use sim_machine::Counter;
+
+use self::packet::MAX_WORDS;
+pub use self::packet::{SdmaPacket, Surface};
+use crate::backoff::Progress;
+use crate::compute::Session;
+use crate::fault::{QueueError, Stop};
+use crate::processor::Ring;
+use crate::queue::NOT_RUNG;
+use crate::{Bus, MemoryFault, Queue, clock};
+
+/// The bytes that one step moves, which takes about as long as a slice of waves.
+const STEP_BYTES: u64 = 1 << 20;
+/// What a packet, or a row of a copy, costs in those bytes.
+const OVERHEAD_BYTES: u64 = 256;
+
+pub(crate) struct SdmaRing {
+    queue: Arc<Queue>,
+    /// The byte position of the current packet. Like the doorbell's, it does not wrap.
+    position: u64,
+    /// The bytes that the current packet has copied in earlier steps.
+    copied: u64,
+}
+
+impl Ring for SdmaRing {
+    fn has_work(&self) -> bool {
+        self.announced() > self.position
+    }
+
+    fn step(&mut self, session: &mut Session<'_>) -> Result<Progress, Stop> {
+        let (start, announced) = (self.position, self.announced());
+        let mut budget = STEP_BYTES;
+        while self.position < announced && budget > 0 {
+            let (packet, words) = self.fetch(&mut session.bus)?;
+            if !self.execute(session, &packet, &mut budget)? {
+                break;
+            }
+            budget = budget.saturating_sub(OVERHEAD_BYTES);
+            self.position += 4 * words;
+        }
+        if self.position != start {
+            session.bus.atomic64(self.queue.layout().read_index)?.store(self.position, Release);
+        }
+        Ok(if budget < STEP_BYTES { Progress::Busy } else { Progress::Idle })
+    }
+}
+
+impl SdmaRing {
+    pub fn new(queue: Arc<Queue>) -> Self {
+        Self { queue, position: 0, copied: 0 }
+    }
+
+    fn announced(&self) -> u64 {
+        Some(self.queue.doorbell()).filter(|&position| position != NOT_RUNG).unwrap_or(0)
+    }
+
+    fn fetch(&self, bus: &mut Bus<'_>) -> Result<(SdmaPacket, u64), Stop> {
+        let layout = self.queue.layout();
+        let address = |word| layout.ring + ((self.position + 4 * word) & (layout.ring_bytes - 1));
+        let header = bus.load32(address(0))?;
+        let unknown = || QueueError::Packet.because(format!("unknown SDMA packet {header:#010x}"));
+        let mut words = [header; MAX_WORDS];
+        for (index, word) in
+            (1..SdmaPacket::words(header).ok_or_else(unknown)?).zip(&mut words[1..])
+        {
+            *word = bus.load32(address(index))?;
+        }
+        SdmaPacket::decode(&words).ok_or_else(unknown)
+    }
+
+    /// Returns whether the packet is finished.
+    fn execute(
+        &mut self,
+        session: &mut Session<'_>,
+        packet: &SdmaPacket,
+        budget: &mut u64,
+    ) -> Result<bool, MemoryFault> {
+        let (device, bus) = (session.device, &mut session.bus);
+        if let SdmaPacket::Poll { address, value, mask } = *packet
+            && bus.load32(address)? & mask != value
+        {
+            return Ok(false);
+        }
+        if self.copied == 0 && *packet != SdmaPacket::Nop {
+            device.counters.add(Counter::SdmaPackets, 1);
+            device.observers.iter().for_each(|each| each.sdma_started(bus, &self.queue, packet));
+        }
+        match *packet {
+            SdmaPacket::Nop | SdmaPacket::Poll { .. } | SdmaPacket::HdpFlush => {}
+            SdmaPacket::Copy { source, target, extent } => {
+                if !self.copy(bus, source, target, extent, budget)? {
+                    return Ok(false);
+                }
+                device.counters.add(Counter::SdmaBytes, extent.iter().product());
+            }
+            SdmaPacket::Fill { target, value, words } => {
+                bus.fill(target, value, words)?;
+                device.counters.add(Counter::SdmaBytes, 4 * words);
+                *budget = budget.saturating_sub(4 * words);
+            }
+            SdmaPacket::Fence { address, value } => bus.atomic32(address)?.store(value, Release),
+            SdmaPacket::Trap { event } => device.host.interrupt(event),
+            SdmaPacket::AtomicAdd { address, addend } => {
+                bus.atomic64(address)?.fetch_add(addend, SeqCst);
+            }
+            SdmaPacket::Timestamp { address } => {
+                bus.atomic64(address)?.store(clock::ticks(), Release);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Goes on with a copy while the budget lasts. Returns whether it is finished.
+    fn copy(
+        &mut self,
+        bus: &mut Bus<'_>,
+        source: Surface,
+        target: Surface,
+        [width, rows, slices]: [u64; 3],
+        budget: &mut u64,
+    ) -> Result<bool, MemoryFault> {
+        while self.copied < width * rows * slices {
+            if *budget == 0 {
+                return Ok(false);
+            }
+            let (line, column) = (self.copied / width, self.copied % width);
+            let at = |side: Surface| side.row(line % rows, line / rows).wrapping_add(column);
+            let len = (width - column).min(*budget);
+            bus.copy(at(target), at(source), len)?;
+            self.copied += len;
+            *budget = budget.saturating_sub(len + OVERHEAD_BYTES);
+        }
+        self.copied = 0;
+        Ok(true)
+    }
+}
