@@ -7,6 +7,7 @@ fn main() {
     let package = env::var("CARGO_MANIFEST_DIR").expect("cargo sets it");
     let c_names = format!("{package}/libraries/c-names.map");
     link_as_library("rocdev-libredirect", "librocdev_redirect.so", &c_names);
+    link_as_library("rocdev-libsim", "librocdev_sim.so", &c_names);
 }
 
 fn link_as_library(target: &str, soname: &str, version_script: &str) {

@@ -10,8 +10,11 @@ use rocdev_tests::{target_folder, workspace};
 use crate::{cargo, succeed};
 
 /// Each of cargo's outputs, and its place in the folder.
-const BUILT: [(&str, &str); 2] =
-    [("rocdev", "bin/rocdev"), ("rocdev-libredirect", "lib/librocdev_redirect.so")];
+const BUILT: [(&str, &str); 3] = [
+    ("rocdev", "bin/rocdev"),
+    ("rocdev-libsim", "lib/librocdev_sim.so"),
+    ("rocdev-libredirect", "lib/librocdev_redirect.so"),
+];
 
 const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 

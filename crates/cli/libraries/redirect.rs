@@ -9,6 +9,7 @@
 
 mod not_a_program;
 #[path = "../src/redirects.rs"]
+#[allow(dead_code, reason = "the command uses the other half")]
 mod redirects;
 
 use std::ffi::{CStr, c_char, c_uint};

@@ -6,7 +6,7 @@
 mod environment;
 mod hardware;
 mod libraries;
-#[cfg_attr(not(test), expect(dead_code, reason = "the audit library uses the other half"))]
+#[allow(dead_code, reason = "the audit library uses the other half")]
 mod redirects;
 mod run;
 mod supervise;

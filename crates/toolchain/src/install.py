@@ -79,10 +79,11 @@ def check_machine(downloads: Path) -> None:
 def pip(command: str, requirement: str, *options: str) -> None:
     quiet = [] if sys.stderr.isatty() else ["--quiet"]
     arguments = [command, "--no-deps", "--only-binary=:all:", *quiet, *options, requirement]
-    # These are about installing into the interpreter, which is left alone.
+    # The interpreter's own packages and pip's cache are left alone.
     settings = {
         "PIP_REQUIRE_VIRTUALENV": "0",
         "PIP_USER": "0",
+        "PIP_NO_CACHE_DIR": "1",
         "PIP_ROOT_USER_ACTION": "ignore",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     }
@@ -109,7 +110,7 @@ def fetch_rattler(folder: Path) -> None:
 
 
 def fetch_headers(folder: Path) -> None:
-    pip("download", HEADER_WHEEL, f"--dest={folder}", "--no-cache-dir", *HEADER_WHEEL_TAGS)
+    pip("download", HEADER_WHEEL, f"--dest={folder}", *HEADER_WHEEL_TAGS)
     (wheel,) = folder.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(
@@ -121,6 +122,8 @@ def fetch_headers(folder: Path) -> None:
 async def install_packages(downloads: Path, prefix: Path) -> None:
     import rattler  # Only now is it on the module path.
 
+    for half_unpacked in downloads.glob("packages/.*"):
+        shutil.rmtree(half_unpacked, ignore_errors=True)
     progress = sys.stderr.isatty()
     try:
         records = await rattler.solve(
