@@ -2,7 +2,7 @@
 
 import numpy as np
 from mapped import print_hip_libraries
-from tinygrad import Tensor
+from tinygrad import Device, Tensor
 
 STEPS = 20
 RATE = 0.1
@@ -27,11 +27,12 @@ def tinygrad_step(x: Tensor, y: Tensor, weights: list[Tensor]) -> float:
 
 
 def main() -> None:
+    assert Device.DEFAULT == "HIP", "run this with DEV=HIP"
     random = np.random.default_rng(1)
     x = random.normal(size=(32, 8)).astype(np.float32)
     y = np.sin(x[:, :4]) + x[:, 4:] / 2
     expected = [random.normal(0, 0.3, shape).astype(np.float32) for shape in [(8, 16), (16, 4)]]
-    gpu_x, gpu_y, *weights = (Tensor(a.copy(), device="HIP").realize() for a in [x, y, *expected])
+    gpu_x, gpu_y, *weights = (Tensor(a.copy()).realize() for a in [x, y, *expected])
 
     losses = [tinygrad_step(gpu_x, gpu_y, weights) for _ in range(STEPS)]
     print("losses", *(f"{loss:.4f}" for loss in losses))

@@ -28,7 +28,8 @@ fn run_client(script: &str, requirements: &[&str], launches: u64) {
     for (runtime, library) in [("amd", amds), ("rocdev", hip_library())] {
         let cache = tempfile::tempdir().unwrap();
         let run = machine("mi210").options(["--runtime", runtime]).timeout(900);
-        let run = run.env("PYTHONPATH", &packages).env("XDG_CACHE_HOME", cache.path());
+        let run =
+            run.env("DEV", "HIP").env("PYTHONPATH", &packages).env("XDG_CACHE_HOME", cache.path());
         let outcome = run.program("python3", &[script.to_str().unwrap()]);
         assert!(outcome.status.success(), "with --runtime {runtime}: {outcome}");
         let mapped: Vec<_> =

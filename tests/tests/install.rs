@@ -43,11 +43,13 @@ fn cargo_install_and_set_up_give_a_complete_product() {
     Outcome::of(&mut rocdev(&["setup"])).succeeded();
     assert!(rival.wait().unwrap().success());
 
+    // Not in the home folder: AMD's runtime cannot run a program with a space in its path.
+    let elsewhere = TempDir::new().unwrap();
+    let demo = elsewhere.path().join("demo");
     fs::copy(workspace().join("xtask/demo.hip"), home.join("demo.hip")).unwrap();
-    Outcome::of(&mut rocdev(&["cc", "demo.hip", "--offload-arch=gfx90a", "-o", "demo"]))
-        .succeeded();
+    Outcome::of(rocdev(&["cc", "demo.hip", "--offload-arch=gfx90a", "-o"]).arg(&demo)).succeeded();
     for runtime in ["--runtime=rocdev", "--runtime=amd"] {
-        let outcome = Outcome::of(&mut rocdev(&["run", "--machine=mi210", runtime, "./demo"]));
+        let outcome = Outcome::of(rocdev(&["run", "--machine=mi210", runtime]).arg(&demo));
         assert!(outcome.succeeded().stdout.contains("The GPU says"));
     }
     let outcome = Outcome::of(&mut rocdev(&["info", "--machine=mi210"]));

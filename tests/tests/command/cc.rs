@@ -32,7 +32,7 @@ struct Project(TempDir);
 
 impl Project {
     fn new() -> Self {
-        let folder = TempDir::with_prefix("my project, v2 ").unwrap();
+        let folder = TempDir::with_prefix("project,v2-").unwrap();
         for (name, text) in [("scale.hip", LIBRARY), ("main.cpp", MAIN), ("six.c", PLAIN_C)] {
             write(&folder.path().join(name), text);
         }
@@ -70,6 +70,23 @@ fn objects_and_shared_libraries_link() {
     project.cc("-shared scale.hip -DFACTOR=2 --offload-arch=gfx90a -o libscale.so");
     project.cc("main.o six.o -L . -lscale -Wl,-rpath,$ORIGIN -o app");
     project.assert_prints("12");
+}
+
+#[test]
+fn paths_may_have_spaces() {
+    let project = Project::new();
+    let app = project.0.path().join("my app");
+    let mut cc = rocdev(&[
+        "cc",
+        "-DFACTOR=3",
+        "main.cpp",
+        "scale.hip",
+        "six.c",
+        "--offload-arch=gfx90a",
+        "-o",
+    ]);
+    Outcome::of(cc.arg(&app).current_dir(&project.0)).succeeded();
+    assert_eq!(machine("mi210").program(app, &[]).succeeded().stdout, "18");
 }
 
 #[test]

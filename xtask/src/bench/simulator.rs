@@ -47,10 +47,8 @@ pub fn check(options: &Options) -> Result<()> {
         Ok([figure(&kernels, "arithmetic_time")?, figure(&kernels, "matrix_product_time")?, whole])
     })?;
     println!("\ntime with --check / time without");
-    for (index, name) in
-        ["arithmetic", "matrix_product", "sort.hip, start to exit"].iter().enumerate()
-    {
-        println!("{name:23}{:24} target at most 5", times[1][index].over(&times[0][index]));
+    for (index, name) in ["arithmetic", "matrix_product", "all of sort.hip"].iter().enumerate() {
+        println!("{name:22} {:24} target at most 5", times[1][index].over(&times[0][index]));
     }
     Ok(())
 }
