@@ -90,6 +90,8 @@ pub(crate) trait Float:
     fn bits(self) -> u64;
     fn with_bits(bits: u64) -> Self;
     fn narrow(value: f64) -> Self;
+    fn widen(self) -> f64;
+    fn fused(self, factor: Self, addend: Self) -> Self;
     fn not_a_number(self) -> bool;
 
     /// The biased exponent field.
@@ -129,6 +131,16 @@ macro_rules! floats {
             #[inline(always)]
             fn narrow(value: f64) -> Self {
                 value as _
+            }
+
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                self as _
+            }
+
+            #[inline(always)]
+            fn fused(self, factor: Self, addend: Self) -> Self {
+                self.mul_add(factor, addend)
             }
 
             #[inline(always)]

@@ -129,7 +129,6 @@ pub(crate) struct LdsFields {
     pub address: u16,
     pub data: [u16; 2],
     pub offset: u16,
-    pub gds: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

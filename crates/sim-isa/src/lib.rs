@@ -24,6 +24,8 @@ mod gws;
 mod host;
 mod instruction;
 mod lanes;
+#[cfg(test)]
+mod tests;
 mod wave;
 mod workgroup;
 

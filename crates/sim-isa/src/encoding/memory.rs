@@ -34,7 +34,6 @@ pub(super) fn lds(word: Word) -> Option<Instruction> {
         address: word.field(32, 8) as u16,
         data: [40, 48].map(|first| data_register(word, first, 25)),
         offset: word.field(0, 16) as u16,
-        gds: word.bit(16),
     };
     two_words("DS", word.field(17, 8), Fields::Lds(fields))
 }

@@ -15,8 +15,10 @@ pub(super) fn decode(word: Word) -> Option<Instruction> {
         opcode => ("SOP2", opcode, [first, second]),
     };
     let mnemonic = opcodes::mnemonic(encoding, opcode)?;
-    if mnemonic == "s_setreg_imm32_b32" {
-        sources[0] = Operand::Literal(word.field(32, 32));
+    match mnemonic {
+        "s_setreg_imm32_b32" => sources[0] = Operand::Literal(word.field(32, 32)),
+        "s_set_gpr_idx_on" => sources[1] = Operand::Absent,
+        _ => {}
     }
     let immediate = word.field(0, 16) as u16;
     let fields = ScalarFields { destination: destination as u8, sources, immediate };

@@ -17,10 +17,6 @@ pub(in crate::execute) fn bind(
     if let Some(request) = name.strip_prefix("gws_") {
         return global_sync(request, fields, illegal);
     }
-    // ROCm gives kernels no global data share.
-    if fields.gds {
-        return None;
-    }
     let (verb, format) = name.split_once('_').unwrap_or((name, ""));
     let format = format.strip_prefix("addtid_").unwrap_or(format);
     let by_lane = name.contains("addtid");

@@ -41,36 +41,30 @@ pub(super) fn scale<F: Float>(value: F, denominator: F, numerator: F) -> (F, boo
 
 /// `a * b + quotient`; if `scaled`, a large one is scaled up and a small one down.
 #[inline(always)]
-pub(super) fn fused_f32(a: f32, b: f32, quotient: f32, scaled: bool) -> f32 {
-    let shift = if quotient.abs() >= 1.0 { shift::<f32>() } else { -shift::<f32>() };
-    let rescaled = (f64::from(a) * f64::from(b) + f64::from(quotient)) * power_of_two(shift);
-    if scaled { rescaled as f32 } else { a.mul_add(b, quotient) }
+pub(super) fn fused<F: Float>(a: F, b: F, quotient: F, scaled: bool) -> F {
+    let [up, down] = [shift::<F>(), -shift::<F>()].map(|e| F::narrow(power_of_two(e)));
+    let sum = a.fused(b, quotient);
+    // Keeps the usual case away from denormals, which are slow on some hosts.
+    let small = if scaled { sum } else { F::ZERO };
+    // A sum that falls exactly between two denormals must be rounded by what it lost.
+    let lost = a.widen().mul_add(b.widen(), (quotient - sum).widen());
+    let half_step = power_of_two(shift::<F>() - underflow::<F>());
+    let tie = ((small - small * down * up).widen().abs() == half_step) & (lost != 0.0);
+    let decided = if tie { small + F::narrow(half_step.copysign(lost)) } else { small };
+    let rescaled = if quotient.widen().abs() >= 1.0 { sum * up } else { decided * down };
+    if scaled { rescaled } else { sum }
 }
 
-/// As [`fused_f32`].
-#[inline(always)]
-pub(super) fn fused_f64(a: f64, b: f64, quotient: f64, scaled: bool) -> f64 {
-    let sum = a.mul_add(b, quotient);
-    if scaled { rescale(sum, a.mul_add(b, quotient - sum), quotient.abs() >= 1.0) } else { sum }
-}
-
-/// Scales `sum`, which is off the exact value by `error`.
-#[inline(always)]
-fn rescale(sum: f64, error: f64, large: bool) -> f64 {
-    let [up, down] = [power_of_two(shift::<f64>()), power_of_two(-shift::<f64>())];
-    // A sum that fell exactly between two denormals must be rounded by what it lost.
-    let half_step = power_of_two(-1075 + shift::<f64>());
-    let tie = ((sum - sum * down * up).abs() == half_step) & (error != 0.0);
-    let decided = if tie { sum + half_step.copysign(error) } else { sum };
-    if large { sum * up } else { decided * down }
+/// Half of the least denormal is two to the minus this.
+const fn underflow<F: Float>() -> i32 {
+    (1 << (F::EXPONENT_BITS - 1)) - 1 + F::MANTISSA_BITS as i32
 }
 
 #[inline(always)]
 pub(super) fn fix_up<F: Float>(quotient: F, denominator: F, numerator: F) -> F {
     let magnitude = |value: F| value.bits() & !F::SIGN;
     let (n, d, infinity) = (magnitude(numerator), magnitude(denominator), F::INFINITY_BITS);
-    let lowest = (1 << (F::EXPONENT_BITS - 1)) - 1 + F::MANTISSA_BITS as i32;
-    let underflows = numerator.exponent() - denominator.exponent() < -lowest;
+    let underflows = numerator.exponent() - denominator.exponent() < -underflow::<F>();
     let result = if (d == 0) | (n == infinity) {
         infinity
     } else if (d == infinity) | (n == 0) | underflows {

@@ -5,6 +5,7 @@ use crate::LANES;
 use crate::execute::source::{Outputs, Type, Value};
 use crate::host::Simd;
 use crate::lanes::{Lanes, join};
+use crate::wave::mode;
 
 pub(super) const MOST_INPUTS: usize = 4;
 
@@ -34,8 +35,8 @@ pub(super) struct Kernel {
 pub(super) struct Quirks {
     /// The third input is the destination.
     pub accumulates: bool,
-    /// Denormals are flushed whatever the mode.
-    pub flushes: bool,
+    /// Bits of MODE that count as 0.
+    pub ignored_mode: u32,
     /// A 16-bit result leaves the register's other half as it is, instead of clearing it.
     pub merges: bool,
     /// The flags also go to EXEC.
@@ -48,8 +49,15 @@ impl Kernel {
         self
     }
 
+    /// Flushes denormals whatever the mode.
     pub fn flushing(mut self) -> Self {
-        self.quirks.flushes = true;
+        self.quirks.ignored_mode |= mode::DENORMALS;
+        self
+    }
+
+    /// Rounds to nearest whatever the mode.
+    pub fn nearest(mut self) -> Self {
+        self.quirks.ignored_mode |= mode::ROUNDING;
         self
     }
 

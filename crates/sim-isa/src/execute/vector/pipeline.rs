@@ -63,7 +63,7 @@ impl Pipeline {
     pub fn without_inputs(kernel: Kernel, fields: &VectorFields) -> Self {
         Self {
             finish: kernel.value.and_then(|kind| Finish::new(kind, fields.omod, fields.clamp)),
-            mode_mask: if kernel.quirks.flushes { !mode::DENORMALS } else { u32::MAX },
+            mode_mask: !kernel.quirks.ignored_mode,
             kernel,
             passes: Vec::new(),
             insertion: None,

@@ -1,0 +1,198 @@
+//! The decoder against LLVM's disassembler.
+
+use std::collections::BTreeSet;
+
+use super::llvm::{self, Line};
+use super::sweep::INSTRUCTIONS;
+use crate::encoding::decode;
+use crate::instruction::{ACCUMULATORS, Fields, Form, Instruction, Operand, Part, VectorFields};
+use crate::{FaultKind, execute};
+
+fn mnemonic(line: &Line) -> &str {
+    let name = line.text.split(' ').next().unwrap();
+    ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|s| name.strip_suffix(s)).unwrap_or(name)
+}
+
+/// The first register of each numbered operand in LLVM's text.
+fn named_registers(text: &str) -> Vec<Operand> {
+    let register = |word: &str| {
+        let (file, number) = word.split_at_checked(1)?;
+        let number: u16 = number.trim_start_matches('[').split(':').next()?.parse().ok()?;
+        match file {
+            "s" => Some(Operand::Scalar(number as u8)),
+            "v" => Some(Operand::Vector(number)),
+            "a" => Some(Operand::Vector(number + ACCUMULATORS)),
+            _ => None,
+        }
+    };
+    text.split([' ', ',', '-', '|', '(', ')']).filter_map(register).collect()
+}
+
+/// Every register field, in the order of assembly. An instruction uses some of them.
+fn decoded_registers(instruction: &Instruction) -> Vec<Operand> {
+    use Operand::{Absent, Scalar, Vector};
+    let vector = |register: Option<u16>| register.map_or(Absent, Vector);
+    let scalar = |register: Option<u8>| register.map_or(Absent, Scalar);
+    match instruction.fields {
+        Fields::Scalar(f) => vec![Scalar(f.destination), f.sources[0], f.sources[1]],
+        Fields::ScalarMemory(f) => vec![Scalar(f.data), Scalar(f.base), scalar(f.offset_register)],
+        Fields::Vector(f) => {
+            let reads_lane = instruction.mnemonic.starts_with("v_read");
+            let first =
+                if reads_lane { Scalar(f.destination as u8) } else { Vector(f.destination) };
+            [first, Scalar(f.mask_destination)].into_iter().chain(f.sources).collect()
+        }
+        Fields::Lds(f) => {
+            // A GWS value is data, in the address field.
+            let address = f.address + f.destination / ACCUMULATORS * ACCUMULATORS;
+            [f.destination, f.address, address, f.data[0], f.data[1]].map(Vector).to_vec()
+        }
+        Fields::Flat(f) => {
+            vec![Vector(f.destination), Vector(f.address), Vector(f.data), scalar(f.scalar_address)]
+        }
+        Fields::Buffer(f) => {
+            vec![
+                Vector(f.data),
+                vector(f.index.or(f.lane_offset)),
+                Scalar(f.resource),
+                f.scalar_offset,
+            ]
+        }
+    }
+}
+
+/// LLVM rounds a misaligned scalar tuple down.
+fn same_register(named: Operand, decoded: Operand, text: &str) -> bool {
+    match (named, decoded) {
+        (Operand::Scalar(named), Operand::Scalar(decoded))
+            if text.contains(&format!("s[{named}:")) =>
+        {
+            (named..named + 4).contains(&decoded)
+        }
+        _ => named == decoded,
+    }
+}
+
+/// Words that LLVM's text must have exactly if the flag is set.
+fn modifiers(instruction: &Instruction) -> Vec<(String, bool)> {
+    let flag = |word: &str, set: bool| (word.to_owned(), set);
+    let offset = |value: i64| (format!("offset:{value}"), value != 0);
+    let name = instruction.mnemonic;
+    match instruction.fields {
+        Fields::Scalar(_) => vec![],
+        Fields::ScalarMemory(_) if !name.contains("dword") => vec![],
+        Fields::ScalarMemory(f) => vec![flag("glc", f.glc)],
+        Fields::Vector(fields) => vector_modifiers(&fields),
+        Fields::Lds(_)
+            if name.contains("2_") || name.contains("2st64") || name.contains("swizzle") =>
+        {
+            vec![]
+        }
+        Fields::Lds(f) => vec![offset(f.offset.into())],
+        Fields::Flat(f) => {
+            vec![offset(f.offset.into()), flag("glc", f.cache.glc), flag("slc", f.cache.slc)]
+        }
+        Fields::Buffer(_) if name.contains("wb") || name.contains("inv") => vec![],
+        Fields::Buffer(f) => vec![
+            offset(f.offset.into()),
+            flag("idxen", f.index.is_some()),
+            flag("offen", f.lane_offset.is_some()),
+            flag("glc", f.cache.glc),
+            flag("slc", f.cache.slc),
+            flag("lds", f.to_lds),
+        ],
+    }
+}
+
+fn vector_modifiers(fields: &VectorFields) -> Vec<(String, bool)> {
+    let part = |part: Part| match part.bits {
+        8 => format!("BYTE_{}", part.shift / 8),
+        16 => format!("WORD_{}", part.shift / 16),
+        _ => "DWORD".to_owned(),
+    };
+    let mut words = vec![("clamp".to_owned(), fields.clamp)];
+    words.extend((1..).zip(["mul:2", "mul:4", "div:2"]).map(|(n, w)| (w.into(), fields.omod == n)));
+    match fields.form {
+        Form::Sdwa { sources, preserve, .. } => words.extend([
+            (format!("src0_sel:{}", part(sources[0])), true),
+            ("dst_unused:UNUSED_PRESERVE".into(), preserve),
+        ]),
+        Form::Dpp(dpp) => words.extend([
+            (format!("row_mask:{:#x}", dpp.row_mask), true),
+            (format!("bank_mask:{:#x}", dpp.bank_mask), true),
+            ("bound_ctrl:1".into(), dpp.zero_fill),
+        ]),
+        Form::Matrix { cbsz, abid, blgp } => words.extend(
+            [("cbsz", cbsz), ("abid", abid), ("blgp", blgp)]
+                .map(|(w, n)| (format!("{w}:{n}"), n != 0)),
+        ),
+        Form::Plain | Form::Packed { .. } => {}
+    }
+    words
+}
+
+fn agrees(line: &Line) -> bool {
+    let Some(instruction) = decode(line.bits) else { return false };
+    let mut decoded = decoded_registers(&instruction).into_iter();
+    let text = &line.text;
+    (instruction.mnemonic, instruction.size) == (mnemonic(line), line.size)
+        && named_registers(text).iter().all(|&n| decoded.any(|d| same_register(n, d, text)))
+        && modifiers(&instruction)
+            .iter()
+            .all(|(word, set)| text.split(' ').any(|w| w == word) == *set)
+}
+
+fn assert_all_agree(lines: &[Line], at_least: usize) {
+    assert!(lines.len() >= at_least, "only {} instructions", lines.len());
+    let describe =
+        |line: &Line| format!("{:016x} {}: {:?}", line.bits, line.text, decode(line.bits));
+    let wrong: Vec<_> = lines.iter().filter(|line| !agrees(line)).map(describe).collect();
+    let sample: Vec<_> = wrong.iter().step_by(wrong.len() / 20 + 1).collect();
+    assert!(wrong.is_empty(), "{} differ, such as {sample:#?}", wrong.len());
+}
+
+fn executes(line: &Line) -> bool {
+    let illegal = FaultKind::IllegalInstruction { encoding: [0; 2], mnemonic: None };
+    decode(line.bits).and_then(|instruction| execute::bind(&instruction, 0, illegal)).is_some()
+}
+
+#[test]
+fn every_opcode_decodes_as_in_llvm() {
+    assert_all_agree(&INSTRUCTIONS, 20_000);
+}
+
+#[test]
+fn the_table_has_no_name_that_llvm_lacks() {
+    let known: BTreeSet<_> = INSTRUCTIONS.iter().map(mnemonic).collect();
+    let table = include_str!("../encoding/gfx90a.txt").split_whitespace();
+    let extra: Vec<_> = table.filter(|word| word.contains('_') && !known.contains(word)).collect();
+    assert_eq!(extra, [""; 0]);
+}
+
+#[test]
+fn the_compiled_math_library_decodes_and_executes() {
+    let lines = llvm::disassemble(&llvm::math_library());
+    assert_all_agree(&lines, 20_000);
+    let refused: Vec<_> = lines.iter().filter(|line| !executes(line)).map(|l| &l.text).collect();
+    assert_eq!(refused, [""; 0]);
+}
+
+/// The list in `docs/instruction-set.md`, where a final `*` stands for any ending.
+#[test]
+fn the_manual_lists_exactly_the_opcodes_that_are_not_executed() {
+    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/instruction-set.md");
+    let manual = std::fs::read_to_string(manual).unwrap();
+    let section = manual.split("## ").find(|part| part.starts_with("Not executed")).unwrap();
+    let rows = section.lines().filter_map(|row| row.strip_prefix("| `")?.split('|').next());
+    let patterns: Vec<_> = rows.flat_map(|cell| cell.split('`').step_by(2)).collect();
+    let matches = |name: &str, pattern: &str| {
+        pattern.strip_suffix('*').map_or(name == pattern, |start| name.starts_with(start))
+    };
+
+    let all: BTreeSet<_> = INSTRUCTIONS.iter().map(mnemonic).collect();
+    let executed: BTreeSet<_> = INSTRUCTIONS.iter().filter(|l| executes(l)).map(mnemonic).collect();
+    let listed = all.iter().filter(|name| patterns.iter().any(|pattern| matches(name, pattern)));
+    assert_eq!(all.difference(&executed).collect::<Vec<_>>(), listed.collect::<Vec<_>>());
+    let claim = format!("{} of the {}", executed.len(), all.len());
+    assert!(manual.contains(&claim), "the manual should say {claim}");
+}

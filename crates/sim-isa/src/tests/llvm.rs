@@ -1,0 +1,67 @@
+//! LLVM's assembler and disassembler.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use rocdev_toolchain::{Need, Toolchain};
+
+static TOOLCHAIN: LazyLock<Toolchain> = LazyLock::new(|| {
+    rocdev_toolchain::find(Need::Everything).unwrap_or_else(|error| panic!("{error}"))
+});
+
+fn pipe(tool: &str, arguments: &str, input: &[u8]) -> Vec<u8> {
+    let mut command = Command::new(TOOLCHAIN.llvm_tool(tool));
+    command.args(arguments.split(' ')).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{tool}: {}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+/// An object file from assembly, in which `;` separates instructions.
+pub fn object(source: &str) -> Vec<u8> {
+    let source = source.replace(';', "\n");
+    pipe("llvm-mc", "-triple=amdgcn-amd-amdhsa -mcpu=gfx90a -filetype=obj", source.as_bytes())
+}
+
+pub fn assemble(source: &str) -> Vec<u8> {
+    pipe("llvm-objcopy", "-O binary -j .text - -", &object(source))
+}
+
+/// The device's whole math library as an object file.
+pub fn math_library() -> Vec<u8> {
+    let bitcode = ["lib/amdgcn", "amdgcn"].iter().find_map(|folder| {
+        std::fs::read(TOOLCHAIN.root().join(folder).join("bitcode/ocml.bc")).ok()
+    });
+    let arguments = "-target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -O1 \
+                     -Xclang -disable-llvm-passes -c -x ir - -o -";
+    pipe("clang", arguments, &bitcode.expect("the toolchain has no ocml.bc"))
+}
+
+/// One instruction as LLVM reads it.
+pub struct Line {
+    pub address: usize,
+    pub text: String,
+    pub bits: u64,
+    pub size: u8,
+}
+
+/// Leaves out what LLVM does not take for an instruction.
+pub fn disassemble(object: &[u8]) -> Vec<Line> {
+    let listing = String::from_utf8(pipe("llvm-objdump", "-d -z -", object)).unwrap();
+    let line = |line: &str| {
+        let (text, comment) = line.strip_prefix('\t')?.rsplit_once("// ")?;
+        let (address, words) = comment.split_once(": ")?;
+        let words: Vec<_> =
+            words.split(' ').map_while(|w| u32::from_str_radix(w, 16).ok()).collect();
+        Some(Line {
+            address: usize::from_str_radix(address, 16).ok()?,
+            text: text.trim().to_owned(),
+            bits: words.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)),
+            size: 4 * words.len() as u8,
+        })
+    };
+    listing.lines().filter_map(line).filter(|line| !line.text.starts_with('.')).collect()
+}

@@ -1,0 +1,14 @@
+//! Tests in assembly language, for what compiled programs cannot show. Results of ordinary code are
+//! compared with the host's by the `isa-*` programs of the end-to-end suite.
+
+mod checking;
+mod decoder;
+mod lanes;
+mod llvm;
+mod memory;
+mod rig;
+mod robustness;
+mod scalar;
+mod sweep;
+mod vector;
+mod waves;

@@ -1,0 +1,145 @@
+//! Modifiers, modes and vector instructions that C cannot ask for.
+
+use super::rig::{UNTOUCHED, run_each};
+use crate::float::Half;
+use crate::host::FloatEnvironment;
+use crate::lanes::join;
+
+/// A program on `v[2:3]`, `v[4:5]` and `v[6:7]`; their values; and the result in `v[8:9]`, less any
+/// untouched high word.
+type Case = (&'static str, [u64; 3], u64);
+
+const fn f(value: f32) -> u64 {
+    value.to_bits() as u64
+}
+
+const fn d(value: f64) -> u64 {
+    value.to_bits()
+}
+
+const fn pair(low: f32, high: f32) -> u64 {
+    f(low) | f(high) << 32
+}
+
+const NAN: u64 = 0x7fc0_0000;
+
+fn check(cases: &[Case]) {
+    run_each(
+        cases,
+        |case| case.0,
+        |case, wave| {
+            let words = case.1.iter().flat_map(|&value| [value as u32, (value >> 32) as u32]);
+            (2..).zip(words).for_each(|(register, word)| wave.vector_mut(register).fill(word));
+        },
+        |&(.., want), wave| {
+            let [low, high] = [8, 9].map(|register| wave.vector(register)[63]);
+            let got = join(low, if high == UNTOUCHED { 0 } else { high });
+            if got == want { Ok(()) } else { Err(format!("{got:#x}, not {want:#x}")) }
+        },
+    );
+}
+
+#[test]
+#[rustfmt::skip]
+fn modifiers() {
+    check(&[
+        ("v_fma_f32 v8, -|v2|, |v4|, -v6", [f(2.0), f(-3.0), f(1.0)], f(-7.0)),
+        ("v_add_f64 v[8:9], -v[2:3], |v[4:5]| clamp", [d(1.0), d(-3.0), 0], d(1.0)),
+        ("v_max_f32 v8, v2, v2 clamp", [NAN, 0, 0], 0),
+        ("s_setreg_imm32_b32 hwreg(1, 8, 1), 0; v_max_f32 v8, v2, v2 clamp", [NAN, 0, 0], NAN),
+        ("v_add_f32 v8, v2, v2 mul:4", [f(1.0), 0, 0], f(2.0)),
+        ("s_setreg_imm32_b32 hwreg(1, 0, 10), 0; v_add_f32 v8, v2, v2 mul:4", [f(1.0), 0, 0], f(8.0)),
+        ("v_cmp_eq_u32 vcc, 0, 0; v_cndmask_b32 v8, v2, -v4, vcc", [0, 1, 0], 0x8000_0001),
+        ("v_sub_u32 v8, v2, v4 clamp", [1, 2, 0], 0),
+        ("v_mad_i32_i24 v8, v2, v2, v4 clamp", [0x80_0000, 1, 0], 0x7fff_ffff),
+        ("v_add_f64 v[8:9], v[2:3], 0.5; v_fract_f64 v[8:9], 0x40040000", [0; 3], d(0.5)),
+        // Old 16-bit instructions clear the high half; those with op_sel keep the other half.
+        ("v_add_f16 v8, 1.0, v2", [0x7777_3c00, 0, 0], 0x4000),
+        ("v_fma_f16 v8, v2, v2, v2 op_sel:[1,0,0,1]", [0x4000_3c00, 0, 0], 0x4200_dddd),
+        ("v_mad_u16 v8, v2, v2, v2", [3, 0, 0], 0xdddd_000c),
+        ("v_mad_legacy_u16 v8, v2, v2, v2", [3, 0, 0], 0xc),
+        ("v_add_u32_sdwa v8, sext(v2), v4 dst_sel:DWORD src0_sel:BYTE_1 src1_sel:WORD_1", [0xfe00, 0x8000_0000, 0], 0x7ffe),
+        ("v_mov_b32_sdwa v8, v2 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT", [0x180, 0, 0], 0xffff_8000),
+        ("v_mov_b32_sdwa v8, v2 dst_sel:BYTE_2 dst_unused:UNUSED_PRESERVE", [0x180, 0, 0], 0xdd80_dddd),
+        ("v_mul_f16_sdwa v8, -v2, 2.0 dst_sel:WORD_1 dst_unused:UNUSED_PAD src0_sel:WORD_1", [0x3c00_0000, 0, 0], 0xc000_0000),
+        ("v_pk_add_f16 v8, v2, 1.0 op_sel:[1,0] op_sel_hi:[0,0] neg_hi:[1,0]", [0x4000_4400, 0, 0], 0xc200_4200),
+        ("v_pk_sub_i16 v8, v2, v4 clamp", [0x8000_0005, 0x0001_0007, 0], 0x8000_fffe),
+        ("v_mov_b32 v8, v4; v_pk_fmac_f16 v8, v2, v2", [0x4000_4200, 0x3c00_3c00, 0], 0x4500_4900),
+        ("v_pk_fma_f32 v[8:9], v[2:3], 2.0, v[4:5] op_sel:[1,0,0] op_sel_hi:[0,0,1] neg_lo:[0,0,1]", [pair(1.0, 2.0), pair(3.0, 4.0), 0], pair(1.0, 6.0)),
+        ("v_pk_mov_b32 v[8:9], v[2:3], v[4:5] op_sel:[1,0]", [7 << 32, 9, 0], 9 << 32 | 7),
+        ("v_fma_mixhi_f16 v8, |v2|, v4, 1.0 op_sel:[1,0,0] op_sel_hi:[1,0,1]", [0xc000_0000, f(1.5), 0], 0x4400_dddd),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn denormal_and_rounding_modes() {
+    const TINY: u64 = f(1e-20);
+    check(&[
+        ("v_add_f32 v8, v2, v2", [1, 0, 0], 2),
+        ("s_setreg_imm32_b32 hwreg(1, 4, 2), 2; v_mul_f32 v8, v2, v4", [0x8000_0001, f(1e30), 0], 0x8000_0000),
+        ("s_setreg_imm32_b32 hwreg(1, 4, 2), 1; v_mul_f32 v8, v2, v2", [TINY, 0, 0], 0),
+        ("s_setreg_imm32_b32 hwreg(1, 6, 2), 0; v_add_f64 v[8:9], v[2:3], v[2:3]", [1, 0, 0], 0),
+        ("s_setreg_imm32_b32 hwreg(1, 6, 2), 0; v_add_f16 v8, v2, v2", [1, 0, 0], 0),
+        ("v_mad_f32 v8, v2, v2, 0", [TINY, 0, 0], 0),
+        ("v_rcp_f32 v8, v2", [0x40_0000, 0, 0], f(f32::INFINITY)),
+        ("s_setreg_imm32_b32 hwreg(1, 0, 2), 1; v_add_f32 v8, 1.0, v2", [TINY, 0, 0], f(1.0) + 1),
+        ("s_setreg_imm32_b32 hwreg(1, 0, 2), 2; v_sub_f32 v8, -1.0, v2", [TINY, 0, 0], f(-1.0) + 1),
+        ("s_setreg_imm32_b32 hwreg(1, 0, 2), 3; v_cvt_f32_u32 v8, -1", [0; 3], f(4_294_967_040.0)),
+        ("s_setreg_imm32_b32 hwreg(1, 0, 2), 1; v_rndne_f32 v8, v2", [f(2.5), 0, 0], f(2.0)),
+        ("s_setreg_imm32_b32 hwreg(1, 0, 2), 1; v_add_f64 v[8:9], 1.0, v[2:3]", [1, 0, 0], d(1.0)),
+        ("s_setreg_imm32_b32 hwreg(1, 2, 2), 1; v_add_f64 v[8:9], 1.0, v[2:3]", [1, 0, 0], d(1.0) + 1),
+        ("s_setreg_imm32_b32 hwreg(1, 2, 2), 3; v_cvt_f16_f32 v8, v2", [f(-1e9), 0, 0], 0xfbff),
+        ("s_setreg_imm32_b32 hwreg(1, 2, 2), 1; v_cvt_f16_f32 v8, v2", [TINY, 0, 0], 1),
+        ("v_cvt_pkrtz_f16_f32 v8, v2, v4", [f(1.0009), f(1e9), 0], 0x7bff_3c00),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn operations() {
+    check(&[
+        ("v_min_f32 v8, 0, v2; v_max_f32 v9, v2, 0", [f(-0.0), 0, 0], f(-0.0)),
+        ("v_min_f32 v8, 1.0, v2; v_min_f32 v9, 1.0, v4", [NAN, 0x7f80_0001, 0], (NAN + 1) << 32 | f(1.0)),
+        ("v_med3_f32 v8, v2, 4.0, 2.0", [NAN, 0, 0], f(2.0)),
+        ("v_mul_legacy_f32 v8, 0, v2", [NAN, 0, 0], 0),
+        ("v_fract_f32 v8, v2", [f(-1e-20), 0, 0], f(1.0) - 1),
+        ("v_sin_f32 v8, 0.5; v_cos_f32 v9, 0.5", [0; 3], pair(0.0, -1.0)),
+        ("v_cvt_i32_f32 v8, v2; v_cvt_u32_f32 v9, v4", [f(-1e20), NAN, 0], 0x8000_0000),
+        ("v_cvt_rpi_i32_f32 v8, v2; v_cvt_off_f32_i4 v9, 12", [f(-2.5), 0, 0], f(-0.25) << 32 | 0xffff_fffe),
+        ("v_cvt_pknorm_i16_f32 v8, -2.0, 1.0", [0; 3], 0x7fff_8001),
+        ("v_cvt_pk_u8_f32 v8, v2, 1, v4", [f(300.0), 0x1111_1111, 0], 0x1111_ff11),
+        ("v_cubeid_f32 v8, 1.0, -4.0, 2.0; v_cubetc_f32 v9, 1.0, -4.0, 2.0", [0; 3], pair(3.0, -2.0)),
+        ("v_madmk_f32 v8, v2, 10.0, v4; v_madak_f32 v9, v2, v4, 10.0", [f(2.0), f(3.0), 0], pair(23.0, 16.0)),
+        ("v_trig_preop_f64 v[8:9], 1.0, 0", [0; 3], 0x3fe4_5f30_6dc9_c882),
+        ("v_perm_b32 v8, v2, v4, v6", [0x8877_6655, 0x4433_2211, 0x0d0c_0b05], 0xff00_ff66),
+        ("v_alignbyte_b32 v8, v2, v4, 1", [0x8877_6655, 0x4433_2211, 0], 0x5544_3322),
+        ("v_bfe_i32 v8, v2, 28, 8; v_bfe_i32 v9, v2, 4, 0", [0x8000_0000, 0, 0], 0xffff_fff8),
+        ("v_lerp_u8 v8, v2, v4, v6", [0xff01, 0xff02, 1], 0xff02),
+        ("v_sad_u8 v8, v2, v4, 1; v_msad_u8 v9, v2, v4, 1", [0x0509, 0x0700, 0], 3 << 32 | 12),
+        ("v_qsad_pk_u16_u8 v[8:9], v[2:3], v4, v[6:7]", [0x01_0000_0002, 0, 7 << 48], 0x8_0001_0001_0002),
+        ("v_dot4_i32_i8 v8, v2, v4, 10; v_dot4_u32_u8 v9, v2, v4, 10", [0xff00_0002, 0x0300_0004, 0], 783 << 32 | 15),
+        ("v_mov_b32 v8, 1; v_dot8c_i32_i4 v8, v2, v2", [0xf000_0083, 0, 0], 75),
+        ("v_dot2_i32_i16 v8, v2, v2, 0 clamp", [0x8000_8000, 0, 0], 0x7fff_ffff),
+        ("v_dot2_f32_f16 v8, v2, v4, 0.5 neg_hi:[1,0,0]", [0x4000_3c00, 0x4400_4200, 0], f(-4.5)),
+        ("v_mad_u64_u32 v[8:9], s[8:9], -1, -1, v[2:3]; v_addc_co_u32 v9, vcc, 0, 0, s[8:9]", [u64::MAX, 0, 0], 1 << 32),
+        ("v_accvgpr_write_b32 a2, v4; v_accvgpr_mov_b32 a255, a2; v_accvgpr_read_b32 v8, a255; v_mov_b32 v9, v2", [1, 2, 0], 1 << 32 | 2),
+        ("v_swap_b32 v8, v2; v_not_b32 v9, v2", [5, 0, 0], 0x2222_2222_0000_0005),
+        ("s_set_gpr_idx_on 2, gpr_idx(SRC0,DST); v_mov_b32 v6, v2; s_set_gpr_idx_off; v_mov_b32 v9, v2", [1, 2, 0], 1 << 32 | 2),
+    ]);
+}
+
+#[test]
+fn every_half_survives_conversion_and_ties_go_to_even() {
+    let _nearest = FloatEnvironment::enter(0);
+    for bits in 0..0x7c00_u16 {
+        let [value, next] = [bits, bits + 1].map(|bits| Half::from_bits(bits).0.min(65536.0));
+        let tie = value.midpoint(next);
+        assert_eq!(Half(-value).to_bits(), bits | 0x8000);
+        assert_eq!(Half(tie).to_bits(), bits + bits % 2);
+        assert_eq!(
+            [tie.next_down(), tie.next_up()].map(|near| Half(near).to_bits()),
+            [bits, bits + 1]
+        );
+    }
+}
