@@ -111,6 +111,7 @@ pub struct AllocateGws {
 }
 
 #[repr(C)]
+#[derive(Default)]
 pub struct CreateEvent {
     /// On the first call, the handle of the page of mailboxes.
     pub event_page: u64,

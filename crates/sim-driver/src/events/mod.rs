@@ -1,6 +1,8 @@
 //! Events: how the device, or another thread, wakes a thread that sleeps in the driver.
 
 mod event;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::ptr;

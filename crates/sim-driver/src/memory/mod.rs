@@ -15,8 +15,7 @@ use sim_gpu::{Counters, Device, Location, PAGE_BYTES, Region, host_pages_exist};
 use sim_machine::Counter;
 
 use self::sharing::Shared;
-pub use self::store::Backing;
-use self::store::Store;
+pub use self::store::{Backing, Store};
 use crate::abi;
 use crate::driver::gpu_number;
 use crate::sys::{EFAULT, EINVAL, ENOMEM, Result};

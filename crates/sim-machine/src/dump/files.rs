@@ -54,15 +54,14 @@ impl Files {
     }
 
     pub fn from_archive(path: &Path) -> Result<Self, Error> {
-        let too_large = || Error::file(path, "is over the limit of 128 MiB, packed or unpacked");
         let file = File::open(path).map_err(Error::read(path))?;
         if file.metadata().map_err(Error::read(path))?.len() > MAX_BYTES {
-            return Err(too_large());
+            return Err(too_large(path));
         }
         let mut archive = tar::Archive::new(GzDecoder::new(file).take(MAX_BYTES));
         let found = members(path, &mut archive);
         match archive.into_inner().limit() {
-            0 => Err(too_large()),
+            0 => Err(too_large(path)),
             _ => Self::rooted(path, found?),
         }
     }
@@ -146,12 +145,19 @@ fn members(path: &Path, archive: &mut tar::Archive<impl Read>) -> Result<Found, 
     let mut found = Found::new();
     for entry in archive.entries().map_err(damaged)? {
         let entry = entry.map_err(damaged)?;
+        if entry.raw_file_position().saturating_add(entry.size()) > MAX_BYTES {
+            return Err(too_large(path));
+        }
         let member = entry.path().map_err(damaged)?.into_owned();
         if entry.header().entry_type().is_file() && matters(&member) {
             found.insert(member.to_string_lossy().into(), read_text(&path.join(&member), entry)?);
         }
     }
     Ok(found)
+}
+
+fn too_large(archive: &Path) -> Error {
+    Error::file(archive, "is over the limit of 128 MiB, packed or unpacked")
 }
 
 fn matters(member: &Path) -> bool {
