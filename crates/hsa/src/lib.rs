@@ -1,0 +1,26 @@
+//! Owned handles and typed errors over AMD's ROCr runtime.
+//!
+//! One type per kind of handle and one method per call; what to call and when is left to the
+//! crates above. Everything starts from [`System::open`]. ROCr is never shut down, so no handle
+//! can outlive it, and calls from exit handlers stay valid.
+
+mod agent;
+mod error;
+mod executable;
+mod fault;
+mod memory;
+mod pool;
+mod queue;
+mod signal;
+pub mod svm;
+mod system;
+
+pub use agent::{Agent, AgentKind, HdpRegisters, Query};
+pub use error::{Error, Result, Status};
+pub use executable::{Executable, Variable};
+pub use fault::SystemFault;
+pub use memory::{Allocation, CopyEnd, Pin, PointerInfo, copy_async};
+pub use pool::{Grain, LinkInfo, LinkType, Pool, PoolKind};
+pub use queue::{Priority, Queue};
+pub use signal::Signal;
+pub use system::System;

@@ -1,0 +1,99 @@
+//! Signals: 64-bit values that GPUs and the host change and wait on.
+
+use std::mem::offset_of;
+use std::ptr;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use hsa_sys as sys;
+
+use crate::error::{ask, call};
+use crate::system::api;
+use crate::{Result, System};
+
+/// A signal, destroyed on drop.
+///
+/// A handle is the address of an `amd_signal_t`, a layout that GPU firmware relies on too, so
+/// reading one needs no call.
+#[derive(Debug)]
+pub struct Signal {
+    handle: u64,
+}
+
+impl Signal {
+    /// Creates a signal, with an interrupt while the driver has one to give.
+    pub fn new(_: System, value: i64) -> Result<Self> {
+        // SAFETY: no consumers are listed, and the answer is a handle.
+        let handle = unsafe { ask!(hsa_amd_signal_create(value, 0, ptr::null(), 0))? };
+        Ok(Self { handle })
+    }
+
+    /// What packets and kernels call this signal.
+    #[inline]
+    pub fn handle(&self) -> u64 {
+        self.handle
+    }
+
+    pub(crate) fn raw(&self) -> sys::hsa_signal_t {
+        sys::hsa_signal_t { handle: self.handle }
+    }
+
+    /// Its value. Whatever was released with that value is visible afterwards.
+    #[inline]
+    pub fn load(&self) -> i64 {
+        self.value().load(Ordering::Acquire)
+    }
+
+    /// Sets the value and wakes every waiter.
+    pub fn store(&self, value: i64) {
+        // SAFETY: the handle is live.
+        unsafe { api().hsa_signal_store_screlease(self.raw(), value) }
+    }
+
+    /// Sets the value of a signal that nobody waits on.
+    #[inline]
+    pub fn reset(&mut self, value: i64) {
+        self.value().store(value, Ordering::Relaxed);
+    }
+
+    /// Whether a change raises an interrupt. Without one, ROCr's blocked wait spins.
+    pub fn has_interrupt(&self) -> bool {
+        self.field(offset_of!(sys::amd_signal_t, event_mailbox_ptr)).load(Ordering::Relaxed) != 0
+    }
+
+    /// The GPU's clock when the last packet that lowered this signal ended.
+    pub fn end_ticks(&self) -> u64 {
+        self.field(offset_of!(sys::amd_signal_t, end_ts)).load(Ordering::Relaxed) as u64
+    }
+
+    /// Sleeps until the value is no longer `seen`, for about `timeout` at most.
+    pub fn sleep_while(&self, system: System, seen: i64, timeout: Duration) {
+        let (changed, blocked) = (sys::HSA_SIGNAL_CONDITION_NE, sys::HSA_WAIT_STATE_BLOCKED);
+        let ticks = system.ticks_in(timeout);
+        // SAFETY: the handle is live.
+        unsafe { api().hsa_signal_wait_scacquire(self.raw(), changed, seen, ticks, blocked) };
+    }
+
+    #[inline]
+    fn value(&self) -> &AtomicI64 {
+        self.field(offset_of!(sys::amd_signal_t, __bindgen_anon_1))
+    }
+
+    #[inline]
+    fn field(&self, offset: usize) -> &AtomicI64 {
+        // SAFETY: each offset passed is that of an aligned 64-bit field of the live structure.
+        unsafe { AtomicI64::from_ptr((self.handle as usize + offset) as *mut i64) }
+    }
+}
+
+impl Drop for Signal {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live and destroyed once.
+        let _ = unsafe { call!(hsa_signal_destroy(self.raw())) };
+    }
+}
+
+/// A list of no or one dependency as ROCr takes it: an empty list must be null.
+pub(crate) fn handles(signal: &Option<sys::hsa_signal_t>) -> (u32, *const sys::hsa_signal_t) {
+    signal.as_ref().map_or((0, ptr::null()), |signal| (1, signal))
+}
