@@ -1,0 +1,67 @@
+//! The memory object map, and the kinds of memory that it holds.
+//!
+//! [`Memory`] allocates device, pinned and managed memory and registers host memory. Each becomes
+//! a [`MemoryObject`] that any address inside it finds, and that any address inside it removes.
+//! The memory itself goes when the last reference to its object does.
+//!
+//! This crate knows nothing of streams: waiting until the GPU has finished with an object before
+//! letting go of it is left to the caller.
+
+mod allocate;
+mod bar;
+mod error;
+mod managed;
+mod map;
+mod object;
+mod peer;
+mod register;
+mod table;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+pub use allocate::{HostMemory, HostNode};
+pub use bar::{BarFlush, BarWrites};
+pub use error::{Error, Result};
+pub use hsa::Grain;
+pub use managed::{Advice, HmmFlags, Location};
+pub use object::{Kind, MemoryObject, Place};
+use parking_lot::RwLock;
+use properties::{NumaPolicy, Topology};
+pub use table::{Neighbour, Removed};
+
+/// The memory of every device in the process.
+pub struct Memory {
+    topology: Arc<Topology>,
+    numa: NumaPolicy,
+    hmm_flags: HmmFlags,
+    table: RwLock<table::Table>,
+    /// For each device, the peers that have been given access to all of its memory. Locked
+    /// before `table`.
+    peers: RwLock<Vec<Vec<usize>>>,
+    registrations: AtomicU64,
+}
+
+impl Memory {
+    /// An empty map for the devices of `topology`.
+    pub fn new(topology: Arc<Topology>, numa: NumaPolicy, hmm_flags: HmmFlags) -> Self {
+        Self {
+            peers: RwLock::new(vec![Vec::new(); topology.gpus.len()]),
+            topology,
+            numa,
+            hmm_flags,
+            table: RwLock::default(),
+            registrations: AtomicU64::new(0),
+        }
+    }
+
+    /// The machine that this is the memory of.
+    #[inline]
+    pub fn topology(&self) -> &Topology {
+        &self.topology
+    }
+
+    fn all_gpus(&self) -> Vec<hsa::Agent> {
+        self.topology.gpus.iter().map(|gpu| gpu.agent).collect()
+    }
+}

@@ -1,0 +1,193 @@
+//! One block of memory, and what is known about it.
+
+use std::any::Any;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hsa::{Agent, Grain};
+use parking_lot::Mutex;
+
+use crate::map::Spanned;
+
+/// Where a [`MemoryObject`] came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// An allocation in a GPU's memory.
+    Device,
+    /// An allocation of host memory that GPUs can reach.
+    Pinned,
+    /// The program's own host memory, pinned on request.
+    Registered,
+    /// Memory that the CPU and all GPUs share, and that may migrate.
+    Managed,
+    /// A global variable of a loaded module.
+    Variable,
+    /// An allocation of another client of ROCr.
+    Foreign,
+}
+
+/// Whose memory an object is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// It is in the memory of the GPU with this index.
+    Device(usize),
+    /// It is in host memory, on this CPU node.
+    Host(Agent),
+}
+
+/// What keeps an object's memory there.
+#[expect(dead_code, reason = "held for what dropping them does")]
+pub(crate) enum Backing {
+    Allocation(hsa::Allocation),
+    Other(Box<dyn Any + Send + Sync>),
+}
+
+/// A block of memory that GPUs can use. Dropping it gives the memory back.
+pub struct MemoryObject {
+    id: u64,
+    kind: Kind,
+    device: usize,
+    place: Place,
+    address: usize,
+    size: usize,
+    pub(crate) gpu_address: usize,
+    pub(crate) grain: Grain,
+    pub(crate) tag: u32,
+    pub(crate) registration: u64,
+    /// The other GPUs that device memory is mapped for.
+    pub(crate) peers: Mutex<Vec<usize>>,
+    _backing: Backing,
+}
+
+impl MemoryObject {
+    #[inline]
+    pub(crate) fn new(
+        kind: Kind,
+        device: usize,
+        place: Place,
+        range: Range<usize>,
+        backing: Backing,
+    ) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            kind,
+            device,
+            place,
+            address: range.start,
+            size: range.len(),
+            gpu_address: range.start,
+            grain: Grain::Coarse,
+            tag: 0,
+            registration: 0,
+            peers: Mutex::default(),
+            _backing: backing,
+        }
+    }
+
+    /// Describes memory of GPU `device` that was mapped by other means and stays so while `owner`
+    /// lives. `range` is not empty.
+    pub fn borrowed(
+        kind: Kind,
+        device: usize,
+        range: Range<usize>,
+        owner: impl Any + Send + Sync,
+    ) -> Self {
+        Self::new(kind, device, Place::Device(device), range, Backing::Other(Box::new(owner)))
+    }
+
+    /// Attaches a number for the front end's use, such as the flags that its caller passed.
+    #[must_use]
+    pub fn with_tag(mut self, tag: u32) -> Self {
+        self.tag = tag;
+        self
+    }
+
+    /// A number that no other object of this process has or will have.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// Where it came from.
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The index of the GPU that it was made for.
+    #[inline]
+    pub fn device(&self) -> usize {
+        self.device
+    }
+
+    /// Whose memory it is. Managed memory counts as the host's wherever its pages are.
+    #[inline]
+    pub fn place(&self) -> Place {
+        self.place
+    }
+
+    /// Its first byte as the program knows it: for registered memory, the host's address.
+    #[inline]
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    /// Its first byte as GPUs address it. Differs from [`Self::address`] only if registered.
+    #[inline]
+    pub fn gpu_address(&self) -> usize {
+        self.gpu_address
+    }
+
+    /// The size that was asked for, in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Its coherence when it was made.
+    pub fn grain(&self) -> Grain {
+        self.grain
+    }
+
+    /// The number given to [`Self::with_tag`], or zero.
+    #[inline]
+    pub fn tag(&self) -> u32 {
+        self.tag
+    }
+
+    /// For registered memory, what [`Memory::registrations`](crate::Memory::registrations) became
+    /// through it. Kernels launched at a lower count cannot know its address.
+    pub fn registration(&self) -> u64 {
+        self.registration
+    }
+}
+
+impl Spanned for Arc<MemoryObject> {
+    #[inline]
+    fn spans(&self) -> impl Iterator<Item = Range<usize>> {
+        let alias = (self.gpu_address != self.address).then_some(self.gpu_address);
+        [self.address].into_iter().chain(alias).map(|start| start..start + self.size)
+    }
+}
+
+impl fmt::Debug for MemoryObject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes of {} at {:#x}", self.size, self.kind, self.address)
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Device => "device memory",
+            Self::Pinned => "pinned host memory",
+            Self::Registered => "registered host memory",
+            Self::Managed => "managed memory",
+            Self::Variable => "a module's variable",
+            Self::Foreign => "another library's memory",
+        })
+    }
+}

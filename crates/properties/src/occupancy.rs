@@ -1,0 +1,72 @@
+//! How many workgroups of a kernel fit on a compute unit at once.
+
+use crate::{Architecture, Properties};
+
+/// Scalar registers are handed to a wave in blocks of this many.
+const SCALAR_REGISTER_BLOCK: u32 = 16;
+
+/// What each wave and workgroup of a kernel takes from a compute unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelResources {
+    /// Vector registers per work-item.
+    pub vector_registers: u32,
+    /// Scalar registers per wave.
+    pub scalar_registers: u32,
+    /// Work-items per wave.
+    pub wave_size: u32,
+    /// Static and dynamic local data share per workgroup, in bytes.
+    pub lds_bytes: u64,
+}
+
+impl Properties {
+    /// The work-items of `kernel` that registers allow on one compute unit.
+    pub fn resident_threads(&self, kernel: &KernelResources) -> u32 {
+        let slots = self.waves_per_unit / self.simds_per_unit.max(1);
+        let waves = waves_per_simd(self.architecture, self.wave_size, kernel).min(slots);
+        waves * self.simds_per_unit * kernel.wave_size
+    }
+
+    /// The workgroups of `group_size` work-items that one compute unit holds at once.
+    pub fn resident_groups(&self, kernel: &KernelResources, group_size: u32) -> u32 {
+        if !(1..=self.max_group_size).contains(&group_size) {
+            return 0;
+        }
+        let whole_waves = group_size.next_multiple_of(kernel.wave_size.max(1));
+        let by_lds = u64::from(self.lds_bytes).checked_div(kernel.lds_bytes);
+        (self.resident_threads(kernel) / whole_waves).min(by_lds.map_or(u32::MAX, |n| n as u32))
+    }
+}
+
+fn waves_per_simd(architecture: Architecture, native_wave: u32, kernel: &KernelResources) -> u32 {
+    let fit = |file: u32, block: u32, used: u32| file / block / used.div_ceil(block).max(1);
+    // A wave of twice the native size takes each register twice.
+    let width = (kernel.wave_size / native_wave.max(1)).clamp(1, 2);
+    let (file, block) = architecture.vector_registers();
+    let by_vector = fit(file / width, block / width, kernel.vector_registers);
+    let by_scalar = architecture
+        .shared_scalar_registers()
+        .map_or(u32::MAX, |file| fit(file, SCALAR_REGISTER_BLOCK, kernel.scalar_registers));
+    by_vector.min(by_scalar)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn waves(processor: &str, native: u32, wave_size: u32, vector: u32, scalar: u32) -> u32 {
+        let (vector_registers, scalar_registers) = (vector, scalar);
+        let kernel =
+            KernelResources { vector_registers, scalar_registers, wave_size, lds_bytes: 0 };
+        waves_per_simd(Architecture::parse(processor).unwrap(), native, &kernel)
+    }
+
+    #[test]
+    fn the_scarcer_register_file_sets_the_limit() {
+        assert_eq!(waves("gfx90a", 64, 64, 128, 16), 4);
+        assert_eq!(waves("gfx90a", 64, 64, 129, 16), 3);
+        assert_eq!(waves("gfx90a", 64, 64, 8, 102), 7);
+        assert_eq!(waves("gfx906", 64, 64, 128, 16), 2);
+        assert_eq!(waves("gfx1100", 32, 32, 96, 106), 16);
+        assert_eq!(waves("gfx1100", 32, 64, 96, 106), 8);
+    }
+}

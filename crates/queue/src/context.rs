@@ -1,0 +1,36 @@
+//! What all queues of a process share.
+
+use memory::{BarWrites, Memory};
+use signal::Waiter;
+
+use crate::CuMask;
+
+/// The user's say in how queues work.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Whether a wait appends a barrier packet. If not, every dispatch carries a signal and
+    /// releases at system scope, and a wait uses the last one's.
+    pub barrier_sync: bool,
+    /// Whether every dispatch acquires and releases at system scope.
+    pub always_system_scope: bool,
+    /// Whether kernel arguments go in VRAM where they can. `None` leaves it to the chip.
+    pub device_kernargs: Option<bool>,
+    /// Whether arguments in VRAM are flushed through the HDP register where there is one.
+    pub flush_kernargs_by_register: bool,
+    /// The compute units that all queues are confined to.
+    pub global_cu_mask: Option<CuMask>,
+}
+
+/// The services and options that queues work with.
+pub struct Context {
+    /// The process's memory.
+    pub memory: Memory,
+    /// The CPU's unflushed writes to VRAM, which every submission flushes first.
+    pub bar_writes: BarWrites,
+    /// Where to wait for room in a queue.
+    pub waiter: Waiter,
+    /// The user's options.
+    pub options: Options,
+    /// Told the device and the cause when an error stops a queue, on a thread of ROCr's.
+    pub on_error: fn(usize, hsa::Status),
+}

@@ -1,0 +1,99 @@
+//! The ring of memory that kernel arguments are written to.
+//!
+//! It is bump-allocated in chunks. Leaving a chunk places a marker, and entering one again waits
+//! for that marker. The marker also acquires at system scope, which drops the old arguments from
+//! the GPU's caches; completion alone would not.
+
+use std::slice;
+
+use memory::{BarFlush, Grain, HostMemory, HostNode, MemoryObject};
+use signal::Completion;
+
+use crate::{Context, Result};
+
+const CHUNKS: usize = 4;
+const CHUNK_BYTES: usize = 256 << 10;
+/// The largest GPU cache line. Blocks that shared one would be read stale through each other.
+pub(crate) const BLOCK_ALIGN: usize = 128;
+
+/// The most bytes of arguments, with their padding, that one submission may have.
+pub const MAX_KERNARG_BYTES: usize = CHUNK_BYTES;
+
+pub(crate) struct KernargRing {
+    memory: MemoryObject,
+    /// For a ring in VRAM, its flush and a place in host memory to assemble a block.
+    in_vram: Option<(BarFlush, Vec<u8>)>,
+    chunk: usize,
+    /// The first unused address of the current chunk, and the chunk's end.
+    next: usize,
+    end: usize,
+    last_uses: [Option<Completion>; CHUNKS],
+}
+
+impl KernargRing {
+    pub fn new(context: &Context, device: usize) -> Result<Self> {
+        let (options, gpu) = (&context.options, &context.memory.topology().gpus[device]);
+        let wanted = gpu.properties.architecture.prefers_device_kernargs();
+        let flush = BarFlush::for_kernargs(gpu, options.flush_kernargs_by_register)
+            .filter(|_| options.device_kernargs.unwrap_or(wanted));
+        let size = CHUNKS * CHUNK_BYTES;
+        let memory = if flush.is_some() {
+            context.memory.allocate_device(device, size, Grain::Coarse)?
+        } else {
+            let grain = if options.barrier_sync { Grain::Coarse } else { Grain::Fine };
+            let how = HostMemory { grain, node: HostNode::Nearest };
+            context.memory.allocate_host(device, size, how)?
+        };
+        Ok(Self {
+            next: memory.address(),
+            end: memory.address() + CHUNK_BYTES,
+            memory,
+            in_vram: flush.map(|flush| (flush, Vec::new())),
+            chunk: 0,
+            last_uses: Default::default(),
+        })
+    }
+
+    /// Whether the current chunk has `bytes` left.
+    #[inline]
+    pub fn has_room(&self, bytes: usize) -> bool {
+        bytes <= self.end - self.next
+    }
+
+    /// The work that still uses the next chunk.
+    pub fn next_chunk_user(&self) -> Option<&Completion> {
+        self.last_uses[(self.chunk + 1) % CHUNKS].as_ref().filter(|user| !user.is_complete())
+    }
+
+    /// Moves to the next chunk, which has no user. `marker` follows all uses of the current one.
+    pub fn turn(&mut self, marker: Completion) {
+        self.last_uses[self.chunk] = Some(marker);
+        self.chunk = (self.chunk + 1) % CHUNKS;
+        self.last_uses[self.chunk] = None;
+        self.next = self.memory.address() + self.chunk * CHUNK_BYTES;
+        self.end = self.next + CHUNK_BYTES;
+    }
+
+    /// Has `fill` write a block of `size` bytes, and returns its address once it has arrived.
+    #[inline]
+    pub fn push(&mut self, size: usize, align: usize, fill: impl FnOnce(&mut [u8])) -> usize {
+        let mask = (align - 1) | (BLOCK_ALIGN - 1);
+        let address = (self.next + mask) & !mask;
+        self.next = address + size;
+        assert!(self.next <= self.end, "a submission took more room than it asked for");
+        // SAFETY: the block is inside the mapped chunk, whose earlier users have finished, and is
+        // handed out once.
+        let block = unsafe { slice::from_raw_parts_mut(address as *mut u8, size) };
+        match &mut self.in_vram {
+            None => fill(block),
+            // Scattered stores would each cross the bus; one copy is combined into bursts.
+            Some((flush, assembled)) => {
+                assembled.resize(size, 0);
+                fill(assembled);
+                block.copy_from_slice(assembled);
+                flush.run(block, assembled.last().copied().unwrap_or(0));
+            }
+        }
+        address
+    }
+}

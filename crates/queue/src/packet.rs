@@ -1,0 +1,114 @@
+//! AQL packets, as the HSA specification lays them out.
+
+use hsa::Signal;
+
+/// How far a packet's fence reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    None = 0,
+    Agent = 1,
+    System = 2,
+}
+
+const KERNEL_DISPATCH: u32 = 2;
+const BARRIER_AND: u32 = 3;
+
+/// A kernel and the shape of its grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dispatch {
+    /// The address of the kernel's descriptor.
+    pub kernel_object: u64,
+    /// Work-items, not workgroups, along each axis.
+    pub grid: [u32; 3],
+    /// Work-items in a workgroup along each axis.
+    pub group: [u16; 3],
+    /// The number of axes in use.
+    pub dimensions: u16,
+    /// Static and dynamic local data share for each workgroup, in bytes.
+    pub lds_bytes: u32,
+    /// Scratch memory for each work-item, in bytes.
+    pub scratch_bytes: u32,
+}
+
+/// Sixteen words, of which the first is the header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Packet(pub [u32; 16]);
+
+impl Packet {
+    /// The word at which a dispatch packet has its kernel object.
+    pub const KERNEL_OBJECT_WORD: usize = 8;
+
+    #[inline]
+    pub fn dispatch(
+        dispatch: &Dispatch,
+        kernargs: usize,
+        [acquire, release]: [Scope; 2],
+        done: Option<&Signal>,
+    ) -> Self {
+        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        let ([x, y, z], [width, height, depth]) = (dispatch.group.map(u32::from), dispatch.grid);
+        let setup = u32::from(dispatch.dimensions) << 16;
+        Self(bytemuck::cast([
+            pair(header(KERNEL_DISPATCH, acquire, release) | setup, x | y << 16),
+            pair(z, width),
+            pair(height, depth),
+            pair(dispatch.scratch_bytes, dispatch.lds_bytes),
+            dispatch.kernel_object,
+            kernargs as u64,
+            0,
+            done.map_or(0, Signal::handle),
+        ]))
+    }
+
+    /// Lowers `done` once all earlier packets have finished and their writes are visible to all.
+    #[inline]
+    pub fn marker(done: u64) -> Self {
+        Self::barrier(Scope::System, 0, done)
+    }
+
+    /// Holds the queue until `dependency` reaches zero.
+    #[inline]
+    pub fn wait(dependency: u64) -> Self {
+        Self::barrier(Scope::None, dependency, 0)
+    }
+
+    #[inline]
+    fn barrier(scope: Scope, dependency: u64, done: u64) -> Self {
+        let header = header(BARRIER_AND, scope, scope).into();
+        Self(bytemuck::cast([header, dependency, 0, 0, 0, 0, 0, done]))
+    }
+}
+
+/// Every packet has the barrier bit, so that a queue's packets finish in order.
+#[inline]
+fn header(kind: u32, acquire: Scope, release: Scope) -> u32 {
+    kind | 1 << 8 | (acquire as u32) << 9 | (release as u32) << 11
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn headers_are_those_of_the_specification() {
+        assert_eq!(header(KERNEL_DISPATCH, Scope::Agent, Scope::Agent), 0x0b02);
+        assert_eq!(header(KERNEL_DISPATCH, Scope::System, Scope::System), 0x1502);
+        assert_eq!(Packet::marker(7).0[0], 0x1503);
+        assert_eq!(Packet::wait(7).0[0], 0x0103);
+    }
+
+    #[test]
+    fn a_dispatch_has_each_field_in_its_word() {
+        let dispatch = Dispatch {
+            kernel_object: 0xa_0000_000b,
+            grid: [4, 5, 6],
+            group: [1, 2, 3],
+            dimensions: 3,
+            lds_bytes: 8,
+            scratch_bytes: 7,
+        };
+        let Packet(words) = Packet::dispatch(&dispatch, 0xc_0000_000d, [Scope::Agent; 2], None);
+        assert_eq!(words[..12], [0x3_0b02, 0x2_0001, 3, 4, 5, 6, 7, 8, 0xb, 0xa, 0xd, 0xc]);
+        assert_eq!(words[12..], [0; 4]);
+    }
+}

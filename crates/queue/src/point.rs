@@ -1,0 +1,57 @@
+//! Places in a lane's sequence of work.
+
+use std::sync::Weak;
+
+use signal::Completion;
+
+use crate::{Queue, Result};
+
+/// The moment when all work that a lane had been given, at some time, is finished.
+#[derive(Clone, Debug, Default)]
+pub struct Point(pub(crate) Place);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Place {
+    #[default]
+    Passed,
+    /// After a packet. A queue outlives its work, so a dead one means that the point has passed.
+    Packet {
+        queue: Weak<Queue>,
+        position: u64,
+        mark: Option<Completion>,
+    },
+    OffRing(Completion),
+}
+
+impl Point {
+    /// What completes at this point; `None` if it is known to have passed. If nothing would
+    /// announce it, a marker is placed behind whatever its queue has been given since.
+    #[inline]
+    pub fn completion(&self) -> Result<Option<Completion>> {
+        match &self.0 {
+            Place::Passed => Ok(None),
+            Place::OffRing(done) | Place::Packet { mark: Some(done), .. } => Ok(Some(done.clone())),
+            Place::Packet { queue, position, mark: None } => match queue.upgrade() {
+                Some(queue) => queue.cover(&mut queue.state.lock(), *position),
+                None => Ok(None),
+            },
+        }
+    }
+
+    /// Whether this point is known to have passed. Asking places no marker.
+    pub fn has_passed(&self) -> bool {
+        match &self.0 {
+            Place::Passed => true,
+            Place::OffRing(done) | Place::Packet { mark: Some(done), .. } => done.is_complete(),
+            Place::Packet { queue, position, mark: None } => queue
+                .upgrade()
+                .is_none_or(|queue| *position <= queue.state.lock().timeline.retire()),
+        }
+    }
+}
+
+impl From<Completion> for Point {
+    fn from(completion: Completion) -> Self {
+        Self(Place::OffRing(completion))
+    }
+}

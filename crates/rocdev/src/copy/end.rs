@@ -1,0 +1,138 @@
+//! Finding out what memory is at one end of a copy.
+
+use std::sync::Arc;
+
+use memory::{Error as MemoryError, Kind, MemoryObject, Place};
+use signal::Held;
+
+use super::path::Side;
+use super::{Extent, Pitched};
+use crate::{Device, Result, Runtime};
+
+/// Linux maps nothing below this, so such an address is an offset from null.
+const LOWEST_MAPPED: usize = 4096;
+
+/// One end of a copy or fill.
+#[derive(Clone)]
+pub(crate) struct End {
+    /// Where GPUs find it, unless it is pageable.
+    pub on_gpu: Pitched,
+    /// Where the CPU finds it, if it can.
+    pub(super) on_cpu: Pitched,
+    /// `None` for pageable memory.
+    pub(super) object: Option<Arc<MemoryObject>>,
+}
+
+impl End {
+    /// Looks up a box that is not empty, and checks that it lies inside its allocation.
+    #[inline]
+    pub(super) fn resolve(runtime: &Runtime, memory: Pitched, extent: Extent) -> Result<Self> {
+        let (address, size) = (memory.address, memory.span(extent)?);
+        let map = runtime.memory();
+        match map.find(address).or_else(|| map.find_foreign(address)) {
+            Some((object, offset)) if size <= object.size() - offset => {
+                Ok(Self::inside(object, offset, memory))
+            }
+            // The program's own memory goes on past the part that it registered.
+            Some((object, offset))
+                if object.kind() == Kind::Registered && object.address() + offset == address =>
+            {
+                Ok(Self::pageable(memory))
+            }
+            Some(_) => Err(MemoryError::OutOfBounds { address, size }.into()),
+            None if address < LOWEST_MAPPED => {
+                Err(MemoryError::InvalidRange { address, size }.into())
+            }
+            None if map.was_freed(address) => Self::pageable(memory).probed(extent),
+            None => Ok(Self::pageable(memory)),
+        }
+    }
+
+    /// Like [`Self::resolve`], for memory that a kernel on `device` is to use.
+    pub fn for_kernel(device: Device, memory: Pitched, extent: Extent) -> Result<Self> {
+        let end = Self::resolve(device.runtime(), memory, extent)?;
+        match &end.object {
+            None if device.properties().pageable_access => end.probed(extent),
+            None => Err(MemoryError::Unknown(memory.address).into()),
+            Some(_) => end.grant(device).map(|()| end),
+        }
+    }
+
+    /// `offset` bytes into `object`, with the pitches of `memory`.
+    #[inline]
+    pub fn inside(object: Arc<MemoryObject>, offset: usize, memory: Pitched) -> Self {
+        Self {
+            on_gpu: Pitched { address: object.gpu_address() + offset, ..memory },
+            on_cpu: Pitched { address: object.address() + offset, ..memory },
+            object: Some(object),
+        }
+    }
+
+    #[inline]
+    pub fn pageable(memory: Pitched) -> Self {
+        Self { on_gpu: memory, on_cpu: memory, object: None }
+    }
+
+    /// What asynchronous work must hold so that unregistering the range waits for it. Other kinds
+    /// of memory are not freed before all work has finished.
+    #[inline]
+    pub fn held(&self) -> Option<Held> {
+        let registered = self.object.as_ref().filter(|object| object.kind() == Kind::Registered);
+        registered.map(|object| object.clone() as Held)
+    }
+
+    pub(super) fn offset(&self, origin: [usize; 3]) -> Self {
+        let (on_gpu, on_cpu) = (self.on_gpu.offset(origin), self.on_cpu.offset(origin));
+        Self { on_gpu, on_cpu, object: self.object.clone() }
+    }
+
+    #[inline]
+    pub(super) fn place(&self) -> Option<Place> {
+        self.object.as_ref().map(|object| object.place())
+    }
+
+    /// The GPU whose memory it is.
+    #[inline]
+    pub(super) fn owner(&self) -> Option<usize> {
+        match self.place()? {
+            Place::Device(owner) => Some(owner),
+            Place::Host(_) => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn side(&self, device: Device) -> Side {
+        match self.place() {
+            None => Side::Pageable,
+            Some(Place::Host(_)) => Side::Host,
+            Some(Place::Device(owner)) if owner == device.index() => Side::Local,
+            Some(Place::Device(owner)) => {
+                Side::Peer { reachable: device.gpu().peer_routes[owner].is_reachable() }
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn grant(&self, device: Device) -> Result<()> {
+        let memory = device.runtime().memory();
+        Ok(self.object.iter().try_for_each(|object| memory.grant_access(object, device.index()))?)
+    }
+
+    /// Has the kernel read the first and last byte of a pageable box, where there is reason to
+    /// doubt that it is host memory at all. A stale pointer then gives an error, not a crash.
+    pub(super) fn probed(self, extent: Extent) -> Result<Self> {
+        if self.object.is_some() {
+            return Ok(self);
+        }
+        let (first, mut bytes) = (self.on_cpu.address, [0u8; 2]);
+        let local = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: bytes.len() };
+        let ends = [first, first + self.on_cpu.span(extent)? - 1];
+        let remote = ends.map(|address| libc::iovec { iov_base: address as _, iov_len: 1 });
+        // SAFETY: only `bytes` is written; the kernel checks the addresses that it reads.
+        let read =
+            unsafe { libc::process_vm_readv(libc::getpid(), &local, 1, remote.as_ptr(), 2, 0) };
+        let forbidden =
+            read < 0 && std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT);
+        if read == 2 || forbidden { Ok(self) } else { Err(MemoryError::Unknown(first).into()) }
+    }
+}

@@ -1,0 +1,93 @@
+//! Copies that no single engine can do: of pageable memory, and between GPUs without a link.
+//!
+//! A buffer or pin that work may still be using is leaked, not dropped, if that work cannot be
+//! waited for.
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use memory::MemoryObject;
+use signal::Completion;
+use smallvec::SmallVec;
+
+use super::shape::Piece;
+use super::staging::PIECES_IN_FLIGHT;
+use super::{Copier, End, Extent, Pitched};
+use crate::Result;
+
+/// The most that one copy has pinned at a time is twice this.
+const PIN_BYTES: usize = 32 << 20;
+
+/// Memory that the lane is using until `user` is complete.
+struct InFlight {
+    memory: ManuallyDrop<Arc<MemoryObject>>,
+    user: Option<Completion>,
+}
+
+impl Copier<'_> {
+    pub(super) fn through_staging(&self, to: &End, from: &End, extent: Extent) -> Result<()> {
+        let staging = &self.device.state().staging;
+        let mut downloads = SmallVec::<[(Piece, InFlight); PIECES_IN_FLIGHT]>::new();
+        for piece @ (origin, size) in extent.pieces(staging.piece_bytes) {
+            if downloads.len() == PIECES_IN_FLIGHT {
+                self.finish_download(to, downloads.remove(0))?;
+            }
+            let buffer = ManuallyDrop::new(staging.take(self.device, || self.wait_for_lane())?);
+            let staged = packed_in(&buffer, size);
+            match from.object {
+                Some(_) => self.copy(&staged, &from.offset(origin), size)?,
+                None => self.by_cpu(&staged, &from.offset(origin), size),
+            }
+            if to.object.is_some() {
+                self.copy(&to.offset(origin), &staged, size)?;
+            }
+            let user = self.lane.completion()?;
+            match to.object {
+                Some(_) => staging.give_back(ManuallyDrop::into_inner(buffer), user),
+                None => downloads.push((piece, InFlight { memory: buffer, user })),
+            }
+        }
+        downloads.into_iter().try_for_each(|download| self.finish_download(to, download))
+    }
+
+    /// Pins the next piece while the engine copies this one. A piece that cannot be pinned, as
+    /// read-only pages cannot, is staged.
+    pub(super) fn by_pinning(&self, to: &End, from: &End, extent: Extent) -> Result<()> {
+        let memory = self.device.runtime().memory();
+        let gpu = to.owner().or(from.owner()).unwrap_or(self.device.index());
+        let mut previous = None;
+        for (origin, size) in extent.pieces(PIN_BYTES) {
+            let mut ends = [to.offset(origin), from.offset(origin)];
+            let pageable = usize::from(to.object.is_some());
+            let Ok(pin) = memory.pin_for_copy(gpu, ends[pageable].on_cpu.address, size.width)
+            else {
+                self.through_staging(&ends[0], &ends[1], size)?;
+                continue;
+            };
+            let pin = ManuallyDrop::new(Arc::new(pin));
+            ends[pageable] = packed_in(&pin, size);
+            self.by_engine(&ends[0], &ends[1], size)?;
+            let current = InFlight { memory: pin, user: self.lane.completion()? };
+            previous.replace(current).map(|earlier| self.reclaim(earlier)).transpose()?;
+        }
+        previous.map(|last| self.reclaim(last)).transpose()?;
+        // The lane holds each pin too, and the caller may unmap the pages as soon as this returns.
+        self.lane.queue().release_finished();
+        Ok(())
+    }
+
+    fn finish_download(&self, to: &End, ((origin, size), piece): (Piece, InFlight)) -> Result<()> {
+        let buffer = self.reclaim(piece)?;
+        self.by_cpu(&to.offset(origin), &packed_in(&buffer, size), size);
+        self.device.state().staging.give_back(buffer, None);
+        Ok(())
+    }
+
+    fn reclaim(&self, InFlight { memory, user }: InFlight) -> Result<Arc<MemoryObject>> {
+        self.device.wait(&user).map(|()| ManuallyDrop::into_inner(memory))
+    }
+}
+
+fn packed_in(object: &Arc<MemoryObject>, extent: Extent) -> End {
+    End::inside(object.clone(), 0, Pitched::packed(0, extent))
+}

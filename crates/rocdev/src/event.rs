@@ -1,0 +1,186 @@
+//! Events: points in a stream that the host, other streams and futures can wait for.
+
+use std::future::Future;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use queue::Point;
+use signal::Completion;
+
+use crate::{Device, Error, Result, Stream, WaitPolicy, workers};
+
+/// What an [`Event`] does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EventOptions {
+    /// Whether it records when its stream reaches it. That takes a packet for each record.
+    pub timing: bool,
+    /// Whether threads that wait for it sleep at once, whatever the device's policy.
+    pub blocking: bool,
+}
+
+/// A point in a stream. It can be recorded again and again; each use refers to the latest record,
+/// and one that was never recorded counts as reached.
+///
+/// Await it, or a reference to it, on any executor or none.
+#[derive(Debug, Default)]
+pub struct Event {
+    options: EventOptions,
+    record: Mutex<Option<Record>>,
+}
+
+#[derive(Clone, Debug)]
+struct Record {
+    device: Device,
+    point: Point,
+}
+
+impl Event {
+    /// An event that has not been recorded. It owns nothing until it is.
+    pub fn new(options: EventOptions) -> Self {
+        Self { options, record: Mutex::new(None) }
+    }
+
+    /// What it was made with.
+    pub fn options(&self) -> EventOptions {
+        self.options
+    }
+
+    /// Whether the work before it has finished.
+    pub fn is_reached(&self) -> Result<bool> {
+        let Some((device, completion)) = self.completion()? else { return Ok(true) };
+        Ok(device.runtime().context.waiter.poll(&completion)?)
+    }
+
+    /// Waits until the work before it has finished.
+    #[inline]
+    pub fn synchronize(&self) -> Result<()> {
+        let Some((device, completion)) = self.completion()? else { return Ok(()) };
+        let policy =
+            if self.options.blocking { WaitPolicy::Blocking } else { device.wait_policy() };
+        Ok(device.runtime().context.waiter.wait(&completion, policy)?)
+    }
+
+    /// The time from `start` to this event by the GPU's clock, or zero if `start` came later.
+    pub fn duration_since(&self, start: &Self) -> Result<Duration> {
+        Ok(Duration::from_secs_f64(self.seconds_since(start)?.max(0.0)))
+    }
+
+    /// Like [`Self::duration_since`], and negative if `start` came later.
+    pub fn seconds_since(&self, start: &Self) -> Result<f64> {
+        let ((first_device, first), (device, last)) = (start.stamp()?, self.stamp()?);
+        if !device.runtime().context.waiter.poll([&first, &last])? {
+            return Err(Error::NotReady);
+        }
+        let convert = |device: Device, stamp: &Completion| {
+            device.gpu().agent.system_ticks(stamp.signal().end_ticks())
+        };
+        // ROCr recalibrates when it meets a recent stamp. Both must be converted after that.
+        convert(first_device, &first)?;
+        let (last, first) = (convert(device, &last)?, convert(first_device, &first)?);
+        let system = device.runtime().memory().topology().system;
+        let seconds = system.duration_of(last.abs_diff(first)).as_secs_f64();
+        Ok(if last < first { -seconds } else { seconds })
+    }
+
+    fn stamp(&self) -> Result<(Device, Completion)> {
+        match self.completion()? {
+            Some((device, Some(marker))) if self.options.timing => Ok((device, marker)),
+            _ => Err(Error::Untimed),
+        }
+    }
+
+    #[inline]
+    fn completion(&self) -> Result<Option<(Device, Option<Completion>)>> {
+        let record = self.record.lock();
+        record.as_ref().map(|record| Ok((record.device, record.point.completion()?))).transpose()
+    }
+}
+
+impl Stream {
+    /// Makes `event` stand for the work submitted to this stream so far.
+    #[inline]
+    pub fn record(&self, event: &Event) -> Result<()> {
+        let point = self.ordered(|lane| match event.options.timing {
+            true => Ok(lane.timed_point()?),
+            false => Ok(lane.announced_point()?),
+        })?;
+        *event.record.lock() = Some(Record { device: self.device(), point });
+        Ok(())
+    }
+
+    /// A new event, without timing, that stands for the work submitted so far.
+    pub fn event(&self) -> Result<Event> {
+        let event = Event::default();
+        self.record(&event).map(|()| event)
+    }
+
+    /// A new event that also records when this stream reaches it.
+    pub fn timed_event(&self) -> Result<Event> {
+        let event = Event::new(EventOptions { timing: true, blocking: false });
+        self.record(&event).map(|()| event)
+    }
+
+    /// Makes later work of this stream wait for `event`, which may be of another device. The host
+    /// does not wait.
+    #[inline]
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        let Some(Record { point, .. }) = event.record.lock().clone() else { return Ok(()) };
+        self.ordered(|lane| Ok(lane.wait_for(&point)?))
+    }
+}
+
+/// Resolves when the record that an [`Event`] had, when it was awaited, is reached.
+#[derive(Debug)]
+#[must_use = "a future does nothing until it is polled"]
+pub struct EventFuture {
+    work: Result<Option<(Device, Option<Completion>)>>,
+    /// Set once a thread is waiting on the future's behalf.
+    waker: Option<Arc<Mutex<Waker>>>,
+}
+
+impl Future for EventFuture {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
+        let Some((device, completion)) = self.work.clone()? else { return Poll::Ready(Ok(())) };
+        // Before looking, so that a completion in between wakes this task and not an earlier one.
+        if let Some(waker) = &self.waker {
+            waker.lock().clone_from(task.waker());
+        }
+        let waiter = &device.runtime().context.waiter;
+        if waiter.poll(&completion).map_err(Error::from)? {
+            return Poll::Ready(Ok(()));
+        }
+        if self.waker.is_none() {
+            let waker = self.waker.insert(Arc::new(Mutex::new(task.waker().clone()))).clone();
+            workers::spawn(move || {
+                // After a fault the task is woken too, and finds it when it polls.
+                let _ = waiter.wait(&completion, WaitPolicy::Blocking);
+                let waker = waker.lock().clone();
+                waker.wake();
+            })?;
+        }
+        Poll::Pending
+    }
+}
+
+impl IntoFuture for &Event {
+    type Output = Result<()>;
+    type IntoFuture = EventFuture;
+
+    fn into_future(self) -> EventFuture {
+        EventFuture { work: self.completion(), waker: None }
+    }
+}
+
+impl IntoFuture for Event {
+    type Output = Result<()>;
+    type IntoFuture = EventFuture;
+
+    fn into_future(self) -> EventFuture {
+        (&self).into_future()
+    }
+}

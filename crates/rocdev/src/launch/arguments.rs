@@ -1,0 +1,82 @@
+//! A kernel's explicit arguments, as bytes.
+
+use std::ffi::c_void;
+use std::slice;
+
+use crate::{ArgumentError, Error, Kernel, Result};
+
+/// The values of a kernel's parameters.
+#[derive(Clone, Copy, Debug)]
+pub struct Arguments<'a>(Form<'a>);
+
+#[derive(Clone, Copy, Debug)]
+enum Form<'a> {
+    Packed(&'a [u8]),
+    Pointers(*const *const c_void),
+}
+
+impl<'a> Arguments<'a> {
+    /// A block with each value at the offset that the kernel's metadata gives.
+    #[inline]
+    pub fn packed(block: &'a [u8]) -> Self {
+        Self(Form::Packed(block))
+    }
+
+    /// An array with a pointer to each value, as HIP passes them.
+    ///
+    /// # Safety
+    /// During `'a`, `pointers` is null or has an element for each parameter of the kernel that it
+    /// is used with, and each element is null or readable for that parameter's size.
+    #[inline]
+    pub unsafe fn from_pointers(pointers: *const *const c_void) -> Self {
+        Self(Form::Pointers(pointers))
+    }
+
+    /// A copy of the values in the form that [`Self::packed`] takes.
+    pub fn to_packed(self, kernel: &Kernel) -> Result<Vec<u8>> {
+        self.check(kernel)?;
+        let mut block = vec![0; kernel.layout().explicit_bytes];
+        self.write(kernel.metadata(), &mut block);
+        Ok(block)
+    }
+
+    #[inline]
+    pub(super) fn check(self, kernel: &Kernel) -> Result<()> {
+        let mut parameters = kernel.metadata().arguments.iter().enumerate();
+        let missing = parameters.find(|(index, parameter)| self.value(*index, parameter).is_none());
+        missing.map_or(Ok(()), |(index, _)| Err(mismatch(kernel, ArgumentError::Missing(index))))
+    }
+
+    #[inline]
+    pub(super) fn write(self, metadata: &code_object::Kernel, block: &mut [u8]) {
+        for (index, parameter) in metadata.arguments.iter().enumerate() {
+            let Some(value) = self.value(index, parameter) else { continue };
+            let place = &mut block[parameter.offset as usize..][..value.len()];
+            // Nearly all arguments have one of these sizes, which then need no call to `memcpy`.
+            match value.len() {
+                4 => place[..4].copy_from_slice(&value[..4]),
+                8 => place[..8].copy_from_slice(&value[..8]),
+                _ => place.copy_from_slice(value),
+            }
+        }
+    }
+
+    #[inline]
+    fn value(self, index: usize, parameter: &code_object::Argument) -> Option<&'a [u8]> {
+        let (offset, size) = (parameter.offset as usize, parameter.size as usize);
+        match self.0 {
+            Form::Packed(block) => block.get(offset..offset + size),
+            Form::Pointers(pointers) if pointers.is_null() => None,
+            // SAFETY: promised to `from_pointers`.
+            Form::Pointers(pointers) => unsafe {
+                let value = pointers.add(index).read();
+                (!value.is_null()).then(|| slice::from_raw_parts(value.cast(), size))
+            },
+        }
+    }
+}
+
+#[cold]
+pub(super) fn mismatch(kernel: &Kernel, problem: ArgumentError) -> Error {
+    Error::Argument { kernel: kernel.display_name(), problem }
+}

@@ -1,0 +1,84 @@
+//! Armed signals, and the pool that they come from.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use hsa::{Signal, System};
+
+use crate::Held;
+use crate::recycler::Recycler;
+
+/// A signal starts here, and is complete once it is lower.
+pub(crate) const ARMED: i64 = 1;
+
+/// The end of one piece of work. Once complete it stays so, for as long as any clone exists.
+#[derive(Clone, Debug)]
+pub struct Completion(pub(crate) Arc<Pooled>);
+
+#[derive(Debug)]
+pub(crate) struct Pooled {
+    pub signal: Signal,
+    /// Whether a thread is asleep in ROCr on this signal.
+    pub has_sleeper: AtomicBool,
+}
+
+impl Completion {
+    /// Whether the work is done.
+    #[inline]
+    pub fn is_complete(&self) -> bool {
+        self.0.is_complete()
+    }
+
+    /// Completes work that the host did, or that could not be started.
+    pub fn complete(&self) {
+        self.signal().store(ARMED - 1);
+    }
+
+    /// The signal, for the packet or engine that will lower it or wait on it.
+    #[inline]
+    pub fn signal(&self) -> &Signal {
+        &self.0.signal
+    }
+
+    /// A reference that keeps the signal from being armed again.
+    #[inline]
+    pub fn into_held(self) -> Held {
+        self.0
+    }
+}
+
+impl Pooled {
+    #[inline]
+    fn is_complete(&self) -> bool {
+        self.signal.load() < ARMED
+    }
+}
+
+/// Signals to reuse. Grows only with the number of them that are in use at once.
+#[derive(Debug)]
+pub struct SignalPool {
+    system: System,
+    signals: Recycler<Pooled>,
+}
+
+impl SignalPool {
+    /// An empty pool.
+    pub fn new(system: System) -> Self {
+        Self { system, signals: Recycler::new() }
+    }
+
+    /// An armed signal. `release_finished` runs first if the pool has none to hand, so that the
+    /// caller can let go of those that its finished work still holds.
+    #[inline]
+    pub fn arm(&mut self, release_finished: impl FnOnce()) -> hsa::Result<Completion> {
+        if self.signals.is_about_to_sweep() {
+            release_finished();
+        }
+        let rearm = |pooled: &mut Pooled| pooled.signal.reset(ARMED);
+        let create = || {
+            let signal = Signal::new(self.system, ARMED)?;
+            Ok(Pooled { signal, has_sleeper: AtomicBool::new(false) })
+        };
+        self.signals.lend(Pooled::is_complete, rearm, create).map(Completion)
+    }
+}
