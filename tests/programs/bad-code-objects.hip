@@ -5,7 +5,7 @@
 // module: modules/axpy.hip --genco --offload-compress
 // module: modules/axpy.hip --genco --no-gpu-bundle-output --offload-arch=gfx1100
 // module: modules/axpy.hip --genco --offload-arch=gfx1100
-// only: rocdev (AMD's runtime reads past the end of a truncated file)
+// only: rocdev (AMD's runtime aborts on a truncated file)
 #include "module.h"
 
 // Through a file, since an image in memory comes with no length.
