@@ -115,7 +115,7 @@ impl Files {
         let file = self.path(relative);
         let text = self.texts.get(relative).ok_or_else(|| Error::file(&file, "is missing"))?;
         let mut properties = Properties::default();
-        for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()) {
             let (key, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
             let (key, value) = (key.to_ascii_lowercase(), value.trim());
             if key == "sibling_map" {
