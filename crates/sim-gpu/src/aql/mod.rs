@@ -104,24 +104,45 @@ impl AqlRing {
     /// The next packet, if it has been announced and published.
     fn fetch(&mut self, bus: &mut Bus<'_>) -> Result<Option<Waiting>, MemoryFault> {
         if self.next >= self.announced {
-            let doorbell = self.queue.doorbell();
-            if doorbell == self.doorbell {
-                return Ok(None);
-            }
-            // One producer's smaller value can overwrite another's, so only the change counts.
-            self.doorbell = doorbell;
-            self.announced = bus.load64(self.queue.layout().write_index)?;
+            self.answer_doorbell(bus)?;
         }
-        let slot = slot_address(&self.queue, self.next);
-        let ring_is_full =
-            self.started.len() as u64 * Packet::BYTES >= self.queue.layout().ring_bytes;
-        if self.next >= self.announced
-            || ring_is_full
-            || bus.load32(slot)? & 0xff == packet::INVALID
-        {
+        if self.next >= self.announced || !self.is_published(bus, self.next)? {
             return Ok(None);
         }
-        Ok(Some(Waiting { packet: Packet(bus.read(slot)?), met: 0 }))
+        let slot = slot_address(&self.queue, self.next);
+        let packet = Packet(bus.read(slot)?);
+        // The host has these lines, and completing the packet needs them.
+        bus.prefetch(packet.completion_signal(), false);
+        bus.prefetch(slot, true);
+        bus.prefetch(self.queue.layout().read_index, true);
+        Ok(Some(Waiting { packet, met: 0 }))
+    }
+
+    /// A producer's smaller value can overwrite another's between two polls, so a doorbell also
+    /// announces the packets that are already published behind the one it names. The write index
+    /// would tell the same, but reading it would cost every producer a cache miss.
+    fn answer_doorbell(&mut self, bus: &mut Bus<'_>) -> Result<(), MemoryFault> {
+        let doorbell = self.queue.doorbell();
+        if doorbell != self.doorbell {
+            self.doorbell = doorbell;
+            self.announced = self.announced.max(doorbell.saturating_add(1));
+            while self.is_published(bus, self.announced)? {
+                self.announced += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_published(&self, bus: &mut Bus<'_>, index: u64) -> Result<bool, MemoryFault> {
+        // Further ahead, the slot still holds a packet of the lap before.
+        let slots = self.queue.layout().ring_bytes / Packet::BYTES;
+        Ok(index - self.oldest() < slots
+            && bus.load32(slot_address(&self.queue, index))? & 0xff != packet::INVALID)
+    }
+
+    /// The index of the first packet that has not completed.
+    fn oldest(&self) -> u64 {
+        self.next - self.started.len() as u64
     }
 
     /// Starts the next packet unless something holds it back.
@@ -213,7 +234,7 @@ impl AqlRing {
         for grid in self.started.iter().filter_map(|started| started.grid.as_ref()) {
             grid.check(bus)?;
         }
-        let index = self.next - self.started.len() as u64;
+        let index = self.oldest();
         let is_done = |oldest: &mut Started| oldest.grid.as_ref().is_none_or(|grid| grid.is_done());
         let Some(Started { packet, start_time, returns_scratch, .. }) =
             self.started.pop_front_if(is_done)

@@ -1,5 +1,7 @@
 //! Memory as the command processor and the copy engines of one GPU reach it.
 
+use std::arch::asm;
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Acquire};
 use std::{ptr, slice};
 
@@ -35,6 +37,14 @@ impl Default for TranslationCache {
     }
 }
 
+impl TranslationCache {
+    #[inline]
+    fn entry(&mut self, address: u64) -> &mut Mapping {
+        let page = (address / super::PAGE_BYTES) as usize;
+        &mut self.0[(page ^ page >> 6 ^ page >> 12) % CACHE_ENTRIES]
+    }
+}
+
 /// One GPU's view of memory. Nothing that it has translated is unmapped while it exists.
 pub struct Bus<'a> {
     space: &'a AddressSpace,
@@ -60,12 +70,28 @@ impl<'a> Bus<'a> {
 
     #[inline]
     pub(crate) fn translate(&mut self, address: u64) -> Option<Mapping> {
-        let page = (address / super::PAGE_BYTES) as usize;
-        let entry = &mut self.cache.0[(page ^ page >> 6) % CACHE_ENTRIES];
+        let entry = self.cache.entry(address);
         if address.wrapping_sub(entry.start) >= entry.len {
             *entry = self.space.translate(self.gpu, address)?;
         }
         Some(*entry)
+    }
+
+    /// Starts bringing a line into this core's cache, if its translation is at hand.
+    #[inline]
+    pub(crate) fn prefetch(&mut self, address: u64, for_writing: bool) {
+        let entry = self.cache.entry(address);
+        let offset = address.wrapping_sub(entry.start);
+        if offset < entry.len {
+            let host = entry.host.wrapping_add(offset as usize);
+            // SAFETY: a prefetch has no visible effect, whatever its address.
+            unsafe {
+                match for_writing {
+                    true => asm!("prefetchw [{}]", in(reg) host, options(nostack, preserves_flags)),
+                    false => _mm_prefetch(host.cast(), _MM_HINT_T0),
+                }
+            }
+        }
     }
 
     /// Where `address` lies, and how many of the `len` bytes from there are contiguous.
