@@ -5,6 +5,7 @@
 
 mod environment;
 mod hardware;
+mod info;
 mod libraries;
 #[allow(dead_code, reason = "the audit library uses the other half")]
 mod redirects;
@@ -35,6 +36,8 @@ enum Command {
         #[arg(required = true, allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Print the properties of the devices, and the links between them
+    Info(info::Options),
     /// Run an unmodified program, and its children, on rocdev
     Run(run::Options),
 }
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Setup => setup(),
         Command::Cc { arguments } => cc(&arguments),
+        Command::Info(options) => info::info(&options),
         Command::Run(options) => run::run(options),
     };
     result.unwrap_or_else(|error| {

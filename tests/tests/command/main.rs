@@ -2,6 +2,7 @@
 
 mod cc;
 mod harness;
+mod info;
 mod libraries;
 mod run;
 mod setup;
