@@ -2,6 +2,8 @@
 #include <hip/hip_runtime.h>
 #include <hip/hip_cooperative_groups.h>
 
+#include <dlfcn.h>
+
 #include <set>
 
 #include "cases.h"
@@ -106,6 +108,8 @@ static void atomics_support() {
   printf("host atomics %d\n", supported);
 }
 
+static void load_library() { EXPECT(dlopen(getenv("LIBRARY"), RTLD_NOW)); }
+
 int main(int, char** argv) {
   return run_case(argv, {
     {"spinning-kernel", spinning_kernel},
@@ -114,6 +118,7 @@ int main(int, char** argv) {
     {"masks", masks},
     {"scratch-growth", scratch_growth},
     {"illegal-instruction", illegal_instruction},
+    {"load-library", load_library},
     {"atomics-support", atomics_support},
   });
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 
-use rocdev_tests::{Outcome, Run, machine, program, shared_file};
+use rocdev_tests::{Outcome, Run, compile, machine, program, shared_file, workspace};
 
 const SIGSEGV: i32 = 11;
 
@@ -147,4 +147,12 @@ fn an_illegal_instruction_is_named() {
 fn pcie_atomics_can_be_absent() {
     let outcome = on_mi210_with("pcie_atomics = false", "", |run| compute(run, "atomics-support"));
     assert_prints(&outcome, "host atomics 0");
+}
+
+#[test]
+fn the_device_starts_while_a_library_is_being_loaded() {
+    let source = workspace().join("tests/simulator/constructor.hip");
+    let library = compile(&source, &["-shared", "-fPIC"]).unwrap();
+    let outcome = compute(machine("mi210").env("LIBRARY", library), "load-library").succeeded();
+    assert_eq!(outcome.stat("sdma_bytes"), 2 * 4096);
 }

@@ -20,10 +20,11 @@ const BUILT_IN: &[(&str, &str)] = &[
 /// The CPUs, GPUs and links of a simulated machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Machine {
-    pub(crate) name: String,
-    pub(crate) nodes: Vec<Node>,
-    pub(crate) xnack: bool,
-    pub(crate) notes: Vec<String>,
+    name: String,
+    nodes: Vec<Node>,
+    svm: bool,
+    xnack: bool,
+    notes: Vec<String>,
 }
 
 /// What the driver and the device need to know of one GPU.
@@ -58,6 +59,12 @@ pub struct Gpu {
 }
 
 impl Machine {
+    pub(crate) fn new(name: String, nodes: Vec<Node>, xnack: bool, notes: Vec<String>) -> Self {
+        let mut gpus = nodes.iter().filter(|node| node.is_gpu());
+        let svm = gpus.all(|gpu| gpu.properties.get("capability") & CAPABILITY_SVM != 0);
+        Self { name, nodes, svm, xnack: xnack && svm, notes }
+    }
+
     /// Loads a built-in machine by name, or a TOML description, or a topology dump (a folder or a
     /// `.tar.gz`). A built-in name wins over a file of that name; write `./NAME` for the file.
     pub fn load(name_or_path: impl AsRef<OsStr>) -> Result<Self, Error> {
@@ -103,13 +110,12 @@ impl Machine {
 
     /// Whether the driver has the SVM interface, on which managed memory rests.
     pub fn has_svm(&self) -> bool {
-        let mut gpus = self.nodes.iter().filter(|node| node.is_gpu());
-        gpus.all(|gpu| gpu.properties.get("capability") & CAPABILITY_SVM != 0)
+        self.svm
     }
 
     /// Whether a process may turn on XNACK, so that GPUs fault host pages in on demand.
     pub fn allows_xnack(&self) -> bool {
-        self.xnack && self.has_svm()
+        self.xnack
     }
 
     /// The GPUs, in node order.

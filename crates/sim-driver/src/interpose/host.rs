@@ -12,9 +12,29 @@ use super::{IS_INSIDE, call_next, enter};
 use crate::driver::Driver;
 use crate::sys;
 
+// Every new Rust thread registers destructors through this function of the C library, which takes
+// the dynamic loader's lock. A library's constructor holds that lock while it waits for the GPU, so
+// the device could never start. Made hidden, the symbol stays undefined, and the standard library
+// uses a thread key instead.
+std::arch::global_asm!(".weak __cxa_thread_atexit_impl", ".hidden __cxa_thread_atexit_impl");
+
+const USER_ADDRESS_LIMIT: usize = 1 << 57;
+
 /// The driver, unless this call comes from within it.
 fn driver_from_outside() -> Option<&'static Driver> {
     Driver::running().filter(|_| !IS_INSIDE.get())
+}
+
+/// An SVM range ends with its pages; ROCr never ends one itself.
+fn end_svm_ranges(at: *mut c_void, len: usize) {
+    if let Some(driver) = driver_from_outside()
+        && let Some(end) = at.addr().checked_add(len).filter(|&end| end < USER_ADDRESS_LIMIT)
+    {
+        _ = enter(|| {
+            driver.device.memory().forget_host_pages(at.addr() as u64..end as u64);
+            Ok(())
+        });
+    }
 }
 
 /// Maps another process's memory where the offset stands for that. This and `munmap` make the system
@@ -36,7 +56,10 @@ unsafe extern "C" fn mmap(
         None => (fd, offset),
     };
     // SAFETY: the arguments are those of the C function.
-    unsafe { sys::mmap(at, len, access, flags, fd, offset) }
+    let mapped = unsafe { sys::mmap(at, len, access, flags, fd, offset) };
+    // The C library's allocator unmaps pages unseen, and new ones must not inherit their attributes.
+    end_svm_ranges(mapped, len);
+    mapped
 }
 
 #[unsafe(no_mangle)]
@@ -52,17 +75,9 @@ unsafe extern "C" fn mmap64(
     unsafe { mmap(at, len, access, flags, fd, offset) }
 }
 
-/// An SVM range ends with its pages; ROCr never ends one itself.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn munmap(at: *mut c_void, len: usize) -> c_int {
-    if let Some(driver) = driver_from_outside()
-        && let Some(end) = at.addr().checked_add(len).filter(|&end| end < 1 << 57)
-    {
-        _ = enter(|| {
-            driver.device.memory().forget_host_pages(at.addr() as u64..end as u64);
-            Ok(())
-        });
-    }
+    end_svm_ranges(at, len);
     // SAFETY: the arguments are those of the C function.
     unsafe { sys::munmap(at, len) }
 }

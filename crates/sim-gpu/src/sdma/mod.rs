@@ -36,6 +36,10 @@ impl Ring for SdmaRing {
 
     fn step(&mut self, session: &mut Session<'_>) -> Result<Progress, Stop> {
         let (start, announced) = (self.position, self.announced());
+        // The host has just written these lines; fetch them side by side.
+        for position in (start & !63..announced).step_by(64).take(4) {
+            session.bus.prefetch(self.address_of(position), false);
+        }
         let mut budget = STEP_BYTES;
         while self.position < announced && budget > 0 {
             let (packet, words) = self.fetch(&mut session.bus)?;
@@ -61,9 +65,13 @@ impl SdmaRing {
         Some(self.queue.doorbell()).filter(|&position| position != NOT_RUNG).unwrap_or(0)
     }
 
-    fn fetch(&self, bus: &mut Bus<'_>) -> Result<(SdmaPacket, u64), Stop> {
+    fn address_of(&self, position: u64) -> u64 {
         let layout = self.queue.layout();
-        let address = |word| layout.ring + ((self.position + 4 * word) & (layout.ring_bytes - 1));
+        layout.ring + (position & (layout.ring_bytes - 1))
+    }
+
+    fn fetch(&self, bus: &mut Bus<'_>) -> Result<(SdmaPacket, u64), Stop> {
+        let address = |word: u64| self.address_of(self.position + 4 * word);
         let header = bus.load32(address(0))?;
         let unknown = || QueueError::Packet.because(format!("unknown SDMA packet {header:#010x}"));
         let mut words = [header; MAX_WORDS];

@@ -80,7 +80,7 @@ pub(crate) fn parse(file: &Path, text: &str) -> Result<Machine, Error> {
     }
     fabric.connect(&mut nodes, &placements);
     let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(Machine { name, nodes, xnack, notes })
+    Ok(Machine::new(name, nodes, xnack, notes))
 }
 
 fn cpu_node(mut table: Table<'_>) -> Result<Node, Error> {

@@ -55,7 +55,7 @@ fn machine(source: &Path, files: &Files) -> Result<Machine, Error> {
     }
     let name = source.file_name().unwrap_or(source.as_os_str()).to_string_lossy();
     let name = name.trim_end_matches(".tar.gz").into();
-    Ok(Machine { name, nodes, xnack: true, notes })
+    Ok(Machine::new(name, nodes, true, notes))
 }
 
 fn node(files: &Files, index: usize, nodes: usize) -> Result<Node, Error> {
