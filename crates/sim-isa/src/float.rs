@@ -67,7 +67,19 @@ pub(crate) fn flush_f16(bits: u32) -> u32 {
 #[inline(always)]
 pub(crate) fn flush_f32(value: f32) -> f32 {
     let bits = value.to_bits();
-    f32::from_bits(if bits & 0x7f80_0000 == 0 { bits & 0x8000_0000 } else { bits })
+    // Not written as a choice, which in place would become a slow masked store.
+    let magnitude = bits & !(1 << 31);
+    let cleared = (magnitude.wrapping_sub(1 << 23) as i32 >> 31) as u32 >> 1;
+    f32::from_bits(bits & !cleared)
+}
+
+/// Keeps in the last bit whether anything was lost, so that rounding the result again, to a half,
+/// is like rounding once. The value must be in the normal range of f32.
+#[inline(always)]
+pub(crate) fn round_to_odd(value: f64) -> f32 {
+    const LOST: u64 = (1 << 29) - 1;
+    let bits = value.to_bits();
+    f64::from_bits((bits | ((bits & LOST) + LOST)) & !LOST) as f32
 }
 
 /// What f32 and f64 share.

@@ -1,6 +1,9 @@
 //! The host processor: its vector instructions and its floating-point environment.
 
 use std::arch::asm;
+use std::arch::x86_64::*;
+
+use crate::float::Half;
 
 /// The widest vector instructions that lane loops may use.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +18,7 @@ impl Simd {
     pub fn detect() -> Self {
         let avx2 = is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("f16c")
             && is_x86_feature_detected!("bmi1")
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("lzcnt")
@@ -26,7 +30,7 @@ impl Simd {
     /// writes goes in `state`, so that the compiler knows that nothing else points there.
     #[inline(always)]
     pub fn run<S: ?Sized, R>(self, state: &mut S, work: impl FnOnce(&mut S) -> R) -> R {
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+        #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
         fn avx2<S: ?Sized, R>(state: &mut S, work: impl FnOnce(&mut S) -> R) -> R {
             work(state)
         }
@@ -37,6 +41,63 @@ impl Simd {
         // SAFETY: `detect` found each of the features.
         if self.avx2 { unsafe { avx2(state, work) } } else { baseline(state, work) }
     }
+
+    /// Converts the f16 in each value's low half to f32.
+    #[inline(always)]
+    pub fn widen_halves(self, values: &mut [u32; 64]) {
+        if !self.avx2 {
+            return convert(values, |bits| (Half::from_bits(bits as u16).0 as f32).to_bits());
+        }
+        for eight in values.as_chunks_mut::<8>().0 {
+            let eight = eight.as_mut_ptr();
+            // SAFETY: `detect` found AVX2 and F16C; all accesses are to the eight values.
+            unsafe {
+                let low =
+                    _mm256_and_si256(_mm256_loadu_si256(eight.cast()), _mm256_set1_epi32(0xffff));
+                let halves =
+                    _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
+                _mm256_storeu_ps(eight.cast(), _mm256_cvtph_ps(halves));
+            }
+        }
+    }
+
+    /// Rounds each f32 to f16, in the current direction.
+    #[inline(always)]
+    pub fn narrow_to_halves(self, values: &mut [u32; 64]) {
+        if !self.avx2 {
+            return convert(values, |bits| Half(f32::from_bits(bits).into()).to_bits().into());
+        }
+        for eight in values.as_chunks_mut::<8>().0 {
+            let eight = eight.as_mut_ptr();
+            // SAFETY: `detect` found AVX2 and F16C; both accesses are to the eight values.
+            unsafe {
+                let halves =
+                    _mm256_cvtps_ph(_mm256_loadu_ps(eight.cast()), _MM_FROUND_CUR_DIRECTION);
+                _mm256_storeu_si256(eight.cast(), _mm256_cvtepu16_epi32(halves));
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn convert(values: &mut [u32; 64], one: fn(u32) -> u32) {
+    values.iter_mut().for_each(|value| *value = one(*value));
+}
+
+/// Gathers 64 values, each 0 or 1, into a mask. Compilers do not vectorise this.
+#[inline(always)]
+pub(crate) fn low_bits(values: &[u32; 64]) -> u64 {
+    let mut mask = 0;
+    for (index, sixteen) in values.as_chunks::<16>().0.iter().enumerate() {
+        // SAFETY: every x86-64 has SSE2, and the four loads stay within the sixteen values.
+        let bits = unsafe {
+            let four = |first: usize| _mm_loadu_si128(sixteen[first..].as_ptr().cast());
+            let eight = |first: usize| _mm_packs_epi32(four(first), four(first + 4));
+            _mm_movemask_epi8(_mm_slli_epi16(_mm_packs_epi16(eight(0), eight(8)), 7))
+        };
+        mask |= u64::from(bits as u16) << (16 * index);
+    }
+    mask
 }
 
 /// Holds the thread's floating-point unit to IEEE arithmetic with one rounding direction. Threads

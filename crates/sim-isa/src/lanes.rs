@@ -47,11 +47,13 @@ impl Lanes {
             *self = *source;
             return;
         }
+        // Hidden from the compiler, which would use masked stores; they are slow on AMD hosts.
+        let ones = std::hint::black_box(u32::MAX);
         for half in [0, 32] {
             let bits = (mask >> half) as u32;
             for lane in 0..32 {
-                let keep = (bits >> lane & 1).wrapping_sub(1);
-                self.0[half + lane] = self.0[half + lane] & keep | source.0[half + lane] & !keep;
+                let taken = if bits >> lane & 1 != 0 { ones } else { 0 };
+                self.0[half + lane] ^= (self.0[half + lane] ^ source.0[half + lane]) & taken;
             }
         }
     }
@@ -70,13 +72,7 @@ impl Lanes {
     /// The inverse of [`spread`](Self::spread).
     #[inline(always)]
     pub fn mask(&self) -> u64 {
-        let mut halves = [0; 2];
-        for (half, bits) in halves.iter_mut().enumerate() {
-            for lane in 0..32 {
-                *bits |= self.0[half * 32 + lane] << lane;
-            }
-        }
-        join(halves[0], halves[1])
+        crate::host::low_bits(&self.0)
     }
 }
 
@@ -115,6 +111,24 @@ pub(crate) fn active(mut mask: u64) -> impl Iterator<Item = usize> {
         mask &= mask.wrapping_sub(1);
         lane
     })
+}
+
+/// Visits the lanes of `mask` in rising order, in a counted loop if it is full.
+#[inline(always)]
+pub(crate) fn try_each<E>(
+    mask: u64,
+    mut visit: impl FnMut(usize) -> Result<(), E>,
+) -> Result<(), E> {
+    if mask == ALL_LANES {
+        for lane in 0..LANES {
+            visit(lane)?;
+        }
+    } else {
+        for lane in active(mask) {
+            visit(lane)?;
+        }
+    }
+    Ok(())
 }
 
 /// The first lane of `mask`, or lane 0 if it is empty.

@@ -8,7 +8,7 @@ use crate::float::{Half, flush_f32};
 macro_rules! typed {
     ($t:ty, |$old:pat_param, $a:pat_param, $b:pat_param| $new:expr) => {
         |old, a, b| {
-            let [$old, $a, $b] = [old, a, b].map(<$t>::from_raw);
+            let ($old, $a, $b) = (<$t>::from_raw(old), <$t>::from_raw(a), <$t>::from_raw(b));
             <$t>::to_raw($new)
         }
     };

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
 use super::{Addresses, Direction, Transfer, Translations, Update, pack, unpack, with_size};
 use crate::execute::{Flow, Stop};
-use crate::lanes::{ALL_LANES, Lanes, active};
+use crate::lanes::{ALL_LANES, Lanes, active, try_each};
 use crate::{AccessKind, CacheOperation, Device, FaultKind, LANES, Mapping, Path};
 
 /// One wave's way to global memory.
@@ -85,10 +85,11 @@ impl<'a> Memory<'a> {
         size: usize,
         write: bool,
     ) -> Option<*mut u8> {
-        recent.host_range(address, size).or_else(|| {
-            *recent = self.translations.find(self.device, address, write)?;
-            recent.host_range(address, size)
-        })
+        if let Some(host) = recent.host_range(address, size) {
+            return Some(host);
+        }
+        *recent = self.translations.find(self.device, address, write)?;
+        recent.host_range(address, size)
     }
 
     /// Fails with the first address that is not mapped.
@@ -170,7 +171,7 @@ impl<'a> Memory<'a> {
         data: &mut Lanes,
     ) -> bool {
         let write = match transfer.direction {
-            Direction::Load if transfer.size == 4 && lanes == ALL_LANES => false,
+            Direction::Load if transfer.size == 4 => false,
             Direction::Store if transfer.size == 4 && lanes == ALL_LANES => true,
             _ => return false,
         };
@@ -187,7 +188,13 @@ impl<'a> Memory<'a> {
         };
         let host = host.cast::<[u32; LANES]>();
         // SAFETY: the range lies in a mapping that allows the access.
-        unsafe { if write { host.write_unaligned(data.0) } else { data.0 = host.read_unaligned() } }
+        unsafe {
+            if write {
+                host.write_unaligned(data.0)
+            } else {
+                data.merge(&Lanes(host.read_unaligned()), lanes)
+            }
+        }
         true
     }
 
@@ -212,13 +219,17 @@ impl<'a> Memory<'a> {
         data: &mut [Lanes],
     ) -> Flow {
         let (mut recent, data) = (Mapping::EMPTY, &mut data[..SIZE.div_ceil(4)]);
-        for lane in active(lanes) {
-            let mut bytes = [0; SIZE];
-            self.read(&mut recent, addresses.0[lane], &mut bytes)
-                .map_err(|address| fault(address, AccessKind::Read, lane))?;
-            unpack(&bytes, data, lane);
-        }
-        Ok(())
+        try_each(
+            lanes,
+            #[inline(always)]
+            |lane| {
+                let mut bytes = [0; SIZE];
+                self.read(&mut recent, addresses.0[lane], &mut bytes)
+                    .map_err(|address| fault(address, AccessKind::Read, lane))?;
+                unpack(&bytes, data, lane);
+                Ok(())
+            },
+        )
     }
 
     fn scatter<const SIZE: usize>(
@@ -228,13 +239,17 @@ impl<'a> Memory<'a> {
         data: &[Lanes],
     ) -> Flow {
         let (mut recent, data) = (Mapping::EMPTY, &data[..SIZE.div_ceil(4)]);
-        for lane in active(lanes) {
-            let mut bytes = [0; SIZE];
-            pack(&mut bytes, data, lane);
-            self.write(&mut recent, addresses.0[lane], bytes)
-                .map_err(|address| fault(address, AccessKind::Write, lane))?;
-        }
-        Ok(())
+        try_each(
+            lanes,
+            #[inline(always)]
+            |lane| {
+                let mut bytes = [0; SIZE];
+                pack(&mut bytes, data, lane);
+                self.write(&mut recent, addresses.0[lane], bytes)
+                    .map_err(|address| fault(address, AccessKind::Write, lane))?;
+                Ok(())
+            },
+        )
     }
 
     fn atomics(

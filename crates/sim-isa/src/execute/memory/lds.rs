@@ -3,7 +3,7 @@
 use super::{Direction, Transfer, Update, pack, unpack, with_size};
 use crate::FaultKind;
 use crate::execute::{Flow, Stop};
-use crate::lanes::{Lanes, active};
+use crate::lanes::{Lanes, active, try_each};
 
 /// The hardware allocates, and checks bounds, in these units.
 const GRANULE: u32 = 512;
@@ -74,21 +74,27 @@ impl Window<'_> {
     }
 
     fn gather<const SIZE: usize>(&mut self, offsets: &Lanes, lanes: u64, data: &mut [Lanes]) {
-        let data = &mut data[..SIZE.div_ceil(4)];
-        for lane in active(lanes) {
-            match self.at::<SIZE>(offsets[lane]) {
-                Some(bytes) => unpack(bytes, data, lane),
-                None => self.gather_at_edge(offsets[lane], SIZE, data, lane),
-            }
+        let (bytes, words) = (&*self.0, &mut data[..SIZE.div_ceil(4)]);
+        let inside = try_each(
+            lanes,
+            #[inline(always)]
+            |lane| {
+                let start = offsets[lane] as usize;
+                bytes.get(start..start + SIZE).map(|bytes| unpack(bytes, words, lane)).ok_or(())
+            },
+        );
+        if inside.is_err() {
+            self.gather_past_end(SIZE, offsets, lanes, data);
         }
     }
 
     #[cold]
-    fn gather_at_edge(&self, offset: u32, size: usize, data: &mut [Lanes], lane: usize) {
-        let inside = self.0.get(offset as usize..).unwrap_or_default();
-        let mut bytes = [0; 16];
-        bytes[..inside.len()].copy_from_slice(inside);
-        unpack(&bytes[..size], data, lane);
+    fn gather_past_end(&self, size: usize, offsets: &Lanes, lanes: u64, data: &mut [Lanes]) {
+        for lane in active(lanes) {
+            let rest = self.0.get(offsets[lane] as usize..).unwrap_or_default();
+            let bytes: [u8; 16] = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
+            unpack(&bytes[..size], data, lane);
+        }
     }
 
     fn scatter<const SIZE: usize>(&mut self, offsets: &Lanes, lanes: u64, data: &[Lanes]) {

@@ -88,8 +88,9 @@ impl Transfer {
     }
 
     /// One lane's atomic, as a function of the old value.
+    #[inline(always)]
     fn update(self, update: Update, data: &[Lanes], lane: usize) -> impl Fn(u64) -> u64 + use<> {
-        let [first, second] = [0, self.words()].map(|word| self.value(&data[word..], lane));
+        let (first, second) = (self.value(data, lane), self.value(&data[self.words()..], lane));
         move |old| update(old, first, second)
     }
 

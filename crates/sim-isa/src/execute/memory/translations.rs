@@ -18,7 +18,7 @@ impl Translations {
     }
 
     /// The mapping that holds `address` and allows the access.
-    #[inline]
+    #[inline(never)]
     pub fn find(&mut self, device: &mut dyn Device, address: u64, write: bool) -> Option<Mapping> {
         let fits = |mapping: &Mapping| {
             mapping.host_range(address, 1).is_some() && (mapping.writable || !write)

@@ -1,7 +1,7 @@
 //! From an operand to the lanes that a kernel reads.
 
 use crate::execute::source::{Type, Uniform};
-use crate::float::{Half, flush_f16, flush_f32};
+use crate::float::{flush_f16, flush_f32};
 use crate::host::Simd;
 use crate::instruction::{Operand, Part};
 use crate::lanes::{LANE_INDEX, Lanes};
@@ -10,7 +10,7 @@ use crate::wave::{Wave, mode};
 use super::dpp::Shuffle;
 
 #[derive(Clone, Copy)]
-pub(super) enum Source {
+enum Source {
     Register(u16),
     Uniform(Uniform),
     Mask(Uniform),
@@ -56,7 +56,9 @@ impl Modifiers {
 
 #[derive(Clone, Copy)]
 pub(super) struct Input {
-    pub source: Source,
+    source: Source,
+    /// The register, if a kernel can read it where it is.
+    direct: Option<u16>,
     kind: Type,
     modifiers: Modifiers,
     modified: bool,
@@ -79,7 +81,25 @@ impl Input {
             Type::F16 | Type::F64 => mode::F64_INPUT_DENORMALS,
             _ => 0,
         };
-        Some(Self { source, kind, modifiers, modified: modifiers != Modifiers::NONE, denormals })
+        let modified = modifiers != Modifiers::NONE;
+        let direct = match source {
+            Source::Register(register) if !modified => Some(register),
+            _ => None,
+        };
+        Some(Self { source, direct, kind, modifiers, modified, denormals })
+    }
+
+    /// The same input, `offset` vector registers further on.
+    pub fn indexed(mut self, offset: u16) -> Self {
+        if let Source::Register(register) = &mut self.source {
+            *register += offset;
+        }
+        Self { direct: self.direct.map(|register| register + offset), ..self }
+    }
+
+    /// The bits of MODE that must be set for [`fetch`](Self::fetch) not to flush.
+    pub fn denormals(&self) -> u32 {
+        self.denormals
     }
 
     /// The low and high words: the registers themselves if they need no change, else `staged`.
@@ -95,16 +115,14 @@ impl Input {
         let flushes = self.denormals & !mode != 0;
         let changes = self.modified || flushes || shuffle.is_some();
         let wide = self.kind.is_wide();
+        if let (Some(register), false) = (self.direct, flushes || shuffle.is_some()) {
+            return [wave.vector(register), wave.vector(register + u16::from(wide))];
+        }
         match self.source {
             Source::Register(register) => {
-                let low = wave.vector(register);
-                let high = if wide { wave.vector(register + 1) } else { low };
-                if !changes {
-                    return [low, high];
-                }
-                staged[0] = *low;
+                staged[0] = *wave.vector(register);
                 if wide {
-                    staged[1] = *high;
+                    staged[1] = *wave.vector(register + 1);
                 }
             }
             Source::Uniform(uniform) if wide => {
@@ -123,17 +141,22 @@ impl Input {
             shuffle.apply(&mut staged[..1 + usize::from(wide)], wave.exec());
         }
         if changes {
-            simd.run(
-                staged,
-                #[inline(always)]
-                |staged| self.modify(staged, flushes),
-            );
+            self.modify(staged, flushes, simd);
         }
         [&staged[0], &staged[1]]
     }
 
+    #[inline(never)]
+    fn modify(&self, words: &mut [Lanes; 2], flushes: bool, simd: Simd) {
+        simd.run(
+            words,
+            #[inline(always)]
+            |words| self.modify_lanes(words, flushes, simd),
+        );
+    }
+
     #[inline(always)]
-    fn modify(&self, words: &mut [Lanes; 2], flushes: bool) {
+    fn modify_lanes(&self, words: &mut [Lanes; 2], flushes: bool, simd: Simd) {
         let Modifiers { selection, clear, flip } = self.modifiers;
         let half = |value: u32, high: bool| value >> (16 * u32::from(high)) & 0xffff;
         match selection {
@@ -143,8 +166,10 @@ impl Input {
                 let kept = if signed { u32::MAX } else { u32::MAX >> down };
                 words[0].update(|value| ((value << up) as i32 >> down) as u32 & kept);
             }
-            Selection::Widened { high } => words[0]
-                .update(|value| (Half::from_bits(half(value, high) as u16).0 as f32).to_bits()),
+            Selection::Widened { high } => {
+                words[0].update(|value| half(value, high));
+                simd.widen_halves(&mut words[0]);
+            }
             Selection::Pair { high } => {
                 words[0].update(|value| half(value, high[0]) | half(value, high[1]) << 16)
             }

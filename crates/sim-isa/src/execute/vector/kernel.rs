@@ -4,7 +4,7 @@
 use crate::LANES;
 use crate::execute::source::{Outputs, Type, Value};
 use crate::host::Simd;
-use crate::lanes::{Lanes, join};
+use crate::lanes::{Lanes, ZERO, join};
 use crate::wave::mode;
 
 pub(super) const MOST_INPUTS: usize = 4;
@@ -65,6 +65,41 @@ impl Kernel {
         self.quirks.merges = true;
         self
     }
+
+    /// Makes a kernel on f32 take f16, which the host converts faster than a lane function can.
+    pub fn of_halves(self) -> Self {
+        let (run, count) = (self.run, self.inputs.len());
+        let run: Loop = Box::new(move |simd, inputs, results| {
+            let mut widened = [ZERO; 3];
+            simd.run(
+                &mut widened,
+                #[inline(always)]
+                |widened| {
+                    for (widened, [input, _]) in widened.iter_mut().zip(inputs).take(count) {
+                        *widened = **input;
+                        simd.widen_halves(widened);
+                    }
+                },
+            );
+            let [a, b, c] = &widened;
+            run(simd, &[[a; 2], [b; 2], [c; 2], [&ZERO; 2]], results);
+        });
+        Self { run, inputs: &[Type::F16; 3][..count], ..self }
+    }
+
+    /// Rounds an f32 result again, to f16.
+    pub fn giving_half(self) -> Self {
+        let run = self.run;
+        let run: Loop = Box::new(move |simd, inputs, results| {
+            run(simd, inputs, results);
+            simd.run(
+                &mut results.words[0],
+                #[inline(always)]
+                |words| simd.narrow_to_halves(words),
+            );
+        });
+        Self { run, value: Some(Type::F16), ..self }
+    }
 }
 
 pub(super) trait LaneFunction<Arguments>: Send + 'static {
@@ -103,10 +138,9 @@ lane_functions!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
 
 #[inline(always)]
 fn each_lane<A, F: LaneFunction<A>>(function: &F, inputs: &Inputs, results: &mut Results) {
-    let inputs = *inputs;
     let mut lane = 0;
     while lane < LANES {
-        let (value, flag) = function.call(&inputs, lane).split();
+        let (value, flag) = function.call(inputs, lane).split();
         if const { F::Result::VALUE.is_some() } {
             results.words[0].0[lane] = value as u32;
         }

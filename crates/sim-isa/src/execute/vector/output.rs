@@ -29,6 +29,11 @@ impl Finish {
         Some(Self { kind, omod, clamp, denormals })
     }
 
+    /// The bits of MODE that must be set for this to do nothing, if it ever does.
+    pub fn idle_under(self) -> Option<u32> {
+        (!self.clamp).then_some(self.denormals)
+    }
+
     /// The rounding direction that `mode` gives this type.
     pub fn rounding(self, mode: u32) -> u32 {
         (if self.kind == Type::F32 { mode } else { mode >> 2 }) & 3

@@ -1,7 +1,7 @@
 //! VOP3P: an ordinary operation on each half of its operands, and the mixed-precision forms.
 
 use super::input::{Input, Modifiers, Selection};
-use super::kernel::{Kernel, lanewise};
+use super::kernel::Kernel;
 use super::output::Insertion;
 use super::pipeline::Pipeline;
 use crate::execute::source::{Type, Uniform};
@@ -27,11 +27,11 @@ pub(super) fn pipeline(name: &str, fields: &VectorFields) -> Option<Pipeline> {
         Form::Plain => Controls { high: [0, 0b111], negate: [0; 2] },
         _ => return None,
     };
-    let to_half = || lanewise(|a: f32, b: f32, c: f32| Half(a.mul_add(b, c).into()));
+    let fused = || super::kernel("fma_f32", false);
     match name {
-        "fma_mix_f32" => mixed(super::kernel("fma_f32", false)?, fields, controls, None),
-        "fma_mixlo_f16" => mixed(to_half(), fields, controls, Some(Part::half(false))),
-        "fma_mixhi_f16" => mixed(to_half(), fields, controls, Some(Part::half(true))),
+        "fma_mix_f32" => mixed(fused()?, fields, controls, None),
+        "fma_mixlo_f16" => mixed(fused()?.giving_half(), fields, controls, Some(Part::half(false))),
+        "fma_mixhi_f16" => mixed(fused()?.giving_half(), fields, controls, Some(Part::half(true))),
         "pk_mov_b32" => move_pair(fields),
         _ => match name.strip_prefix("pk_") {
             Some(name) => halves(super::kernel(name, fields.clamp)?, fields, controls),

@@ -1,7 +1,7 @@
 //! The steps around a kernel: fetch the inputs, compute, finish the results, write active lanes.
 
 use super::dpp::Shuffle;
-use super::input::{Input, Modifiers, Selection, Source};
+use super::input::{Input, Modifiers, Selection};
 use super::kernel::{Inputs, Kernel, MOST_INPUTS, Results};
 use super::output::{Finish, Insertion};
 use crate::execute::source::Type;
@@ -10,6 +10,8 @@ use crate::host::{FloatEnvironment, Simd};
 use crate::instruction::{EXEC, Form, Operand, Part, VCC, VectorFields};
 use crate::lanes::{Lanes, ZERO};
 use crate::wave::{Wave, mode};
+
+const UNFETCHED: Inputs = [[&ZERO; 2]; MOST_INPUTS];
 
 #[derive(Default)]
 pub(in crate::execute) struct Staging {
@@ -90,83 +92,128 @@ impl Pipeline {
     }
 
     pub fn into_operation(self) -> Option<Operation> {
+        match (self.plain_mode(), self.passes.len(), self.kernel.inputs.len()) {
+            (Some(mode), 1, 1) => self.with_shortcut::<1, 1>(mode),
+            (Some(mode), 1, 2) => self.with_shortcut::<1, 2>(mode),
+            (Some(mode), 1, 3) => self.with_shortcut::<1, 3>(mode),
+            (Some(mode), 2, 2) => self.with_shortcut::<2, 2>(mode),
+            (Some(mode), 2, 3) => self.with_shortcut::<2, 3>(mode),
+            _ => operation(move |context| {
+                self.run(context);
+                Ok(())
+            }),
+        }
+    }
+
+    /// The denormal bits of MODE under which only inputs, kernel and a plain write are left.
+    fn plain_mode(&self) -> Option<u32> {
+        let output = self.finish.map_or(Some(0), Finish::idle_under)?;
+        let needed =
+            self.passes.iter().flatten().fold(output, |bits, input| bits | input.denormals());
+        let plain = self.shuffle.is_none() && self.insertion.is_none();
+        (plain && needed & !self.mode_mask == 0).then_some(needed)
+    }
+
+    /// Nearly every instruction that runs takes this shortcut, which has no loops and few tests.
+    fn with_shortcut<const PASSES: usize, const INPUTS: usize>(
+        self,
+        needed: u32,
+    ) -> Option<Operation> {
+        let passes: [[Input; INPUTS]; PASSES] =
+            std::array::from_fn(|pass| std::array::from_fn(|index| self.passes[pass][index]));
+        let tested = needed | mode::ROUNDING | mode::REGISTER_INDEXING;
         operation(move |context| {
-            let Context { wave, staging, simd, .. } = context;
-            if wave.mode & mode::REGISTER_INDEXING != 0 {
-                self.run_indexed(wave, &mut staging.alu, *simd);
-            } else {
-                self.run(&self.passes, self.destination, wave, &mut staging.alu, *simd);
+            if context.wave.mode & tested != needed {
+                self.run(context);
+                return Ok(());
             }
+            let Context { wave, staging, simd, .. } = context;
+            simd.run(
+                &mut staging.alu,
+                #[inline(always)]
+                |staging| {
+                    for (inputs, results) in passes.iter().zip(&mut staging.results) {
+                        let mut fetched = UNFETCHED;
+                        fetch(
+                            inputs,
+                            wave,
+                            u32::MAX,
+                            None,
+                            *simd,
+                            &mut staging.inputs,
+                            &mut fetched,
+                        );
+                        (self.kernel.run)(*simd, &fetched, results);
+                    }
+                    let exec = wave.exec();
+                    self.write(
+                        PASSES == 2,
+                        self.destination,
+                        None,
+                        exec,
+                        wave,
+                        &mut staging.results,
+                    );
+                },
+            );
             Ok(())
         })
     }
 
-    /// M0 holds an index, and a bit for each source and the destination that it is added to.
-    #[cold]
-    fn run_indexed(&self, wave: &mut Wave, staging: &mut Staging, simd: Simd) {
-        let m0 = wave.m0();
-        let offset = |operand: usize| (m0 & 0xff) as u16 * (m0 >> (12 + operand) & 1) as u16;
-        let mut passes = self.passes.clone();
-        for (index, input) in passes.iter_mut().flat_map(|pass| pass.iter_mut().enumerate()) {
-            if let Source::Register(register) = &mut input.source {
-                *register += offset(index);
-            }
-        }
-        self.run(&passes, self.destination + offset(3), wave, staging, simd);
-    }
-
-    #[inline(always)]
-    fn run(
-        &self,
-        passes: &[Vec<Input>],
-        destination: u16,
-        wave: &mut Wave,
-        staging: &mut Staging,
-        simd: Simd,
-    ) {
+    #[inline(never)]
+    fn run(&self, context: &mut Context) {
+        let (wave, simd) = (&mut *context.wave, context.simd);
+        let indexed = (wave.mode & mode::REGISTER_INDEXING != 0).then(|| self.indexed(wave.m0()));
+        let (passes, destination) = match &indexed {
+            Some((passes, destination)) => (passes, *destination),
+            None => (&self.passes, self.destination),
+        };
+        let (mode, shuffle, exec) =
+            (wave.mode & self.mode_mask, self.shuffle.as_deref(), wave.exec());
         simd.run(
-            staging,
+            &mut context.staging.alu,
             #[inline(always)]
             |staging| {
                 for (inputs, results) in passes.iter().zip(&mut staging.results) {
-                    self.compute(inputs, wave, &mut staging.inputs, results, simd);
+                    let mut fetched = UNFETCHED;
+                    fetch(inputs, wave, mode, shuffle, simd, &mut staging.inputs, &mut fetched);
+                    let directed = self.finish.filter(|_| mode & mode::ROUNDING != 0);
+                    let rounding =
+                        directed.map(|finish| FloatEnvironment::enter(finish.rounding(mode)));
+                    (self.kernel.run)(simd, &fetched, results);
+                    drop(rounding);
+                    if let Some(finish) = &self.finish {
+                        finish.apply(&mut results.words, mode, simd);
+                    }
                 }
-                self.write(destination, wave, &mut staging.results);
+                let lanes = shuffle.map_or(exec, |shuffle| shuffle.written(exec));
+                let packed = passes.len() == 2;
+                self.write(packed, destination, self.insertion, lanes, wave, &mut staging.results);
             },
         );
     }
 
-    #[inline(always)]
-    fn compute(
-        &self,
-        inputs: &[Input],
-        wave: &Wave,
-        staged: &mut [[Lanes; 2]; MOST_INPUTS],
-        results: &mut Results,
-        simd: Simd,
-    ) {
-        let mode = wave.mode & self.mode_mask;
-        let mut fetched: Inputs = [[&ZERO; 2]; MOST_INPUTS];
-        let mut shuffle = self.shuffle.as_deref();
-        for ((input, staged), fetched) in inputs.iter().zip(staged).zip(&mut fetched) {
-            *fetched = input.fetch(wave, mode, shuffle.take(), simd, staged);
-        }
-        let directed = self.finish.as_ref().filter(|_| mode & mode::ROUNDING != 0);
-        let rounding = directed.map(|finish| FloatEnvironment::enter(finish.rounding(mode)));
-        (self.kernel.run)(simd, &fetched, results);
-        drop(rounding);
-        if let Some(finish) = &self.finish {
-            finish.apply(&mut results.words, mode, simd);
-        }
+    /// M0 holds an index, and a bit for each source and the destination that it is added to.
+    #[cold]
+    fn indexed(&self, m0: u32) -> (Vec<Vec<Input>>, u16) {
+        let offset = |operand: usize| (m0 & 0xff) as u16 * (m0 >> (12 + operand) & 1) as u16;
+        let moved = |(index, input): (usize, &Input)| input.indexed(offset(index));
+        let passes = self.passes.iter().map(|pass| pass.iter().enumerate().map(moved).collect());
+        (passes.collect(), self.destination + offset(3))
     }
 
     #[inline(always)]
-    fn write(&self, destination: u16, wave: &mut Wave, [results, second]: &mut [Results; 2]) {
-        let exec = wave.exec();
-        let lanes = self.shuffle.as_ref().map_or(exec, |shuffle| shuffle.written(exec));
+    fn write(
+        &self,
+        packed: bool,
+        destination: u16,
+        insertion: Option<Insertion>,
+        lanes: u64,
+        wave: &mut Wave,
+        [results, second]: &mut [Results; 2],
+    ) {
         if let Some(kind) = self.kernel.value {
             let [low, high] = &mut results.words;
-            let packed = self.passes.len() == 2;
             if packed && kind.is_narrow() {
                 for (low, high) in low.iter_mut().zip(second.words[0].iter()) {
                     *low |= high << 16;
@@ -176,7 +223,7 @@ impl Pipeline {
                 wave.vector_mut(destination + 1).merge(high, lanes);
             }
             let register = wave.vector_mut(destination);
-            if let Some(insertion) = self.insertion {
+            if let Some(insertion) = insertion {
                 insertion.apply(low, register);
             }
             register.merge(low, lanes);
@@ -188,5 +235,20 @@ impl Pipeline {
                 wave.set_scalar_pair(EXEC, mask);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn fetch<'a>(
+    inputs: &[Input],
+    wave: &'a Wave,
+    mode: u32,
+    mut shuffle: Option<&Shuffle>,
+    simd: Simd,
+    staged: &'a mut [[Lanes; 2]; MOST_INPUTS],
+    fetched: &mut Inputs<'a>,
+) {
+    for ((input, staged), fetched) in inputs.iter().zip(staged).zip(fetched) {
+        *fetched = input.fetch(wave, mode, shuffle.take(), simd, staged);
     }
 }

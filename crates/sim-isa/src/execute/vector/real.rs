@@ -3,9 +3,14 @@
 //! Where the hardware approximates (reciprocals, roots, exp, log, sin, cos), these give the nearest
 //! value, which is within its stated error.
 
+use std::convert::identity;
+
 use super::kernel::{Kernel, lanewise, rare};
 use super::{division, trigonometry};
-use crate::float::{Half, flush_f16, flush_f32, frexp, ldexp, ldexp_narrow, max, median, min};
+use crate::execute::source::Type;
+use crate::float::{
+    Half, flush_f16, flush_f32, frexp, ldexp, ldexp_narrow, max, median, min, round_to_odd,
+};
 
 pub(super) fn kernel(name: &str) -> Option<Kernel> {
     if let Some(conversion) = name.strip_prefix("cvt_") {
@@ -120,13 +125,12 @@ fn half(operation: &str) -> Option<Kernel> {
     let ternary = |function: fn(f64, f64, f64) -> f64| {
         rare(move |Half(a), Half(b), Half(c)| Half(function(a, b, c)))
     };
-    let fused = || lanewise(|Half(a), Half(b), Half(c)| Half(a * b + c));
+    let exact = |a: f32, b: f32, c: f32| round_to_odd(f64::from(a * b) + f64::from(c));
+    let fused = || lanewise(exact).of_halves().giving_half();
     let unfused = || ternary(|a, b, c| Half(a * b).rounded_and_flushed().0 + c).flushing();
     Some(match operation {
-        "add" => lanewise(|Half(a), Half(b)| Half(a + b)),
-        "sub" => lanewise(|Half(a), Half(b)| Half(a - b)),
-        "subrev" => rare(|Half(a), Half(b)| Half(b - a)),
-        "mul" => lanewise(|Half(a), Half(b)| Half(a * b)),
+        // An f32 has more than twice the digits, so rounding twice does no harm.
+        "add" | "sub" | "subrev" | "mul" => single(operation)?.of_halves().giving_half(),
         "fma" => fused().merging(),
         "fmac" => fused().accumulating(),
         "fma_legacy" => fused(),
@@ -155,7 +159,7 @@ fn half(operation: &str) -> Option<Kernel> {
         "cos" => unary(trigonometry::cosine),
         "div_fixup" => ternary(division::fix_up).merging(),
         "div_fixup_legacy" => ternary(division::fix_up),
-        "pack_b32" => lanewise(|a: Half, b: Half| pair(a.to_bits(), b.to_bits())),
+        "pack_b32" => Kernel { inputs: &[Type::F16; 2], ..lanewise(pair) },
         "dot2_f32" => rare(dot_product).flushing(),
         "dot2c_f32" => rare(dot_product).flushing().accumulating(),
         _ => return None,
@@ -191,8 +195,8 @@ fn convert(conversion: &str) -> Option<Kernel> {
         "u32_f64" => lanewise(|a: f64| a as u32),
         "f32_f64" => lanewise(|a: f64| a as f32),
         "f64_f32" => lanewise(|a: f32| f64::from(a)),
-        "f16_f32" => lanewise(|a: f32| Half(a.into())),
-        "f32_f16" => lanewise(|Half(a)| a as f32),
+        "f16_f32" => lanewise(identity::<f32>).giving_half(),
+        "f32_f16" => lanewise(identity::<f32>).of_halves(),
         "f16_u16" => rare(|a: u16| Half(a.into())),
         "f16_i16" => rare(|a: i16| Half(a.into())),
         "u16_f16" => rare(|Half(a)| a as u16),
