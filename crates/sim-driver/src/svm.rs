@@ -76,7 +76,7 @@ impl Driver {
             CLEAR_FLAGS => page.flags &= !value,
             GRANULARITY => page.granularity = value.min(0x3f),
             _ => {
-                let gpu = self.gpu_number(value).map_or(0, |number| 1u64 << number);
+                let gpu = self.gpu_number(value).map_or(0, |number| 1 << number);
                 let only_if = |wanted| if kind == wanted { gpu } else { 0 };
                 page.access = page.access & !gpu | only_if(ACCESS);
                 page.access_in_place = page.access_in_place & !gpu | only_if(ACCESS_IN_PLACE);

@@ -18,6 +18,6 @@ mod settings;
 mod stats;
 
 pub use error::Error;
-pub use machine::{Gpu, MAX_NODES, Machine};
+pub use machine::{Gpu, GpuSet, Machine};
 pub use settings::{Injection, Settings, SettingsError};
 pub use stats::{Counter, IOCTL_NAMES, Stats};

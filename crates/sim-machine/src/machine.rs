@@ -8,7 +8,12 @@ use crate::node::{CAPABILITY_SVM, HEAP_VISIBLE_VRAM, Node};
 use crate::{Error, description, dump};
 
 /// The most nodes, CPUs and GPUs together, that a machine may have.
-pub const MAX_NODES: usize = 64;
+pub(crate) const MAX_NODES: usize = 256;
+/// The most GPUs that a machine may have: ROCr knows no more render nodes.
+pub(crate) const MAX_GPUS: usize = GpuSet::BITS as usize;
+
+/// A bit for each GPU, by its place in [`Machine::gpus`].
+pub type GpuSet = u128;
 
 const BUILT_IN: &[(&str, &str)] = &[
     ("mi210", include_str!("../machines/mi210.toml")),

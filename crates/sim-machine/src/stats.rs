@@ -8,7 +8,8 @@ use std::{fs, io};
 
 use serde_json::{Map, Value};
 
-use crate::MAX_NODES;
+/// The NUMA nodes that are counted apart: those of a mask's first word.
+const NUMA_NODES: usize = 64;
 
 macro_rules! counters {
     ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
@@ -34,7 +35,7 @@ macro_rules! counters {
                     $(Self::$variant => Slot::$variant as usize,)*
                     Self::Ioctl(number) => NAMED.len() + number as usize,
                     Self::HostAllocationsOnNode(node) => {
-                        NAMED.len() + 256 + node as usize % MAX_NODES
+                        NAMED.len() + 256 + node as usize % NUMA_NODES
                     }
                 }
             }
@@ -123,7 +124,7 @@ pub const IOCTL_NAMES: &[(u8, &str)] = &[
 
 impl Counter {
     /// The number of words in a process's file.
-    pub const SLOTS: usize = NAMED.len() + 256 + MAX_NODES;
+    pub const SLOTS: usize = NAMED.len() + 256 + NUMA_NODES;
     /// The extension of a process's file.
     pub const FILE_EXTENSION: &str = "counters-v1";
 }
@@ -163,7 +164,7 @@ impl Stats {
     pub fn to_json(&self) -> String {
         let entry = |counter, name: &str| (name.to_owned(), Value::from(self.get(counter)));
         let ioctls = IOCTL_NAMES.iter().map(|&(number, name)| entry(Counter::Ioctl(number), name));
-        let nodes = (0..MAX_NODES as u8)
+        let nodes = (0..NUMA_NODES as u8)
             .map(|node| entry(Counter::HostAllocationsOnNode(node), &node.to_string()))
             .filter(|(_, count)| *count != 0);
 

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 use sim_gpu::{Counters, Device, Location, PAGE_BYTES, Region, host_pages_exist};
-use sim_machine::Counter;
+use sim_machine::{Counter, GpuSet};
 
 use self::sharing::Shared;
 pub use self::store::{Backing, Store};
@@ -74,8 +74,7 @@ struct Allocation {
     buffer: Buffer,
     /// Its GPU address, or 0 if it only gets one through libdrm.
     address: u64,
-    /// A bit for each GPU that maps it.
-    mapped_on: u64,
+    mapped_on: GpuSet,
 }
 
 impl Buffer {
@@ -97,8 +96,8 @@ impl Allocation {
     }
 }
 
-fn each_gpu(set: u64) -> impl Iterator<Item = usize> {
-    (0..(u64::BITS - set.leading_zeros()) as usize).filter(move |gpu| set >> gpu & 1 != 0)
+fn each_gpu(set: GpuSet) -> impl Iterator<Item = usize> {
+    (0..(GpuSet::BITS - set.leading_zeros()) as usize).filter(move |gpu| set >> gpu & 1 != 0)
 }
 
 impl Memory {
@@ -199,8 +198,8 @@ impl Memory {
         Ok(())
     }
 
-    /// The GPUs that a map or unmap call names, a bit each.
-    fn named_gpus(&self, args: &mut abi::MapMemory) -> Result<u64> {
+    /// The GPUs that a map or unmap call names.
+    fn named_gpus(&self, args: &mut abi::MapMemory) -> Result<GpuSet> {
         let add = |set, &id| Ok(set | 1 << gpu_number(self.device.gpus(), id)?);
         args.gpu_ids.items(args.count)?.iter().try_fold(0, add)
     }

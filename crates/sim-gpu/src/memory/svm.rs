@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use sim_machine::Counter;
+use sim_machine::{Counter, GpuSet};
 
 use super::host_pages::{host_mapping, host_pages_exist};
 use super::{AddressSpace, Location, PAGE_BYTES, Region, overlap};
@@ -17,10 +17,10 @@ pub struct SvmAttributes {
     pub preferred_location: u32,
     /// The target of the last prefetch, in the same terms.
     pub prefetch_location: u32,
-    /// A bit for each GPU that may access the range and have it migrated.
-    pub access: u64,
-    /// A bit for each GPU that may access it where it is.
-    pub access_in_place: u64,
+    /// The GPUs that may access the range and have it migrated.
+    pub access: GpuSet,
+    /// The GPUs that may access it where it is.
+    pub access_in_place: GpuSet,
     /// The driver's `SVM_FLAG` bits.
     pub flags: u32,
     /// The base-2 logarithm of the pages that migrate together.
@@ -48,7 +48,7 @@ impl SvmAttributes {
         Self {
             preferred_location: Self::NOWHERE,
             prefetch_location: Self::NOWHERE,
-            access: if xnack { u64::MAX } else { 0 },
+            access: if xnack { GpuSet::MAX } else { 0 },
             access_in_place: 0,
             flags: Self::HOST_ACCESS | Self::COHERENT,
             granularity: 9,
@@ -68,7 +68,7 @@ impl SvmAttributes {
         }
     }
 
-    fn gpus(&self) -> u64 {
+    fn gpus(&self) -> GpuSet {
         self.access | self.access_in_place
     }
 

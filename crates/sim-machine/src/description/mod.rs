@@ -8,13 +8,14 @@ use std::io::Read;
 use std::path::Path;
 
 use self::table::Table;
+use crate::machine::{MAX_GPUS, MAX_NODES};
 use crate::model::Model;
 use crate::node::{CAPABILITY_SVM, FIRST_RENDER_MINOR, Node, Properties};
-use crate::{Error, MAX_NODES, Machine};
+use crate::{Error, Machine};
 
 const VERSION: u64 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// One TiB: the simulator's address space for each GPU's memory is laid out for no more.
+/// One TiB, which is also the largest allocation.
 const MAX_VRAM_MIB: u64 = 1 << 20;
 
 /// Where a GPU sits in the machine.
@@ -65,8 +66,9 @@ pub(crate) fn parse(file: &Path, text: &str) -> Result<Machine, Error> {
             return Err(top.error(key, format!("is missing; add a [[{key}]] table")));
         }
     }
-    if cpu_count + gpu_count > MAX_NODES {
-        let problem = format!("and `cpu` together are over the limit of {MAX_NODES} nodes");
+    if gpu_count > MAX_GPUS || cpu_count + gpu_count > MAX_NODES {
+        let problem =
+            format!("and `cpu` are over the limit of {MAX_GPUS} GPUs or {MAX_NODES} nodes");
         return Err(top.error("gpu", problem));
     }
 
@@ -142,7 +144,7 @@ fn gpu_node(
     if !svm {
         properties.set("capability", properties.get("capability") & !CAPABILITY_SVM);
     }
-    let bus = table.number("pci_bus", 0..=255)?.unwrap_or(3 + 3 * index as u64);
+    let bus = table.number("pci_bus", 0..=255)?.unwrap_or(1 + index as u64);
     properties.set("location_id", bus << 8);
     properties.set("drm_render_minor", FIRST_RENDER_MINOR + index as u64);
     properties.set("unique_id", 0x51d0_0000_0000_0001 + index as u64);

@@ -10,7 +10,7 @@ use flate2::read::GzDecoder;
 use crate::Error;
 use crate::node::Properties;
 
-/// For an archive both packed and unpacked. A dump of eight MI300X unpacks to about 12 MiB.
+/// For an archive both packed and unpacked.
 const MAX_BYTES: u64 = 128 << 20;
 const MAX_ENTRIES: usize = 200_000;
 /// The driver's files hold one page at most.

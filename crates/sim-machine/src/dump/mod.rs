@@ -7,8 +7,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use self::files::Files;
+use crate::machine::{MAX_GPUS, MAX_NODES};
 use crate::node::{Node, Properties};
-use crate::{Error, MAX_NODES, Machine};
+use crate::{Error, Machine};
 
 /// What ROCr and the simulator divide by or size things with, and the largest value accepted.
 const GPU_ESSENTIALS: &[(&str, u64)] = &[
@@ -43,6 +44,10 @@ fn machine(source: &Path, files: &Files) -> Result<Machine, Error> {
         if !nodes.iter().any(|node| node.is_gpu() == is_gpu) {
             return Err(Error::file(source, format!("has no {kind} node")));
         }
+    }
+    let gpus = nodes.iter().filter(|node| node.is_gpu()).count();
+    if gpus > MAX_GPUS {
+        return Err(Error::file(source, format!("has {gpus} GPUs; the limit is {MAX_GPUS}")));
     }
     let notes = gaps::fill(&mut nodes);
     let mut ids = BTreeSet::new();

@@ -94,7 +94,8 @@ fn refusals_name_the_file_and_the_key() {
         (with("memory_gib = 8"), "`gpu[0].memory_gib` is not known"),
         (with("MODEL = 'mi250x'"), "`gpu[0].model` is written in two letter cases"),
         (with("xgmi = [{ to = 0 }]"), "`gpu[0].xgmi[0].to` names this GPU itself"),
-        (with(&"[[cpu]]\n".repeat(63)), "limit of 64 nodes"),
+        (with(&"[[cpu]]\n".repeat(255)), "256 nodes"),
+        (with(&"[[gpu]]\n".repeat(128)), "limit of 128 GPUs"),
         (with(&"#".repeat(1 << 20)), "limit of 1 MiB"),
     ] {
         let message = load(&text).unwrap_err().to_string();

@@ -104,8 +104,8 @@ fn missing_and_surplus_nodes_are_refused() {
     files.remove("nodes/1/properties");
     let refusal = |files: &Files| load_folder(files).unwrap_err().to_string();
     assert!(refusal(&files).ends_with("nodes/1/properties: is missing"));
-    files.insert("nodes/64/properties".into(), String::new());
-    assert!(refusal(&files).ends_with("has 65 nodes; the limit is 64"));
+    files.insert("nodes/256/properties".into(), String::new());
+    assert!(refusal(&files).ends_with("has 257 nodes; the limit is 256"));
     assert!(refusal(&Files::new()).contains("is not a topology dump"));
 }
 
