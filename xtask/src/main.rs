@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod kernels;
 mod rust_tests;
 mod suites;
 
@@ -22,6 +23,8 @@ enum Task {
     Dist,
     /// Measure rocdev beside AMD's runtime, interleaved, as ratios
     Bench(bench::Options),
+    /// Compile the device layer's own kernels again, after their source has changed
+    Kernels,
 }
 
 fn main() -> ExitCode {
@@ -29,6 +32,7 @@ fn main() -> ExitCode {
         Task::Demo => demo(),
         Task::Test(options) => suites::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Kernels => kernels::build(),
         Task::Dist => dist::build().map(|folder| eprintln!("built {}", folder.display())),
     };
     result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {

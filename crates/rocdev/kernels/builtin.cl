@@ -76,6 +76,7 @@ kernel void rocdev_wait_value(unsigned long address, unsigned long value, unsign
 }
 
 // From the ROCm device libraries, which alone know the layout of the heap behind `malloc`.
+// The bundle therefore holds this function of AMD's (University of Illinois/NCSA licence).
 void __ockl_dm_init_v1(unsigned long heap, unsigned long slabs, unsigned bytes, unsigned count);
 
 kernel void rocdev_init_heap(unsigned long heap, unsigned long slabs, unsigned bytes,

@@ -97,7 +97,8 @@ impl Toolchain {
         self.first_holding(&LLVM_FOLDERS, "clang++").join(name)
     }
 
-    pub(crate) fn device_libraries(&self) -> PathBuf {
+    /// The folder of the device libraries' bitcode.
+    pub fn device_libraries(&self) -> PathBuf {
         self.first_holding(&BITCODE_FOLDERS, "ockl.bc")
     }
 
