@@ -22,7 +22,9 @@ pub fn build() -> Result<()> {
     let (toolchain, objects) = (rocdev_toolchain::setup()?, tempfile::tempdir()?);
     let mut bundler = Command::new(toolchain.llvm_tool("clang-offload-bundler"));
     bundler.args(["--type=o", "--compress", "--compression-level=19", "--output=builtin.bundle"]);
-    let mut targets = Vec::new();
+    // The bundler crashes without an entry for the host.
+    bundler.arg("--input=/dev/null");
+    let mut targets = vec!["host-x86_64-unknown-linux-".to_owned()];
     for processor in PROCESSORS.split_whitespace() {
         let object = objects.path().join(processor);
         compile(&toolchain, processor, &object)?;

@@ -1,0 +1,14 @@
+//! The device layer through its Rust API, on the real ROCr. `docs/behaviours.md` says which test
+//! holds which behaviour in place.
+
+mod buffers;
+mod copies;
+mod faults;
+mod launches;
+mod managed;
+mod memory;
+mod properties;
+mod queues;
+mod signals;
+mod streams;
+mod support;

@@ -1,0 +1,161 @@
+//! Signal reuse, barrier-less waits, fences and kernel arguments.
+
+use rocdev::raw::{HostNode, Placement};
+use rocdev::{Event, EventOptions, Grain, PinnedBuffer};
+use rocdev_tests::{Outcome, Run, machine};
+
+use crate::support::*;
+
+fn without_barriers() -> Run {
+    machine("mi210").env("ROC_BARRIER_SYNC", "0")
+}
+
+/// Launches `count` empty kernels, and waits after every `burst`.
+fn launches(run: Run, count: usize, burst: usize) -> Outcome {
+    run.run(|| {
+        let (stream, nothing) = (gpu(0).new_stream().unwrap(), kernel(gpu(0), "nothing"));
+        for _ in 0..count / burst {
+            (0..burst).for_each(|_| launch_nothing(&stream, &nothing));
+            stream.synchronize().unwrap();
+        }
+    })
+}
+
+/// The packets on the queue that ran the empty kernel, one to a line.
+fn trace(outcome: &Outcome) -> String {
+    let queue = queues_of(outcome, "nothing")[0];
+    let on_queue = outcome.packets.iter().filter(|packet| packet["queue"] == queue);
+    let line = |packet: &serde_json::Value| {
+        let signal = if packet["completion_signal"] == 0 { "" } else { " signals" };
+        format!("{:#06x}{signal}", packet["header"].as_u64().unwrap())
+    };
+    on_queue.map(line).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn a_wait_appends_one_system_scope_barrier() {
+    // The first dispatch after a wait acquires at system scope: the host may have written since.
+    assert_eq!(
+        trace(&launches(machine("mi210").log_packets(), 4, 2)),
+        "0x0d02, 0x0b02, 0x1503 signals, 0x0d02, 0x0b02, 0x1503 signals"
+    );
+}
+
+#[test]
+fn without_barrier_sync_a_wait_uses_the_dispatchs_own_signal() {
+    assert_eq!(
+        trace(&launches(without_barriers().log_packets(), 4, 2)),
+        "0x1502 signals, 0x1302 signals, 0x1502 signals, 0x1302 signals"
+    );
+    assert_eq!(launches(without_barriers(), 1000, 1).stat("barrier_packets"), 0);
+}
+
+#[test]
+fn wide_fences_and_blocking_launches_can_be_asked_for() {
+    let with =
+        |name, value| trace(&launches(machine("mi210").env(name, value).log_packets(), 2, 2));
+    assert_eq!(with("AMD_OPT_FLUSH", "0"), "0x1502, 0x1502, 0x1503 signals");
+    assert_eq!(with("HIP_LAUNCH_BLOCKING", "1"), "0x0d02, 0x1503 signals, 0x0d02, 0x1503 signals");
+}
+
+#[test]
+fn signals_and_argument_memory_stay_bounded_over_a_million_launches() {
+    for run in [machine("mi210"), without_barriers()] {
+        let (few, many) = (launches(run.clone(), 1, 1), launches(run, 1_000_000, 1_000_000));
+        assert!(many.stat("dispatch_packets") >= 1_000_000);
+        assert!(many.stat("events_created") <= few.stat("events_created") + 600, "{}", many.stats);
+        // ROCr takes a few more pages for the signals themselves.
+        assert!(many.stat("userptr_pins") <= few.stat("userptr_pins") + 8, "{}", many.stats);
+    }
+}
+
+#[test]
+fn recycled_argument_blocks_carry_the_right_values() {
+    for in_vram in ["0", "1"] {
+        machine("mi210").env("HIP_FORCE_DEV_KERNARG", in_vram).run(|| {
+            let (stream, add) = (gpu(0).new_stream().unwrap(), kernel(gpu(0), "add"));
+            let mut sum = stream.zeros::<i32>(1).unwrap();
+            for amount in 0..10_000 {
+                // SAFETY: the buffer has one element.
+                unsafe { stream.launch(&add, &ONE, (1u32, &mut sum, amount)) }.unwrap();
+            }
+            assert_eq!(stream.download(&sum).unwrap(), [(0..10_000).sum::<i32>()]);
+        });
+    }
+}
+
+#[test]
+fn arguments_go_in_vram_only_when_asked_and_the_cpu_can_reach_it() {
+    let place = |run: Run| {
+        let outcome = launches(run.log_packets(), 1, 1);
+        packets(&outcome, "kernel", "nothing")[0]["kernarg_memory"].clone()
+    };
+    let forced = |name| machine(name).env("HIP_FORCE_DEV_KERNARG", "1");
+    assert_eq!(place(machine("mi210")), "host_coarse");
+    assert_eq!(place(without_barriers()), "host_fine");
+    assert_eq!(place(forced("mi210")), "vram_coarse");
+    assert_eq!(place(forced("mi210").env("DEBUG_CLR_KERNARG_HDP_FLUSH_WA", "1")), "vram_coarse");
+    assert_eq!(place(forced("mi210-small-bar")), "host_coarse");
+}
+
+#[test]
+fn a_held_event_stays_complete_while_signals_are_reused() {
+    machine("mi210").run(|| {
+        let (stream, nothing) = (gpu(0).new_stream().unwrap(), kernel(gpu(0), "nothing"));
+        let (first, second) = (stream.timed_event().unwrap(), stream.timed_event().unwrap());
+        stream.synchronize().unwrap();
+        let gate = hold(&stream);
+        let later = Event::new(EventOptions::default());
+        for _ in 0..500 {
+            launch_nothing(&stream, &nothing);
+            stream.record(&later).unwrap();
+            assert!(first.is_reached().unwrap() && !later.is_reached().unwrap());
+        }
+        drop(gate);
+        later.synchronize().unwrap();
+        assert!(second.seconds_since(&first).unwrap() >= 0.0);
+    });
+}
+
+#[test]
+fn without_barrier_sync_host_memory_bypasses_the_l2_cache() {
+    let coarse = Placement::Host(Grain::Coarse, HostNode::Nearest);
+    machine("mi210")
+        .run(|| assert_eq!(gpu(0).allocate(coarse, 8, 0).unwrap().grain(), Grain::Coarse));
+    without_barriers().run(|| {
+        assert_eq!(gpu(0).allocate(coarse, 8, 0).unwrap().grain(), Grain::Fine);
+        let (stream, add) = (gpu(0).new_stream().unwrap(), kernel(gpu(0), "add"));
+        let mut pinned = PinnedBuffer::from_slice(gpu(0), &[40]).unwrap();
+        // SAFETY: the buffer has one element.
+        unsafe { stream.launch(&add, &ONE, (1u32, &mut pinned, 2)) }.unwrap();
+        assert_eq!(pinned.read().unwrap(), [42]);
+    });
+}
+
+#[test]
+fn the_cpus_writes_to_vram_are_flushed_before_the_next_launch() {
+    // The simulated register keeps what is written to it until the test clears it.
+    let flushed = || {
+        let register = gpu(0).hdp_registers().unwrap()[0] as *mut u32;
+        // SAFETY: ROCr keeps the register mapped.
+        unsafe { register.replace(0) == 1 }
+    };
+    let outcome = without_barriers().log_packets().run(|| {
+        let (stream, add) = (gpu(0).new_stream().unwrap(), kernel(gpu(0), "add"));
+        let mut values = stream.upload(&[1, 2]).unwrap();
+        stream.copy(&mut values, &[3, 4]).unwrap();
+        assert!(!flushed(), "nothing can read the values yet");
+        // SAFETY: the buffer has two elements.
+        unsafe { stream.launch(&add, &rocdev::LaunchConfig::covering(2), (2u32, &mut values, 1)) }
+            .unwrap();
+        assert!(flushed());
+        assert_eq!(stream.download(&values).unwrap(), [4, 5]);
+        assert!(!flushed());
+
+        let busy = gpu(0).new_stream().unwrap();
+        let _gate = hold(&busy);
+        stream.copy(&mut values, &[5, 6]).unwrap();
+        assert!(flushed(), "work in flight may be looking for the values");
+    });
+    assert_eq!(packets(&outcome, "kernel", "add")[0]["acquire"], "system");
+}
