@@ -12,6 +12,7 @@ use crate::{cargo, succeed};
 /// Each of cargo's outputs, and its place in the folder.
 const BUILT: [(&str, &str); 3] = [
     ("rocdev", "bin/rocdev"),
+    ("rocdev-libamdhip64", "lib/libamdhip64.so.6"),
     ("rocdev-libsim", "lib/librocdev_sim.so"),
     ("rocdev-libredirect", "lib/librocdev_redirect.so"),
 ];

@@ -145,6 +145,11 @@ impl Module {
         launchable.map(|kernel| kernel.name.as_str())
     }
 
+    /// The names of its global variables, in no particular order.
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.0.variables.keys().map(String::as_str)
+    }
+
     /// The memory of the global variable with this name.
     pub fn variable(&self, name: &str) -> Result<&Arc<MemoryObject>> {
         let missing = || Error::NoSuchSymbol { what: "variable", name: name.into() };

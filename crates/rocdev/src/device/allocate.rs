@@ -65,6 +65,11 @@ impl Device {
         Ok(memory.insert(memory.register(self.index(), address, size)?.with_tag(tag))?)
     }
 
+    /// Whether its own memory can be had fine-grained.
+    pub fn has_fine_grained_memory(self) -> bool {
+        self.gpu().pool(Grain::Fine).is_some()
+    }
+
     /// How full its memory is.
     pub fn memory_usage(self) -> Result<MemoryUsage> {
         self.runtime().check()?;

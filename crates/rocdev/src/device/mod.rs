@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, ptr};
 
 pub use allocate::{MemoryUsage, Placement};
-use memory::{BarFlush, Kind};
+use memory::{BarFlush, Kind, MemoryObject};
 use parking_lot::Mutex;
 use properties::Gpu;
 use queue::{Completions, Lane, Queue, QueuePool, Request};
@@ -158,13 +158,18 @@ impl Device {
     /// Waits for its work, forgets every allocation and registration made for it, and restores its
     /// limits and peers. Typed buffers, streams and modules stay usable until they are dropped.
     pub fn reset(self) -> Result<()> {
+        self.reset_except(|_| false)
+    }
+
+    /// Like [`Self::reset`], leaving in the map the objects that are `kept`.
+    pub fn reset_except(self, kept: impl Fn(&MemoryObject) -> bool) -> Result<()> {
         self.runtime
             .devices()
             .try_for_each(|device| device.synchronize().map(|()| device.release_finished()))?;
         self.runtime.finish_releases()?;
         let memory = self.runtime.memory();
-        for object in
-            memory.objects(|it| it.device() == self.index() && it.kind() != Kind::Variable)
+        for object in memory
+            .objects(|it| it.device() == self.index() && it.kind() != Kind::Variable && !kept(it))
         {
             memory.remove(&object);
         }

@@ -1,0 +1,42 @@
+//! Finds and loads ROCm's two compiler libraries.
+
+use std::env;
+use std::ffi::c_uint;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use libloading::Library;
+
+use crate::{Error, Result};
+
+/// Loads `library` from under `ROCM_PATH`, the loader's path or `/opt/rocm`, and `resolve`s its
+/// symbols. It stays loaded for good.
+pub(crate) fn load<T>(
+    library: &'static str,
+    resolve: impl Fn(&'static Library) -> std::result::Result<T, libloading::Error>,
+) -> Result<T> {
+    let under = |root: &Path| root.join("lib").join(library);
+    let chosen = env::var_os("ROCM_PATH").map(|root| under(root.as_ref()));
+    let mut reasons = Vec::new();
+    for path in chosen.into_iter().chain([PathBuf::from(library), under("/opt/rocm".as_ref())]) {
+        // SAFETY: the initialisers of ROCm's compiler libraries only set up their own state.
+        match unsafe { Library::new(path) }.and_then(|found| resolve(Box::leak(Box::new(found)))) {
+            Ok(symbols) => return Ok(symbols),
+            Err(error) => reasons.push(error.to_string()),
+        }
+    }
+    Err(Error::Missing { library, reason: reasons.join("; ") })
+}
+
+/// The text of `hiprtc_runtime.h`, the header that declares HIP's device functions and types.
+pub fn hip_runtime_header() -> Result<&'static [u8]> {
+    static HEADER: LazyLock<Result<&'static [u8]>> = LazyLock::new(|| {
+        // SAFETY: the library holds just these two constants, the text and its size.
+        load("libhiprtc-builtins.so.6", |library| unsafe {
+            let text = *library.get::<*const u8>(b"__hipRTC_header")?;
+            let size = library.get::<*const c_uint>(b"__hipRTC_header_size")?.read();
+            Ok(std::slice::from_raw_parts(text, size as usize))
+        })
+    });
+    HEADER.clone()
+}

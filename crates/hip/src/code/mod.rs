@@ -1,0 +1,13 @@
+//! Device code: the modules that a program loads, and those compiled into it.
+
+mod fat_binary;
+mod function;
+mod image;
+mod managed;
+mod module;
+mod occupancy;
+mod symbols;
+
+pub use function::{FunctionRef, resolve as resolve_function};
+pub use managed::is_managed_variable;
+pub use symbols::{function_of, variable, with_function};

@@ -1,0 +1,108 @@
+//! Modules that a program loads itself.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+
+use hip_macros::api;
+use hip_sys::*;
+use rocdev::code_object::limits;
+
+use super::function::Functions;
+use super::image;
+use super::managed::ManagedVariable;
+use crate::c::{Address, Out, Text};
+use crate::error::{Error, Result, require, require_or};
+use crate::handle::{Ref, Table, Tag};
+use crate::{device, probe};
+
+static MODULES: Table<ihipModule_t, Module> = Table::new(Tag::Module);
+
+struct Module {
+    functions: Functions,
+    managed: HashMap<String, ManagedVariable>,
+}
+
+fn load(image: &[u8]) -> Result<hipModule_t> {
+    let device = device::activate()?;
+    let code = device.load_module(image)?;
+    let mut managed = HashMap::new();
+    // The compiler keeps each managed variable's initial value under its name with this suffix.
+    for name in code.variable_names().filter_map(|name| name.strip_suffix(".managed")) {
+        let initial = code.variable(&format!("{name}.managed"))?;
+        // SAFETY: that is a variable of the module, of this size.
+        let variable = unsafe { ManagedVariable::new(device, initial.address(), initial.size()) }?;
+        variable.bind(&code, name)?;
+        managed.insert(name.to_owned(), variable);
+    }
+    MODULES.insert(Module { functions: Functions::new(code), managed })
+}
+
+fn resolve(module: hipModule_t) -> Result<Ref<ihipModule_t, Module>> {
+    require_or(!module.is_null(), Error::InvalidHandle)?;
+    MODULES.get(module).ok_or(Error::NotFound)
+}
+
+fn symbol_name(name: Text) -> Result<String> {
+    Some(name.text()?).filter(|name| !name.is_empty()).ok_or(Error::InvalidValue)
+}
+
+#[api]
+fn hipModuleLoad(module: Out<hipModule_t>, path: Text) -> Result {
+    let (module, path) = (module.required()?, OsStr::from_bytes(path.c_str()?.to_bytes()));
+    require(!path.is_empty())?;
+    device::runtime()?;
+    let unreadable = |error| Error::FileNotFound.because(format!("{}: {error}", path.display()));
+    let file = File::open(path).map_err(unreadable)?;
+    // A device such as /dev/zero has no length, and reading it would never end.
+    let length = file.metadata().map_err(unreadable)?.len();
+    require_or(length <= limits::IMAGE_SIZE, Error::InvalidImage)?;
+    let mut image = Vec::new();
+    file.take(length).read_to_end(&mut image).map_err(unreadable)?;
+    module.set(load(&image)?)
+}
+
+#[api]
+fn hipModuleLoadData(module: Out<hipModule_t>, image: Address) -> Result {
+    require(!module.is_null() && image != 0)?;
+    // SAFETY: the program leaves the image alone during the call.
+    module.set(load(unsafe { image::at(image, probe::is_readable) }?)?)
+}
+
+/// The further parameters are options for a just-in-time compiler, which machine code does not need.
+#[api]
+fn hipModuleLoadDataEx(module: Out<hipModule_t>, image: Address) -> Result {
+    hipModuleLoadData(module, image)
+}
+
+#[api]
+fn hipModuleUnload(module: hipModule_t) -> Result {
+    resolve(module)?;
+    MODULES.remove(module).ok_or(Error::NotFound)?.functions.unload()
+}
+
+#[api]
+fn hipModuleGetFunction(function: Out<hipFunction_t>, module: hipModule_t, name: Text) -> Result {
+    let (function, name) = (function.required()?, symbol_name(name)?);
+    function.set(resolve(module)?.functions.get(&name)?.handle())
+}
+
+#[api]
+fn hipModuleGetGlobal(
+    address: Out<Address>,
+    size: Out<usize>,
+    module: hipModule_t,
+    name: Text,
+) -> Result {
+    require(!address.is_null() || !size.is_null())?;
+    let (name, module) = (symbol_name(name)?, resolve(module)?);
+    let variable = match module.managed.get(&name) {
+        Some(variable) => &variable.memory,
+        None => module.functions.module.variable(&name)?,
+    };
+    address.set_if_wanted(variable.address());
+    size.set_if_wanted(variable.size());
+    Ok(())
+}

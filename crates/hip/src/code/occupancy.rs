@@ -1,0 +1,131 @@
+//! How many workgroups of a kernel a device holds at once.
+
+use std::ffi::{c_int, c_uint};
+
+use hip_macros::api;
+use hip_sys::*;
+use rocdev::{FrontEnd, Kernel};
+
+use super::{function_of, resolve_function};
+use crate::c::{Address, Out, int};
+use crate::device;
+use crate::error::{Error, Recode, Result, require};
+
+fn check_flags(flags: c_uint) -> Result {
+    require(flags & !hipOccupancyDisableCachingOverride == 0)
+}
+
+fn module_kernel(function: hipFunction_t) -> Result<Kernel> {
+    Ok(resolve_function(function).recode(Error::InvalidHandle, Error::InvalidValue)?.kernel.clone())
+}
+
+fn resident_blocks(
+    blocks: Out<c_int>,
+    kernel: &Kernel,
+    block_size: c_int,
+    shared: usize,
+) -> Result {
+    require(block_size > 0)?;
+    blocks.set(int(kernel.resident_groups(block_size as u32, shared)))
+}
+
+/// The largest block that can be launched, and the grid of them that fills the device.
+fn best_shape(
+    grid: Out<c_int>,
+    block: Out<c_int>,
+    kernel: &Kernel,
+    shared: usize,
+    limit: c_int,
+) -> Result {
+    let gpu = kernel.device().properties();
+    let possible = gpu.max_group_size.min(kernel.metadata().max_workgroup_size);
+    let wanted = if limit > 0 { limit as u32 } else { u32::MAX };
+    let size = wanted.min(possible).min(kernel.resident_threads());
+    let units = gpu.limits(FrontEnd::Hip).compute_units;
+    block.set(int(size)).and(grid.set(int(units * kernel.resident_groups(size, shared))))
+}
+
+#[api]
+fn hipOccupancyMaxActiveBlocksPerMultiprocessor(
+    blocks: Out<c_int>,
+    symbol: Address,
+    block_size: c_int,
+    shared: usize,
+) -> Result {
+    resident_blocks(
+        blocks.required()?,
+        &function_of(symbol, device::current()?)?.kernel,
+        block_size,
+        shared,
+    )
+}
+
+#[api]
+fn hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+    blocks: Out<c_int>,
+    symbol: Address,
+    block_size: c_int,
+    shared: usize,
+    flags: c_uint,
+) -> Result {
+    check_flags(flags)?;
+    hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, symbol, block_size, shared)
+}
+
+#[api]
+fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+    blocks: Out<c_int>,
+    function: hipFunction_t,
+    block_size: c_int,
+    shared: usize,
+) -> Result {
+    resident_blocks(blocks, &module_kernel(function)?, block_size, shared)
+}
+
+#[api]
+fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+    blocks: Out<c_int>,
+    function: hipFunction_t,
+    block_size: c_int,
+    shared: usize,
+    flags: c_uint,
+) -> Result {
+    check_flags(flags)?;
+    hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, block_size, shared)
+}
+
+#[api]
+fn hipOccupancyMaxPotentialBlockSize(
+    grid: Out<c_int>,
+    block: Out<c_int>,
+    symbol: Address,
+    shared: usize,
+    limit: c_int,
+) -> Result {
+    let (grid, block) = (grid.required()?, block.required()?);
+    best_shape(grid, block, &function_of(symbol, device::current()?)?.kernel, shared, limit)
+}
+
+#[api]
+fn hipModuleOccupancyMaxPotentialBlockSize(
+    grid: Out<c_int>,
+    block: Out<c_int>,
+    function: hipFunction_t,
+    shared: usize,
+    limit: c_int,
+) -> Result {
+    best_shape(grid, block, &module_kernel(function)?, shared, limit)
+}
+
+#[api]
+fn hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
+    grid: Out<c_int>,
+    block: Out<c_int>,
+    function: hipFunction_t,
+    shared: usize,
+    limit: c_int,
+    flags: c_uint,
+) -> Result {
+    check_flags(flags)?;
+    hipModuleOccupancyMaxPotentialBlockSize(grid, block, function, shared, limit)
+}

@@ -1,0 +1,194 @@
+//! Choosing a device, and its flags, limits and reset.
+
+mod attribute;
+mod context;
+mod identity;
+mod peer;
+mod properties;
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_uint};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use hip_macros::api;
+use hip_sys::*;
+use rocdev::{Device, Runtime, WaitPolicy};
+
+pub use self::properties::PITCH_ALIGNMENT;
+use crate::c::{In, Out, int};
+use crate::error::{Error, Result, require};
+use crate::{code, stream};
+
+/// What AMD's runtime reports until a program sets flags.
+const INITIAL_FLAGS: c_uint = hipDeviceScheduleSpin;
+
+thread_local! {
+    /// The index of the thread's device, once it has chosen one.
+    static CHOSEN: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+/// What HIP knows of a device beyond what the device layer does.
+struct State {
+    flags: AtomicU32,
+    /// Whether the program has used the device since it started or was reset.
+    active: AtomicBool,
+}
+
+fn state(device: Device) -> &'static State {
+    static STATES: OnceLock<Vec<State>> = OnceLock::new();
+    let fresh = |_| State { flags: INITIAL_FLAGS.into(), active: false.into() };
+    &STATES.get_or_init(|| device.runtime().devices().map(fresh).collect())[device.index()]
+}
+
+/// The runtime, started on first use.
+#[inline]
+pub fn runtime() -> Result<&'static Runtime> {
+    Ok(Runtime::get()?)
+}
+
+/// The calling thread's device.
+#[inline]
+pub fn current() -> Result<Device> {
+    Ok(runtime()?.device(CHOSEN.get().unwrap_or(0))?)
+}
+
+/// The calling thread's device, for a call that makes something on it.
+#[inline]
+pub fn activate() -> Result<Device> {
+    let device = current()?;
+    device.runtime().check()?;
+    let active = &state(device).active;
+    if !active.load(Relaxed) {
+        active.store(true, Relaxed);
+    }
+    Ok(device)
+}
+
+pub fn by_id(id: c_int) -> Result<Device> {
+    Ok(runtime()?.device(id.try_into().map_err(|_| Error::InvalidDevice)?)?)
+}
+
+pub fn id_of(device: Device) -> c_int {
+    int(device.index())
+}
+
+fn set_flags(device: Device, flags: c_uint) -> Result {
+    require(flags & !(hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax) == 0)?;
+    let schedule = flags & hipDeviceScheduleMask;
+    device.set_wait_policy(match schedule {
+        hipDeviceScheduleAuto | hipDeviceScheduleYield => WaitPolicy::Brief,
+        hipDeviceScheduleSpin => WaitPolicy::Active,
+        hipDeviceScheduleBlockingSync => WaitPolicy::Blocking,
+        _ => return Err(Error::InvalidValue),
+    });
+    state(device).flags.store(schedule, Relaxed);
+    Ok(())
+}
+
+/// Modules, and the handles of events, stay valid, as they do in AMD's runtime.
+fn reset(device: Device) -> Result {
+    device.synchronize()?;
+    stream::destroy_all(device);
+    device.reset_except(code::is_managed_variable)?;
+    state(device).flags.store(INITIAL_FLAGS, Relaxed);
+    state(device).active.store(false, Relaxed);
+    Ok(())
+}
+
+#[api]
+fn hipInit(flags: c_uint) -> Result {
+    runtime().and(require(flags == 0))
+}
+
+#[api]
+fn hipGetDeviceCount(count: Out<c_int>) -> Result {
+    count.set(0)?;
+    count.set(int(runtime()?.devices().len()))
+}
+
+#[api]
+fn hipGetDevice(id: Out<c_int>) -> Result {
+    id.set(id_of(current()?))
+}
+
+#[api]
+fn hipSetDevice(id: c_int) -> Result {
+    by_id(id).map(|device| CHOSEN.set(Some(device.index())))
+}
+
+/// Every device is always available, so the first of the list is the one that gets used.
+#[api]
+fn hipSetValidDevices(ids: In<c_int>, count: c_int) -> Result {
+    require((0..=int(runtime()?.devices().len())).contains(&count))?;
+    let ids = ids.slice(count as usize)?;
+    ids.iter().try_for_each(|id| by_id(*id).map(drop))?;
+    CHOSEN.set(CHOSEN.get().or(ids.first().map(|id| *id as usize)));
+    Ok(())
+}
+
+#[api]
+fn hipDeviceSynchronize() -> Result {
+    Ok(current()?.synchronize()?)
+}
+
+#[api]
+fn hipDeviceReset() -> Result {
+    reset(current()?)
+}
+
+#[api]
+fn hipSetDeviceFlags(flags: c_uint) -> Result {
+    set_flags(current()?, flags)
+}
+
+#[api]
+fn hipGetDeviceFlags(flags: Out<c_uint>) -> Result {
+    flags.set(state(current()?).flags.load(Relaxed))
+}
+
+#[api]
+fn hipDeviceGetLimit(value: Out<usize>, limit: hipLimit_t) -> Result {
+    value.required()?.set(match limit {
+        hipLimitStackSize => current()?.stack_bytes() as usize,
+        hipLimitMallocHeapSize => current()?.heap_bytes(),
+        other => return Err(unknown_limit(other)),
+    })
+}
+
+#[api]
+fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result {
+    match limit {
+        hipLimitStackSize => Ok(current()?.set_stack_bytes(value)?),
+        hipLimitMallocHeapSize => Ok(current()?.set_heap_bytes(value)?),
+        other => Err(unknown_limit(other)),
+    }
+}
+
+fn unknown_limit(limit: hipLimit_t) -> Error {
+    if limit < hipLimitRange { Error::UnsupportedLimit } else { Error::InvalidValue }
+}
+
+// AMD's GPUs have neither a cache that shares memory with the LDS nor a choice of bank size, so
+// these preferences are checked and have no effect.
+
+#[api]
+pub fn hipDeviceSetCacheConfig(preference: hipFuncCache_t) -> Result {
+    runtime().and(require(preference <= hipFuncCachePreferEqual))
+}
+
+#[api]
+fn hipDeviceGetCacheConfig(preference: Out<hipFuncCache_t>) -> Result {
+    runtime().and(preference.set(hipFuncCachePreferNone))
+}
+
+#[api]
+pub fn hipDeviceSetSharedMemConfig(banks: hipSharedMemConfig) -> Result {
+    runtime().and(require(banks <= hipSharedMemBankSizeEightByte))
+}
+
+#[api]
+fn hipDeviceGetSharedMemConfig(banks: Out<hipSharedMemConfig>) -> Result {
+    runtime().and(banks.set(hipSharedMemBankSizeFourByte))
+}

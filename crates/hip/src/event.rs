@@ -1,0 +1,94 @@
+//! Events.
+
+use std::ffi::c_uint;
+use std::sync::Arc;
+
+use hip_macros::api;
+use hip_sys::*;
+use rocdev::{Device, EventOptions, Stream};
+
+use crate::c::Out;
+use crate::error::{Error, Recode, Result, require, require_or};
+use crate::handle::{Ref, Table, Tag};
+use crate::{device, stream};
+
+static EVENTS: Table<ihipEvent_t, Event> = Table::new(Tag::Event);
+
+/// How far a record makes writes visible. The widest scope is always used, which satisfies each.
+const RELEASE_FLAGS: c_uint =
+    hipEventReleaseToDevice | hipEventReleaseToSystem | hipEventDisableSystemFence;
+const FLAGS: c_uint =
+    hipEventBlockingSync | hipEventDisableTiming | hipEventInterprocess | RELEASE_FLAGS;
+
+/// An event, and the device whose streams may record it.
+pub struct Event {
+    pub point: Arc<rocdev::Event>,
+    pub device: Device,
+}
+
+pub type EventRef = Ref<ihipEvent_t, Event>;
+
+#[inline]
+pub fn resolve(event: hipEvent_t) -> Result<EventRef> {
+    EVENTS.get(event).ok_or(Error::InvalidHandle)
+}
+
+impl Event {
+    #[inline]
+    pub fn record(&self, stream: &Stream) -> Result {
+        require_or(stream.device() == self.device, Error::InvalidHandle)?;
+        Ok(stream.record(&self.point)?)
+    }
+}
+
+#[api]
+fn hipEventCreate(event: Out<hipEvent_t>) -> Result {
+    hipEventCreateWithFlags(event, hipEventDefault)
+}
+
+#[api]
+fn hipEventCreateWithFlags(event: Out<hipEvent_t>, flags: c_uint) -> Result {
+    let has = |flag| flags & flag != 0;
+    require(!has(!FLAGS) && (flags & RELEASE_FLAGS).count_ones() <= 1)?;
+    require(!has(hipEventInterprocess) || has(hipEventDisableTiming))?;
+    let options =
+        EventOptions { timing: !has(hipEventDisableTiming), blocking: has(hipEventBlockingSync) };
+    let new = Event { point: rocdev::Event::new(options).into(), device: device::activate()? };
+    event.required()?.set(EVENTS.insert(new)?)
+}
+
+#[api]
+fn hipEventDestroy(event: hipEvent_t) -> Result {
+    require_or(!event.is_null(), Error::InvalidHandle)?;
+    EVENTS.remove(event).map(drop).ok_or(Error::ContextIsDestroyed)
+}
+
+#[api(spt)]
+fn hipEventRecord(event: hipEvent_t, stream: hipStream_t) -> Result {
+    resolve(event)?.record(&*stream::resolve(stream)?)
+}
+
+#[api(spt)]
+fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: c_uint) -> Result {
+    let stream = stream::resolve(stream).recode(Error::ContextIsDestroyed, Error::InvalidHandle)?;
+    let event = resolve(event)?;
+    require(flags == 0)?;
+    Ok(stream.wait_for(&event.point)?)
+}
+
+#[api]
+fn hipEventQuery(event: hipEvent_t) -> Result {
+    require_or(resolve(event)?.point.is_reached()?, Error::NotReady)
+}
+
+#[api]
+fn hipEventSynchronize(event: hipEvent_t) -> Result {
+    Ok(resolve(event)?.point.synchronize()?)
+}
+
+#[api]
+fn hipEventElapsedTime(milliseconds: Out<f32>, start: hipEvent_t, stop: hipEvent_t) -> Result {
+    let (milliseconds, start, stop) = (milliseconds.required()?, resolve(start)?, resolve(stop)?);
+    require_or(start.device == stop.device, Error::InvalidHandle)?;
+    milliseconds.set((stop.point.seconds_since(&start.point)? * 1e3) as f32)
+}

@@ -1,0 +1,29 @@
+//! HIP's C interface on the rocdev device layer: the code of `libamdhip64.so.6`.
+//!
+//! This crate only translates. Each exported function decodes its arguments, calls `rocdev`, and
+//! encodes the answer; what it owns is handles, error codes, per-thread state and the rules that
+//! are HIP's alone. It has no Rust interface, and `rocdev-cli` links it as a shared library.
+//!
+//! A call is an ordinary function marked `#[api]`, which exports it behind `entry::enter`. Its
+//! pointer parameters have the types of `c`, its objects live in the tables of `handle`, and its
+//! name is listed in `exports.map`.
+
+#![allow(non_snake_case, non_upper_case_globals, reason = "HIP's names are kept")]
+#![allow(clippy::too_many_arguments, reason = "HIP's signatures are kept")]
+
+mod c;
+mod code;
+mod device;
+mod entry;
+mod error;
+mod event;
+mod handle;
+mod helpers;
+mod launch;
+mod memory;
+mod probe;
+mod rtc;
+mod status;
+mod stream;
+mod unsupported;
+mod version;

@@ -1,0 +1,172 @@
+//! Copies in two and three dimensions, from each of HIP's four ways to describe one.
+
+use hip_macros::api;
+use hip_sys::*;
+use rocdev::raw::{Extent, Pitched, Transfer};
+
+use super::copy::Copy;
+use crate::c::{Address, In};
+use crate::error::{Error, Result, require, require_or};
+use crate::stream::Implied;
+
+/// The pitches below this are those that `memPitch` allows.
+const PITCH_LIMIT: usize = i32::MAX as usize;
+
+/// The box that starts at `origin` in a block with `rows` rows in each slice.
+fn inside(
+    block: Address,
+    pitch: usize,
+    rows: usize,
+    origin: [usize; 3],
+    extent: Extent,
+) -> Result<Pitched> {
+    let [x, y, z] = origin;
+    let start = || {
+        // A pitch or a height of zero means that the box has no gaps.
+        let row_pitch = if pitch == 0 { extent.width } else { pitch };
+        let slice_pitch = row_pitch.checked_mul(if rows == 0 { extent.height } else { rows })?;
+        let offset = z.checked_mul(slice_pitch)?.checked_add(y.checked_mul(row_pitch)?)?;
+        let address = block.checked_add(offset)?.checked_add(x)?;
+        (block != 0 && extent.width <= row_pitch).then_some(Pitched {
+            address,
+            row_pitch,
+            slice_pitch,
+        })
+    };
+    if extent.is_empty() { Ok(Pitched::linear(block)) } else { start().ok_or(Error::InvalidValue) }
+}
+
+/// The address in one end of a driver-style description, and whether it claims to be a device's.
+fn driver_end(kind: hipMemoryType, host: Address, device: Address) -> Result<(Address, bool)> {
+    match kind {
+        hipMemoryTypeHost => Ok((host, false)),
+        hipMemoryTypeDevice => Ok((device, true)),
+        hipMemoryTypeUnified | hipMemoryTypeManaged => Ok((device, false)),
+        hipMemoryTypeArray => Err(Error::NotSupported),
+        _ => Err(Error::InvalidValue),
+    }
+}
+
+impl Copy {
+    pub fn rectangle(
+        (to, to_pitch): (Address, usize),
+        (from, from_pitch): (Address, usize),
+        (width, height): (usize, usize),
+        kind: hipMemcpyKind,
+    ) -> Result<Self> {
+        let extent = Extent { width, height, depth: 1 };
+        let end = |address, row_pitch| Pitched { address, row_pitch, slice_pitch: 0 };
+        let transfer = Transfer { to: end(to, to_pitch), from: end(from, from_pitch), extent };
+        let fits = extent.is_empty() || width <= to_pitch.min(from_pitch);
+        let copy = Self::new(transfer, kind)?;
+        require_or(fits, Error::InvalidPitchValue).map(|()| copy)
+    }
+
+    pub fn from_3d(p: &hipMemcpy3DParms) -> Result<Self> {
+        let extent =
+            Extent { width: p.extent.width, height: p.extent.height, depth: p.extent.depth };
+        let end = |array: hipArray_t, block: hipPitchedPtr, at: hipPos| {
+            require(array.is_null() != block.ptr.is_null())?;
+            require_or(array.is_null(), Error::NotSupported)?;
+            require_or(block.xsize <= block.pitch, Error::InvalidPitchValue)?;
+            require(block.pitch < PITCH_LIMIT && at.x.saturating_add(extent.width) <= block.pitch)?;
+            // Rows past the end of a slice would be those of the next one.
+            require(block.ysize == 0 || at.y.saturating_add(extent.height) <= block.ysize)?;
+            inside(block.ptr as Address, block.pitch, block.ysize, [at.x, at.y, at.z], extent)
+        };
+        let (from, to) =
+            (end(p.srcArray, p.srcPtr, p.srcPos)?, end(p.dstArray, p.dstPtr, p.dstPos)?);
+        Self::new(Transfer { to, from, extent }, p.kind)
+    }
+
+    pub fn from_driver_3d(p: &HIP_MEMCPY3D) -> Result<Self> {
+        let extent = Extent { width: p.WidthInBytes, height: p.Height, depth: p.Depth };
+        if extent.is_empty() {
+            return Self::linear(0, 0, 0, hipMemcpyDefault);
+        }
+        let (to, to_device) = driver_end(p.dstMemoryType, p.dstHost as _, p.dstDevice as _)?;
+        let (from, from_device) = driver_end(p.srcMemoryType, p.srcHost as _, p.srcDevice as _)?;
+        let to = inside(to, p.dstPitch, p.dstHeight, [p.dstXInBytes, p.dstY, p.dstZ], extent)?;
+        let from = inside(from, p.srcPitch, p.srcHeight, [p.srcXInBytes, p.srcY, p.srcZ], extent)?;
+        let kind = match (from_device, to_device) {
+            (false, false) => hipMemcpyDefault,
+            (false, true) => hipMemcpyHostToDevice,
+            (true, false) => hipMemcpyDeviceToHost,
+            (true, true) => hipMemcpyDeviceToDevice,
+        };
+        Self::new(Transfer { to, from, extent }, kind)
+    }
+
+    pub fn from_driver_2d(p: &hip_Memcpy2D) -> Result<Self> {
+        macro_rules! keeping {
+            ($($field:ident)*) => { HIP_MEMCPY3D { Depth: 1, $($field: p.$field,)* ..Default::default() } };
+        }
+        Self::from_driver_3d(&keeping!(
+            srcXInBytes srcY srcMemoryType srcHost srcDevice srcArray srcPitch
+            dstXInBytes dstY dstMemoryType dstHost dstDevice dstArray dstPitch WidthInBytes Height
+        ))
+    }
+}
+
+#[api(spt)]
+fn hipMemcpy2D(
+    to: Address,
+    to_pitch: usize,
+    from: Address,
+    from_pitch: usize,
+    width: usize,
+    height: usize,
+    kind: hipMemcpyKind,
+    stream: Implied,
+) -> Result {
+    Copy::rectangle((to, to_pitch), (from, from_pitch), (width, height), kind)?.run(stream)
+}
+
+#[api(spt)]
+fn hipMemcpy2DAsync(
+    to: Address,
+    to_pitch: usize,
+    from: Address,
+    from_pitch: usize,
+    width: usize,
+    height: usize,
+    kind: hipMemcpyKind,
+    stream: hipStream_t,
+) -> Result {
+    Copy::rectangle((to, to_pitch), (from, from_pitch), (width, height), kind)?.enqueue(stream)
+}
+
+#[api(spt)]
+fn hipMemcpy3D(description: In<hipMemcpy3DParms>, stream: Implied) -> Result {
+    Copy::from_3d(&description.get()?)?.run(stream)
+}
+
+#[api(spt)]
+fn hipMemcpy3DAsync(description: In<hipMemcpy3DParms>, stream: hipStream_t) -> Result {
+    Copy::from_3d(&description.get()?)?.enqueue(stream)
+}
+
+#[api]
+fn hipMemcpyParam2D(description: In<hip_Memcpy2D>, stream: Implied) -> Result {
+    Copy::from_driver_2d(&description.get()?)?.run(stream)
+}
+
+#[api]
+fn hipDrvMemcpy2DUnaligned(description: In<hip_Memcpy2D>, stream: Implied) -> Result {
+    hipMemcpyParam2D(description, stream)
+}
+
+#[api]
+fn hipMemcpyParam2DAsync(description: In<hip_Memcpy2D>, stream: hipStream_t) -> Result {
+    Copy::from_driver_2d(&description.get()?)?.enqueue(stream)
+}
+
+#[api]
+fn hipDrvMemcpy3D(description: In<HIP_MEMCPY3D>, stream: Implied) -> Result {
+    Copy::from_driver_3d(&description.get()?)?.run(stream)
+}
+
+#[api]
+fn hipDrvMemcpy3DAsync(description: In<HIP_MEMCPY3D>, stream: hipStream_t) -> Result {
+    Copy::from_driver_3d(&description.get()?)?.enqueue(stream)
+}

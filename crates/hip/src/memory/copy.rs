@@ -1,0 +1,161 @@
+//! Checking and submitting a copy of any shape, and the calls that copy one row.
+
+use std::ffi::c_int;
+
+use hip_macros::api;
+use hip_sys::*;
+use rocdev::raw::Transfer;
+use rocdev::{Device, Stream};
+
+use super::pointer::is_synchronous;
+use crate::c::Address;
+use crate::error::{Error, Result, require};
+use crate::stream::{self, Implied};
+use crate::{device, probe};
+
+/// A copy, and the direction that the program says it has.
+#[derive(Clone, Copy, Debug)]
+pub struct Copy {
+    pub transfer: Transfer,
+    pub kind: hipMemcpyKind,
+}
+
+impl Copy {
+    #[inline]
+    pub fn new(transfer: Transfer, kind: hipMemcpyKind) -> Result<Self> {
+        match kind {
+            ..=hipMemcpyDefault | hipMemcpyDeviceToDeviceNoCU => Ok(Self { transfer, kind }),
+            _ => Err(Error::InvalidMemcpyDirection),
+        }
+    }
+
+    #[inline]
+    pub fn linear(to: Address, from: Address, size: usize, kind: hipMemcpyKind) -> Result<Self> {
+        Self::new(Transfer::linear(to, from, size), kind)
+    }
+
+    /// Copies in stream order.
+    #[inline]
+    pub fn enqueue(&self, stream: hipStream_t) -> Result {
+        self.enqueue_on(&*stream::resolve(stream)?)
+    }
+
+    #[inline]
+    pub fn enqueue_on(&self, stream: &Stream) -> Result {
+        self.check_kind(stream.device())?;
+        // SAFETY: HIP requires the program to leave both ends alone until the copy is done.
+        Ok(unsafe { stream.copy_raw(&self.transfer) }?)
+    }
+
+    /// Copies in stream order, and waits unless the copy is within one GPU's memory.
+    #[inline]
+    pub fn run(&self, stream: hipStream_t) -> Result {
+        let stream = stream::resolve(stream)?;
+        self.check_kind(stream.device())?;
+        // SAFETY: as in `enqueue_on`.
+        unsafe { stream.copy_raw_blocking(&self.transfer) }?;
+        if is_synchronous(self.transfer.to.address) || is_synchronous(self.transfer.from.address) {
+            stream.synchronize()?;
+        }
+        Ok(())
+    }
+
+    /// The addresses decide how a copy goes, so a wrong kind is harmless as a rule. But an end that
+    /// is said to be on a device, and is in no allocation, is likely a pointer that has been freed.
+    #[inline]
+    pub fn check_kind(&self, device: Device) -> Result {
+        let (to, from) = (self.transfer.to.address, self.transfer.from.address);
+        let memory = device.runtime().memory();
+        let known =
+            |end| memory.inspect(end, |_, _| ()).is_some() || memory.find_foreign(end).is_some();
+        let check = |end, other| {
+            let is_host_memory = || !memory.was_freed(end) && probe::ends_are_readable(end, 1);
+            let may_use_host_memory = || known(other) || device.properties().pageable_access;
+            require(known(end) || may_use_host_memory() && is_host_memory())
+        };
+        match self.kind {
+            _ if self.transfer.extent.is_empty() => Ok(()),
+            hipMemcpyHostToHost | hipMemcpyDefault => Ok(()),
+            hipMemcpyHostToDevice => check(to, from),
+            hipMemcpyDeviceToHost => check(from, to),
+            _ => check(to, from).and(check(from, to)),
+        }
+    }
+}
+
+#[api(spt)]
+fn hipMemcpy(
+    to: Address,
+    from: Address,
+    size: usize,
+    kind: hipMemcpyKind,
+    stream: Implied,
+) -> Result {
+    Copy::linear(to, from, size, kind)?.run(stream)
+}
+
+#[api]
+fn hipMemcpyWithStream(
+    to: Address,
+    from: Address,
+    size: usize,
+    kind: hipMemcpyKind,
+    stream: hipStream_t,
+) -> Result {
+    Copy::linear(to, from, size, kind)?.run(stream)
+}
+
+#[api(spt)]
+fn hipMemcpyAsync(
+    to: Address,
+    from: Address,
+    size: usize,
+    kind: hipMemcpyKind,
+    stream: hipStream_t,
+) -> Result {
+    Copy::linear(to, from, size, kind)?.enqueue(stream)
+}
+
+macro_rules! directed_copies {
+    ($($blocking:ident $asynchronous:ident $kind:ident;)*) => {$(
+        #[api]
+        fn $blocking(to: Address, from: Address, size: usize, stream: Implied) -> Result {
+            hipMemcpy(to, from, size, $kind, stream)
+        }
+
+        #[api]
+        fn $asynchronous(to: Address, from: Address, size: usize, stream: hipStream_t) -> Result {
+            hipMemcpyAsync(to, from, size, $kind, stream)
+        }
+    )*};
+}
+
+directed_copies! {
+    hipMemcpyHtoD hipMemcpyHtoDAsync hipMemcpyHostToDevice;
+    hipMemcpyDtoH hipMemcpyDtoHAsync hipMemcpyDeviceToHost;
+    hipMemcpyDtoD hipMemcpyDtoDAsync hipMemcpyDeviceToDevice;
+}
+
+/// The host does not wait. The copy takes its turn in the null streams of both devices.
+#[api]
+fn hipMemcpyPeer(to: Address, to_id: c_int, from: Address, from_id: c_int, size: usize) -> Result {
+    let ends = [device::by_id(to_id)?.null_stream()?, device::by_id(from_id)?.null_stream()?];
+    let stream = device::current()?.null_stream()?;
+    let others = || ends.into_iter().filter(|end| *end != stream);
+    others().try_for_each(|other| stream.wait_for(&other.event()?))?;
+    Copy::linear(to, from, size, hipMemcpyDeviceToDevice)?.enqueue_on(stream)?;
+    Ok(others().try_for_each(|other| other.wait_for(&stream.event()?))?)
+}
+
+#[api]
+fn hipMemcpyPeerAsync(
+    to: Address,
+    to_id: c_int,
+    from: Address,
+    from_id: c_int,
+    size: usize,
+    stream: hipStream_t,
+) -> Result {
+    device::by_id(to_id).and(device::by_id(from_id))?;
+    hipMemcpyAsync(to, from, size, hipMemcpyDeviceToDevice, stream)
+}

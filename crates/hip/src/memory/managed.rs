@@ -1,0 +1,135 @@
+//! Managed memory: allocation, advice and prefetches.
+
+use std::ffi::{c_int, c_uint};
+
+use hip_macros::api;
+use hip_sys::*;
+use rocdev::raw::{Kind, Placement};
+use rocdev::{Advice, Grain, Location};
+
+use super::allocate::allocate;
+use super::pointer;
+use crate::c::{Address, In, Out, int};
+use crate::error::{Error, Recode, Result, require};
+use crate::{device, stream};
+
+fn location(id: c_int) -> Result<Location> {
+    match id {
+        hipCpuDeviceId => Ok(Location::Host),
+        _ => Ok(Location::Device(device::by_id(id)?.index())),
+    }
+}
+
+fn id_of(location: Option<Location>) -> c_int {
+    match location {
+        Some(Location::Host) => hipCpuDeviceId,
+        Some(Location::Device(index)) => int(index),
+        None => hipInvalidDeviceId,
+    }
+}
+
+#[api]
+fn hipMallocManaged(address: Out<Address>, size: usize, flags: c_uint) -> Result {
+    require(size > 0 && matches!(flags, hipMemAttachGlobal | hipMemAttachHost))?;
+    allocate(address, Placement::Managed, size, 0)
+}
+
+#[api]
+fn hipMemPrefetchAsync(address: Address, size: usize, id: c_int, stream: hipStream_t) -> Result {
+    require(address != 0 && size > 0)?;
+    Ok(stream::resolve(stream)?.prefetch_raw(address, size, location(id)?)?)
+}
+
+#[api]
+fn hipMemAdvise(address: Address, size: usize, advice: hipMemoryAdvise, id: c_int) -> Result {
+    let advice = match (advice, location(id)) {
+        (hipMemAdviseSetReadMostly, _) => Advice::ReadMostly(true),
+        (hipMemAdviseUnsetReadMostly, _) => Advice::ReadMostly(false),
+        (_, Err(error)) => return Err(error),
+        (hipMemAdviseSetPreferredLocation, Ok(at)) => Advice::PreferredLocation(Some(at)),
+        (hipMemAdviseUnsetPreferredLocation, _) => Advice::PreferredLocation(None),
+        (hipMemAdviseSetAccessedBy, Ok(by)) => Advice::AccessedBy(by, true),
+        (hipMemAdviseUnsetAccessedBy, Ok(by)) => Advice::AccessedBy(by, false),
+        (hipMemAdviseSetCoarseGrain, _) => Advice::CoarseGrain(true),
+        (hipMemAdviseUnsetCoarseGrain, _) => Advice::CoarseGrain(false),
+        _ => return Err(Error::InvalidValue),
+    };
+    let device = device::current()?;
+    Ok(device.runtime().memory().advise(device.index(), address, size, advice)?)
+}
+
+#[api]
+fn hipMemRangeGetAttribute(
+    values: Out<c_int>,
+    capacity: usize,
+    which: hipMemRangeAttribute,
+    address: Address,
+    size: usize,
+) -> Result {
+    let room = capacity / size_of::<c_int>();
+    require(!values.is_null() && room > 0 && capacity.is_multiple_of(size_of::<c_int>()))?;
+    require(room == 1 || which == hipMemRangeAttributeAccessedBy)?;
+    let found =
+        range_attribute(which, address, size).recode(Error::NotSupported, Error::InvalidValue);
+    values.set_each(found?.into_iter().chain(std::iter::repeat(hipInvalidDeviceId)).take(room))
+}
+
+fn range_attribute(
+    which: hipMemRangeAttribute,
+    address: Address,
+    size: usize,
+) -> Result<Vec<c_int>> {
+    let memory = device::runtime()?.memory();
+    Ok(vec![match which {
+        hipMemRangeAttributeReadMostly => memory.is_read_mostly(address, size)?.into(),
+        hipMemRangeAttributePreferredLocation => id_of(memory.preferred_location(address, size)?),
+        hipMemRangeAttributeLastPrefetchLocation => id_of(memory.prefetch_location(address, size)?),
+        hipMemRangeAttributeCoherencyMode => int(match memory.grain_of(address, size)? {
+            Some(Grain::Coarse) => hipMemRangeCoherencyModeCoarseGrain,
+            Some(_) => hipMemRangeCoherencyModeFineGrain,
+            None => hipMemRangeCoherencyModeIndeterminate,
+        }),
+        hipMemRangeAttributeAccessedBy => {
+            return Ok(memory.accessed_by(address, size)?.into_iter().map(int).collect());
+        }
+        _ => return Err(Error::InvalidValue),
+    }])
+}
+
+#[api]
+fn hipMemRangeGetAttributes(
+    values: In<Out<c_int>>,
+    capacities: In<usize>,
+    which: In<hipMemRangeAttribute>,
+    count: usize,
+    address: Address,
+    size: usize,
+) -> Result {
+    require(count > 0)?;
+    pointer::find(address)?;
+    (0..count).try_for_each(|at| {
+        hipMemRangeGetAttribute(values.at(at)?, capacities.at(at)?, which.at(at)?, address, size)
+    })
+}
+
+/// Managed memory is always accessible to every stream and to the host, which is more than any
+/// attachment asks for. So only the arguments are checked.
+#[api]
+fn hipStreamAttachMemAsync(
+    stream: hipStream_t,
+    address: Address,
+    size: usize,
+    flags: c_uint,
+) -> Result {
+    require(address != 0)?;
+    let stream = stream::resolve(stream)?;
+    require(match flags {
+        hipMemAttachGlobal | hipMemAttachHost => true,
+        hipMemAttachSingle => !stream.is_null(),
+        _ => false,
+    })?;
+    require(match pointer::find(address) {
+        Ok((object, _)) => object.kind() != Kind::Managed || size == 0 || size == object.size(),
+        Err(_) => size > 0 && stream.device().properties().pageable_access,
+    })
+}

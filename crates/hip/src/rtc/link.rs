@@ -1,0 +1,147 @@
+//! Linking bitcode into a code object for the current device.
+
+use std::ffi::{OsStr, c_char, c_uint, c_void};
+use std::os::unix::ffi::OsStrExt;
+
+use compiler::{File, Job, Kind};
+use hip_sys::*;
+use parking_lot::Mutex;
+
+use super::{Failure, Result, enter, options};
+use crate::c::{In, Out, Text};
+use crate::error::Error;
+use crate::handle::{Table, Tag};
+
+static LINKS: Table<ihiprtcLinkState, Mutex<Link>> = Table::new(Tag::RtcLink);
+
+#[derive(Default)]
+struct Link {
+    options: Vec<String>,
+    /// The address and size of the caller's buffer for diagnostics.
+    error_log: (usize, usize),
+    inputs: Vec<File>,
+    code: Vec<u8>,
+}
+
+impl Link {
+    /// Each value is a number or a pointer, as its option says. Options for NVIDIA's linker that
+    /// mean nothing to AMD's are ignored.
+    fn new(names: &[hiprtcJIT_option], values: &[usize]) -> Result<Self> {
+        let value = |name| Some(values[names.iter().rposition(|given| *given == name)?]);
+        let pointer = |name| match value(name) {
+            Some(0) => Err(Failure(HIPRTC_ERROR_INVALID_OPTION)),
+            other => Ok(other.unwrap_or(0)),
+        };
+        pointer(HIPRTC_JIT_INFO_LOG_BUFFER)?;
+        let level =
+            value(HIPRTC_JIT_OPTIMIZATION_LEVEL).map_or(3, |level| (level as c_uint).min(3));
+        let mut options = vec![format!("-O{level}")];
+        // SAFETY: the caller promises that this option's value is an array of strings.
+        let extra = unsafe { In::new(pointer(HIPRTC_JIT_IR_TO_ISA_OPT_EXT)? as *const Text) };
+        for option in extra.slice(value(HIPRTC_JIT_IR_TO_ISA_OPT_COUNT_EXT).unwrap_or(0))? {
+            options.push(option.text()?);
+        }
+        options.extend(options::from_environment("HIPRTC_LINK_OPTIONS_APPEND"));
+        let log_size = value(HIPRTC_JIT_ERROR_LOG_BUFFER_SIZE_BYTES).unwrap_or(0) as c_uint;
+        let error_log = (pointer(HIPRTC_JIT_ERROR_LOG_BUFFER)?, log_size as usize);
+        Ok(Self { options, error_log, ..Self::default() })
+    }
+
+    fn add(&mut self, kind: Kind, content: Vec<u8>) {
+        // comgr unpacks bundles into files, whose names must differ and end as it expects.
+        let extension = if kind == Kind::BundleArchive { "a" } else { "bc" };
+        let name = format!("input{}.{extension}", self.inputs.len());
+        self.inputs.push(File { kind, name, content });
+    }
+
+    fn complete(&mut self) -> std::result::Result<(), String> {
+        let mut job = Job::new(current_target()?, self.options.clone());
+        self.code = job.link(&self.inputs).map_err(|error| format!("{}{error}", job.log()))?;
+        Ok(())
+    }
+}
+
+/// The target id of the calling thread's device.
+pub fn current_target() -> std::result::Result<String, String> {
+    let device = crate::device::current();
+    let device = device.map_err(|_| "there is no GPU to build for; pass --offload-arch")?;
+    Ok(device.properties().target.clone())
+}
+
+fn kind(input: hiprtcJITInputType) -> Result<Kind> {
+    match input {
+        HIPRTC_JIT_INPUT_LLVM_BITCODE => Ok(Kind::Bitcode),
+        HIPRTC_JIT_INPUT_LLVM_BUNDLED_BITCODE => Ok(Kind::BitcodeBundle),
+        HIPRTC_JIT_INPUT_LLVM_ARCHIVES_OF_BUNDLED_BITCODE => Ok(Kind::BundleArchive),
+        _ => Err(Failure(HIPRTC_ERROR_INVALID_INPUT)),
+    }
+}
+
+fn with(link: hiprtcLinkState, body: impl FnOnce(&mut Link) -> Result) -> hiprtcResult {
+    enter(|| body(&mut LINKS.get(link).ok_or(Error::InvalidHandle)?.lock()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hiprtcLinkCreate(
+    count: c_uint,
+    names: In<hiprtcJIT_option>,
+    values: In<usize>,
+    link: Out<hiprtcLinkState>,
+) -> hiprtcResult {
+    enter(|| {
+        let new = Link::new(names.slice(count as usize)?, values.slice(count as usize)?)?;
+        Ok(link.required()?.set(LINKS.insert(new.into())?)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hiprtcLinkDestroy(link: hiprtcLinkState) -> hiprtcResult {
+    enter(|| Ok(LINKS.remove(link).map(drop).ok_or(Error::InvalidHandle)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hiprtcLinkAddFile(
+    link: hiprtcLinkState,
+    input: hiprtcJITInputType,
+    path: Text,
+) -> hiprtcResult {
+    with(link, |link| {
+        let kind = kind(input)?;
+        let content = std::fs::read(OsStr::from_bytes(path.c_str()?.to_bytes()));
+        link.add(kind, content.map_err(|_| Failure(HIPRTC_ERROR_PROGRAM_CREATION_FAILURE))?);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hiprtcLinkAddData(
+    link: hiprtcLinkState,
+    input: hiprtcJITInputType,
+    data: In<u8>,
+    size: usize,
+) -> hiprtcResult {
+    with(link, |link| {
+        crate::error::require(size > 0)?;
+        link.add(kind(input)?, data.slice(size)?.into());
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hiprtcLinkComplete(
+    link: hiprtcLinkState,
+    code: Out<*const c_void>,
+    size: Out<usize>,
+) -> hiprtcResult {
+    with(link, |link| {
+        let (code, size) = (code.required()?, size.required()?);
+        link.complete().map_err(|cause| {
+            tracing::error!(target: "rocdev::api", "{cause}");
+            // SAFETY: the caller promises that the buffer lasts as long as the link does.
+            let log = unsafe { Out::new(link.error_log.0 as *mut c_char) };
+            let _ = log.set_text(&cause, link.error_log.1);
+            Failure(HIPRTC_ERROR_LINKING)
+        })?;
+        Ok(code.set(link.code.as_ptr().cast()).and(size.set(link.code.len()))?)
+    })
+}

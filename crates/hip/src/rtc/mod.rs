@@ -1,0 +1,63 @@
+//! hiprtc: compiling and linking device code at run time.
+
+mod link;
+mod options;
+mod program;
+
+use std::ffi::{c_char, c_int};
+
+use hip_sys::*;
+
+use crate::c::Out;
+use crate::entry::{c_text, guard};
+use crate::error::Error;
+
+/// A `hiprtcResult` other than success.
+struct Failure(hiprtcResult);
+
+type Result<T = ()> = std::result::Result<T, Failure>;
+
+/// The parameter types refuse a null pointer with a HIP error.
+impl From<Error> for Failure {
+    fn from(_: Error) -> Self {
+        Self(HIPRTC_ERROR_INVALID_INPUT)
+    }
+}
+
+fn enter(body: impl FnOnce() -> Result) -> hiprtcResult {
+    match guard(Err(Failure(HIPRTC_ERROR_INTERNAL_ERROR)), body) {
+        Ok(()) => HIPRTC_SUCCESS,
+        Err(Failure(result)) => result,
+    }
+}
+
+fn count(number: c_int) -> Result<usize> {
+    number.try_into().map_err(|_| Failure(HIPRTC_ERROR_INVALID_INPUT))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hiprtcVersion(major: Out<c_int>, minor: Out<c_int>) -> hiprtcResult {
+    // AMD's library claims to be NVRTC 9.0.
+    enter(|| Ok(major.set(9).and(minor.set(0))?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hiprtcGetErrorString(result: hiprtcResult) -> *const c_char {
+    macro_rules! name_among {
+        ($($name:ident)*) => {
+            match result {
+                $($name => c_text!(stringify!($name)),)*
+                _ => c"Invalid HIPRTC error code",
+            }
+        };
+    }
+    let name = name_among!(
+        HIPRTC_SUCCESS HIPRTC_ERROR_OUT_OF_MEMORY HIPRTC_ERROR_PROGRAM_CREATION_FAILURE
+        HIPRTC_ERROR_INVALID_INPUT HIPRTC_ERROR_INVALID_PROGRAM HIPRTC_ERROR_INVALID_OPTION
+        HIPRTC_ERROR_COMPILATION HIPRTC_ERROR_BUILTIN_OPERATION_FAILURE
+        HIPRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION
+        HIPRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID
+        HIPRTC_ERROR_INTERNAL_ERROR HIPRTC_ERROR_LINKING
+    );
+    name.as_ptr()
+}

@@ -1,0 +1,52 @@
+//! From hiprtc's options to clang's.
+
+use std::env;
+
+use crate::version::{MAJOR, MINOR, PATCH};
+
+/// The name under which the built-in header is included.
+pub const HEADER: &str = "hiprtc_runtime.h";
+
+#[derive(Debug, PartialEq)]
+pub struct Options {
+    /// The target, if the options name one.
+    pub target: Option<String>,
+    /// Whether the product is bitcode for the linker rather than a code object.
+    pub relocatable: bool,
+    pub clang: Vec<String>,
+}
+
+impl Options {
+    pub fn translate(given: impl IntoIterator<Item = String>) -> Self {
+        let (mut target, mut built_in_header, mut passed) = (None, true, Vec::new());
+        for option in given {
+            match option.split_once('=').unwrap_or((&option, "")) {
+                ("--offload-arch" | "--gpu-architecture", name) => {
+                    target.get_or_insert_with(|| name.to_owned());
+                }
+                ("--hiprtc-no-builtin-header", _) => built_in_header = false,
+                ("" | "-hip-pch", _) => {}
+                _ => passed.push(option),
+            }
+        }
+        let mut defaults = format!(
+            "-O3 -std=c++14 -Wno-gnu-line-marker -Wno-missing-prototypes \
+             --hip-version={MAJOR}.{MINOR}.{PATCH} -DHIP_VERSION_MAJOR={MAJOR} \
+             -DHIP_VERSION_MINOR={MINOR} -DHIP_VERSION_PATCH={PATCH}"
+        );
+        if built_in_header {
+            defaults += &format!(" -D__HIPCC_RTC__ -nogpuinc -include {HEADER}");
+        }
+        let relocatable = passed.iter().any(|option| option == "-fgpu-rdc");
+        Self { target, relocatable, clang: words(&defaults).chain(passed).collect() }
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split_whitespace().map(String::from)
+}
+
+/// The options that the user adds to every build through an environment variable.
+pub fn from_environment(variable: &str) -> Vec<String> {
+    words(&env::var(variable).unwrap_or_default()).collect()
+}

@@ -1,0 +1,81 @@
+//! Which HIP code stands for each error of the device layer.
+
+use rocdev::raw::{HsaError, MemoryError};
+use rocdev::{Fault, LaunchError, code_object};
+
+use crate::error::Error;
+
+impl From<rocdev::Error> for Error {
+    #[cold]
+    fn from(error: rocdev::Error) -> Self {
+        use rocdev::Error as Cause;
+        let code = match &error {
+            Cause::NotReady => return Self::NotReady,
+            Cause::Hsa(error) => of_rocr(error),
+            Cause::Memory(error) => of_memory(error),
+            Cause::Launch(error) => of_launch(error),
+            Cause::Fault(fault) => of_fault(fault),
+            Cause::NoDevice(_) => Self::NoDevice,
+            Cause::NoSuchDevice { .. } | Cause::WrongDevice { .. } => Self::InvalidDevice,
+            Cause::CodeObject(code_object::Error::NoCodeForDevice { .. }) => Self::NoBinaryForGpu,
+            Cause::CodeObject(_) | Cause::Printf(_) => Self::InvalidImage,
+            Cause::NoSuchSymbol { .. } => Self::NotFound,
+            Cause::Unsupported(_) => Self::NotSupported,
+            Cause::Untimed => Self::InvalidHandle,
+            Cause::WouldDeadlock => Self::IllegalState,
+            Cause::NoThread(_) => Self::OutOfMemory,
+            _ => Self::InvalidValue,
+        };
+        code.because(error)
+    }
+}
+
+impl From<MemoryError> for Error {
+    fn from(error: MemoryError) -> Self {
+        rocdev::Error::from(error).into()
+    }
+}
+
+impl From<LaunchError> for Error {
+    fn from(error: LaunchError) -> Self {
+        rocdev::Error::from(error).into()
+    }
+}
+
+fn of_rocr(error: &HsaError) -> Error {
+    match error {
+        HsaError::NotInstalled(_) => Error::InsufficientDriver,
+        _ if error.is_exhaustion() => Error::OutOfMemory,
+        _ => Error::InvalidValue,
+    }
+}
+
+fn of_memory(error: &MemoryError) -> Error {
+    match error {
+        MemoryError::Exhausted { .. } => Error::OutOfMemory,
+        MemoryError::Overlap(_) => Error::HostMemoryAlreadyRegistered,
+        MemoryError::Unreachable { .. } => Error::InvalidDevice,
+        MemoryError::Unsupported(_) => Error::NotSupported,
+        MemoryError::Hsa(error) => of_rocr(error),
+        _ => Error::InvalidValue,
+    }
+}
+
+fn of_launch(error: &LaunchError) -> Error {
+    match error {
+        LaunchError::GridTooLarge | LaunchError::GroupTooLarge(_) => Error::InvalidConfiguration,
+        LaunchError::OverLaunchBounds(_) | LaunchError::WrongGroup(_) => Error::LaunchFailure,
+        LaunchError::TooMuchScratch(_) => Error::LaunchOutOfResources,
+        LaunchError::NotResident { .. } => Error::CooperativeLaunchTooLarge,
+        _ => Error::InvalidValue,
+    }
+}
+
+fn of_fault(fault: &Fault) -> Error {
+    match fault {
+        Fault::IllegalAddress { .. } | Fault::OutsideApertures => Error::IllegalAddress,
+        Fault::OutOfScratch => Error::LaunchOutOfResources,
+        Fault::Forked => Error::NotInitialized,
+        _ => Error::LaunchFailure,
+    }
+}
