@@ -24,7 +24,7 @@ pub fn run_doc_tests(filters: &[String]) -> Result<Tally> {
 fn count(cargo: &mut Command, filters: &[String]) -> Result<Tally> {
     cargo.args(["--no-fail-fast", "--"]).args(filters);
     // Tests that compare with LLVM find its tools there.
-    cargo.env("ROCM_PATH", toolchain().root());
+    cargo.env("ROCM_PATH", toolchain().root()).env("ROCDEV_DIST", dist());
     let mut child = cargo.stdout(Stdio::piped()).spawn().context("cannot start cargo")?;
     let mut tally = Tally::default();
     for line in BufReader::new(child.stdout.take().context("no pipe")?).split(b'\n') {
