@@ -132,6 +132,7 @@ impl Waiter {
             match schedule.next(Instant::now) {
                 Pause::Spin => hint::spin_loop(),
                 Pause::Yield => thread::yield_now(),
+                Pause::Nap(nap) => thread::sleep(nap),
                 Pause::Sleep(nap) => sleep(nap),
             }
         }
@@ -155,6 +156,8 @@ impl Waiter {
 enum Pause {
     Spin,
     Yield,
+    Nap(Duration),
+    /// Until an interrupt; for this long if there can be none.
     Sleep(Duration),
 }
 
@@ -179,7 +182,9 @@ impl Schedule {
         if !self.spin_left {
             let nap = self.nap;
             self.nap = (nap * 2).min(NAPS[1]);
-            return Pause::Sleep(nap);
+            // ROCr's own polling would be all of a short wait that was asked not to spin.
+            let naps_first = self.spin_limit.is_zero() && nap < NAPS[1];
+            return if naps_first { Pause::Nap(nap) } else { Pause::Sleep(nap) };
         }
         self.polls = (self.polls + 1) % POLLS_PER_ROUND;
         if self.polls != 0 {
@@ -207,7 +212,9 @@ mod tests {
     }
 
     fn polls_before_sleeping(policy: WaitPolicy) -> Option<usize> {
-        pauses(policy).take(1_000_000).position(|pause| matches!(pause, Pause::Sleep(_)))
+        pauses(policy)
+            .take(1_000_000)
+            .position(|pause| matches!(pause, Pause::Nap(_) | Pause::Sleep(_)))
     }
 
     #[test]
@@ -218,9 +225,9 @@ mod tests {
     }
 
     #[test]
-    fn naps_grow_up_to_a_limit() {
+    fn a_blocking_wait_naps_before_it_lets_rocr_poll() {
         let naps: Vec<_> = pauses(WaitPolicy::Blocking).take(20).collect();
-        assert_eq!(naps[..2], [Pause::Sleep(NAPS[0]), Pause::Sleep(2 * NAPS[0])]);
+        assert_eq!(naps[..2], [Pause::Nap(NAPS[0]), Pause::Nap(2 * NAPS[0])]);
         assert_eq!(naps[19], Pause::Sleep(NAPS[1]));
     }
 }
