@@ -8,12 +8,13 @@ use crate::float::Half;
 /// The widest vector instructions that lane loops may use.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Simd {
-    /// Only ever set after detection.
+    // Only ever set after detection.
     avx2: bool,
+    avx512: bool,
 }
 
 impl Simd {
-    pub const BASELINE: Self = Self { avx2: false };
+    pub const BASELINE: Self = Self { avx2: false, avx512: false };
 
     pub fn detect() -> Self {
         let avx2 = is_x86_feature_detected!("avx2")
@@ -23,7 +24,12 @@ impl Simd {
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("lzcnt")
             && is_x86_feature_detected!("popcnt");
-        Self { avx2 }
+        let avx512 = avx2
+            && is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512vl");
+        Self { avx2, avx512 }
     }
 
     /// Calls `work`, which must be `#[inline(always)]`, compiled for these instructions. What it
@@ -34,12 +40,21 @@ impl Simd {
         fn avx2<S: ?Sized, R>(state: &mut S, work: impl FnOnce(&mut S) -> R) -> R {
             work(state)
         }
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt")]
+        fn avx512<S: ?Sized, R>(state: &mut S, work: impl FnOnce(&mut S) -> R) -> R {
+            work(state)
+        }
         #[inline(never)]
         fn baseline<S: ?Sized, R>(state: &mut S, work: impl FnOnce(&mut S) -> R) -> R {
             work(state)
         }
-        // SAFETY: `detect` found each of the features.
-        if self.avx2 { unsafe { avx2(state, work) } } else { baseline(state, work) }
+        match self {
+            // SAFETY: `detect` found each of the features.
+            Self { avx512: true, .. } => unsafe { avx512(state, work) },
+            // SAFETY: `detect` found each of the features.
+            Self { avx2: true, .. } => unsafe { avx2(state, work) },
+            _ => baseline(state, work),
+        }
     }
 
     /// Converts the f16 in each value's low half to f32.

@@ -62,6 +62,12 @@ fn local_data_share() {
         ("v_mov_b32 v1, 0; ds_write_b32 v1, v1; v_mov_b32 v2, 4; ds_inc_rtn_u32 v8, v1, v2", |lane| lane % 5),
         ("v_mov_b32 v1, 0; ds_write_b32 v1, v1; v_add_u32 v2, 1, v0; ds_cmpst_rtn_b32 v8, v1, v0, v2", |lane| lane),
         ("v_lshlrev_b32 v1, 2, v0; ds_write_b32 v1, v8; v_mov_b32 v2, 0xff; ds_mskor_b32 v1, v2, v0; ds_read_b32 v8, v1", |lane| 0xdddd_dd00 | lane),
+        ("v_mov_b32 v1, 0; ds_write_b32 v1, v1; v_mov_b32 v2, 4; ds_dec_rtn_u32 v8, v1, v2", |lane| (65 - lane) % 5),
+        ("v_mov_b32 v1, 0; ds_write_b32 v1, v1; v_mov_b32 v2, 4; ds_rsub_rtn_u32 v8, v1, v2", |lane| lane % 2 * 4),
+        ("v_mov_b32 v1, 0; ds_write_b32 v1, v1; v_mov_b32 v2, 2; v_mov_b32 v3, 4; ds_wrap_rtn_b32 v8, v1, v2, v3", |lane| [0, 4, 2][lane as usize % 3]),
+        ("v_mul_u32_u24 v1, 12, v0; v_mov_b32 v2, v0; ds_write_b96 v1, v[0:2]; ds_read_b96 v[6:8], v1", |lane| lane),
+        ("v_lshlrev_b32 v1, 4, v0; ds_write2_b64 v1, v[2:3], v[0:1] offset1:1; ds_read2_b64 v[6:9], v1 offset1:1", |lane| lane),
+        ("v_lshlrev_b32 v1, 3, v0; ds_write_b64 v1, v[0:1]; ds_condxchg32_rtn_b64 v[2:3], v1, v[4:5]; ds_read_b32 v8, v1", |_| 0x5ddd_dddd),
         ("v_lshlrev_b32 v1, 3, v0; ds_write2_b32 v1, v1, v0 offset1:1; ds_wrxchg2_rtn_b32 v[8:9], v1, v2, v3 offset0:1", |lane| lane),
     ]);
 }

@@ -28,6 +28,12 @@ const CASES: &[Case] = &[
     ("s_movk_i32 s8, 0x8000; s_mulk_i32 s8, -2; s_addk_i32 s8, -1", 0, 0, 0xffff, false),
     ("s_cmpk_eq_u32 s2, 0xffff; s_cmovk_i32 s8, 7", 0xffff, 0, 7, true),
     ("s_cmpk_eq_i32 s2, 0xffff; s_cmov_b32 s8, 7", 0xffff, 0, 0, false),
+    ("s_nand_b32 s8, s2, s4; s_nor_b32 s9, s2, s4", 3, 5, 0xffff_fff8_ffff_fffe, true),
+    ("s_orn2_b32 s8, s2, s4; s_xnor_b32 s9, s2, s4", 3, 5, 0xffff_fff9_ffff_fffb, true),
+    ("s_sext_i32_i8 s8, s2; s_pack_hh_b32_b16 s9, s2, s4", 0x7_0080, 9 << 16, 0x9_0007_ffff_ff80, false),
+    ("s_flbit_i32_i64 s8, s[2:3]; s_bcnt0_i32_b64 s9, s[2:3]", 6, 0, 62 << 32 | 61, true),
+    ("s_mov_b64 exec, 3; s_orn1_saveexec_b64 s[6:7], s[2:3]; s_mov_b64 s[8:9], exec", 5, 0, !4, true),
+    ("s_mov_b64 vcc, 0; s_cbranch_vccz 1; s_mov_b32 s8, 1; s_cmpk_lt_i32 s2, 0", 1 << 31, 0, 0, true),
     // A literal is extended by the operation's type; an inline constant has its precision.
     ("s_mov_b64 s[8:9], 0xfffffff0", 0, 0, 0xffff_fff0, false),
     ("s_ashr_i64 s[8:9], 0x80000000, 0", 0, 0, 0xffff_ffff_8000_0000, true),

@@ -130,6 +130,44 @@ fn operations() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn half_precision() {
+    check(&[
+        ("v_rcp_f16 v8, 4.0; v_rsq_f16 v9, 4.0", [0; 3], 0x3800_0000_3400),
+        ("v_exp_f16 v8, 4.0; v_log_f16 v9, 0.5", [0; 3], 0xbc00_0000_4c00),
+        ("v_sin_f16 v8, v2; v_cos_f16 v9, 0.5", [0x3400, 0, 0], 0xbc00_0000_3c00),
+        ("v_ceil_f16 v8, v2; v_trunc_f16 v9, v2", [0x3e00, 0, 0], 0x3c00_0000_4000),
+        ("v_fract_f16 v8, -v2; v_subrev_f16 v9, 0.5, v2", [0x3d00, 0, 0], 0x3a00_0000_3a00),
+        ("v_frexp_mant_f16 v8, v2; v_frexp_exp_i16_f16 v9, v2", [3, 0, 0], 0xffea_0000_3a00),
+        ("v_ldexp_f16 v8, 1.0, v2; v_cvt_u16_f16 v9, 4.0", [0xffe8, 0, 0], 0x4_0000_0001),
+        ("v_cvt_norm_i16_f16 v8, -1.0; v_cvt_pknorm_u16_f16 v9, -1.0, 2.0", [0; 3], 0xffff_0000_0000_8001),
+        ("v_min3_f16 v8, 1.0, -2.0, 4.0; v_med3_f16 v9, 1.0, -2.0, 4.0", [0; 3], 0xdddd_3c00_dddd_c000),
+        ("v_pack_b32_f16 v8, -v2, v2 op_sel:[1,0,0]; v_pk_max_f16 v9, v2, 0", [0x3c00_c000, 0, 0], 0x3c00_0000_c000_bc00),
+        // The square of 1 + 2^-10 has a last bit that only the fused form keeps.
+        ("v_mad_legacy_f16 v8, v2, v2, v4; v_fma_legacy_f16 v9, v2, v2, v4", [0x3c01, 0xbc02, 0], 0x10 << 32),
+        // The product is a tie, which the tiny addend decides.
+        ("v_fma_legacy_f16 v8, v2, v4, v6", [0x5c03, 0x3e00, 1], 0x5e05),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn uncommon_integer_operations() {
+    check(&[
+        ("v_xnor_b32 v8, 1, v2; v_xad_u32 v9, v2, 1, 10", [3, 0, 0], 0xc_ffff_fffd),
+        ("v_bfm_b32 v8, 4, 8; v_mul_hi_u32_u24 v9, -1, -1", [0; 3], 0xffff_0000_0f00),
+        ("v_min3_i32 v8, 1, -2, 3; v_max3_u32 v9, 1, -2, 3", [0; 3], 0xffff_fffe_ffff_fffe),
+        ("v_mad_i32_i16 v8, v2, v2, 1 op_sel:[1,0,0,0]; v_subrev_u16 v9, 1, v2", [0xffff_0005, 0, 0], 0x4_ffff_fffc),
+        ("v_pk_mad_i16 v8, v2, v2, v2 clamp; v_pk_mul_lo_u16 v9, v2, v2", [0x0101_fffd, 0, 0], 0x0201_0009_7fff_0006),
+        ("v_cvt_pk_i16_i32 v8, v2, -5; v_cvt_pk_u16_u32 v9, v2, 5", [1 << 16, 0, 0], 0x5_ffff_fffb_7fff),
+        ("v_sat_pk_u8_i16 v8, v2; v_sad_u16 v9, v2, 2, 1", [0x0100_ffff, 0, 0], 0x1_00fe_0000_ff00),
+        ("v_sad_hi_u8 v8, 5, 2, 1; v_sad_u32 v9, 2, 5, 1", [0; 3], 0x4_0003_0001),
+        ("v_dot8_u32_u4 v8, -1, -1, 0; v_dot2_u32_u16 v9, v2, v2, 0", [0x2_0003, 0, 0], 13 << 32 | 1800),
+        ("v_cvt_f32_ubyte3 v8, v2; v_cvt_flr_i32_f32 v9, -0.5", [0x8100_0000, 0, 0], 0xffff_ffff << 32 | f(129.0)),
+    ]);
+}
+
+#[test]
 fn every_half_survives_conversion_and_ties_go_to_even() {
     let _nearest = FloatEnvironment::enter(0);
     for bits in 0..0x7c00_u16 {
