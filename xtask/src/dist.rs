@@ -10,7 +10,7 @@ use rocdev_tests::{target_folder, workspace};
 use crate::{cargo, succeed};
 
 /// Each of cargo's outputs, and its place in the folder.
-const BUILT: [(&str, &str); 3] = [
+const BUILT: [(&str, &str); 4] = [
     ("rocdev", "bin/rocdev"),
     ("rocdev-libamdhip64", "lib/libamdhip64.so.6"),
     ("rocdev-libsim", "lib/librocdev_sim.so"),
