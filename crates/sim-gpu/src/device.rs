@@ -46,6 +46,8 @@ pub struct Device {
     pub(crate) counters: Counters,
     pub(crate) pinning: Option<Pinning>,
     pub(crate) observers: &'static [Box<dyn Observer>],
+    /// Whether any observer wants polling.
+    pub(crate) is_polled: bool,
     pub(crate) inbox: Inbox,
     pub(crate) workers: Workers,
     code_generation: AtomicU64,
@@ -68,6 +70,7 @@ impl Device {
             counters,
             pinning: options.pinning,
             observers,
+            is_polled: observers.iter().any(|observer| observer.wants_polling()),
             inbox: Inbox::default(),
             workers: Workers::new(options.workers),
             code_generation: AtomicU64::new(0),
@@ -99,6 +102,7 @@ impl Device {
     pub fn destroy_queue(&self, queue: &Queue) {
         queue.stop();
         self.memory.shoot_down();
+        self.observers.iter().for_each(|observer| observer.stopped(queue, false));
     }
 
     /// Cuts short the command processor's sleep, since work is likely to be waiting.

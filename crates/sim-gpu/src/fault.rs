@@ -69,6 +69,7 @@ impl Stop {
     /// Stops `queue` and tells the host. The queue's unfinished packets never complete.
     pub fn report(self, device: &Device, bus: &mut Bus<'_>, queue: &Queue) {
         queue.stop();
+        device.observers.iter().for_each(|observer| observer.stopped(queue, true));
         device.counters.add(Counter::Faults, 1);
         let is_aql = queue.layout().kind == QueueKind::Aql;
         let delivery = match self {

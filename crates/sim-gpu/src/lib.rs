@@ -13,6 +13,7 @@ mod backoff;
 pub mod clock;
 mod compute;
 mod counters;
+mod delay;
 mod device;
 mod fault;
 mod memory;
@@ -26,6 +27,7 @@ mod threads;
 
 pub use aql::{Packet, PacketKind, Scope};
 pub use counters::Counters;
+pub use delay::{Delay, Phase};
 pub use device::{Device, Host, Options, PRIVATE_APERTURE, SHARED_APERTURE};
 pub use memory::{
     AddressSpace, Bus, Location, MemoryFault, PAGE_BYTES, Region, SvmAttributes, SvmError,

@@ -80,7 +80,7 @@ fn serve(device: &'static Device) {
         }
         let mut progress = Progress::Idle;
         rings.retain_mut(|(queue, ring)| {
-            if ring.has_work() {
+            if device.is_polled || ring.has_work() {
                 progress = progress.max(step(&mut executor, queue, ring.as_mut()));
             }
             !queue.is_stopped()
@@ -95,8 +95,12 @@ fn serve(device: &'static Device) {
 fn step(executor: &mut Executor, queue: &Queue, ring: &mut dyn Ring) -> Progress {
     let stepped = executor.on_behalf_of(queue, |session| {
         let device = session.device;
-        if !device.observers.iter().all(|observer| observer.may_step(queue)) {
-            return Progress::WavesWaiting;
+        if device.is_polled {
+            let has_work = ring.has_work();
+            device.observers.iter().for_each(|each| each.poll(&mut session.bus, queue, has_work));
+            if !has_work {
+                return Progress::Idle;
+            }
         }
         ring.step(session).unwrap_or_else(|stop| {
             stop.report(device, &mut session.bus, queue);

@@ -7,6 +7,8 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use sim_isa::GlobalWaveSync;
 
+use crate::Packet;
+
 /// What a doorbell holds until it is first rung. Zero is a valid AQL value.
 pub(crate) const NOT_RUNG: u64 = u64::MAX;
 
@@ -40,6 +42,14 @@ pub struct QueueLayout {
     pub context_save_area: u64,
     /// The word that producers store to.
     pub doorbell: &'static AtomicU64,
+}
+
+impl QueueLayout {
+    /// The address of the slot that holds the AQL packet with this index.
+    #[inline]
+    pub fn slot_address(&self, index: u64) -> u64 {
+        self.ring + (index.wrapping_mul(Packet::BYTES) & (self.ring_bytes - 1))
+    }
 }
 
 /// A queue that the device serves.

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use sim_isa::{Dispatch, KernelDescriptor};
 use sim_machine::Gpu;
 
+use super::Packet;
 use super::control::{Control, Scratch};
-use super::{Packet, slot_address};
 use crate::compute::Grid;
 use crate::fault::{QueueError, Stop};
-use crate::{Bus, PRIVATE_APERTURE, Queue, SHARED_APERTURE};
+use crate::{Bus, Device, PRIVATE_APERTURE, Queue, SHARED_APERTURE};
 
 /// The only machine code that `sim-isa` executes.
 const EXECUTED_TARGET: &str = "gfx90a";
@@ -18,13 +18,14 @@ const SIMDS_PER_UNIT: u32 = 4;
 const VECTOR_REGISTERS_PER_SIMD: u32 = 512;
 
 pub(super) fn grid(
-    gpu: &Gpu,
+    device: &Device,
     bus: &mut Bus<'_>,
     queue: &Arc<Queue>,
     index: u64,
     packet: &Packet,
     scratch: Scratch,
 ) -> Result<Grid, Stop> {
+    let gpu = &device.gpus()[queue.layout().gpu];
     check(gpu, packet)?;
     let dispatch = Dispatch {
         kernel: KernelDescriptor::parse(packet.kernel_object(), &bus.read(packet.kernel_object())?),
@@ -33,7 +34,7 @@ pub(super) fn grid(
         group_segment_size: packet.group_segment_size(),
         private_segment_size: packet.private_segment_size(),
         kernarg_address: packet.kernarg_address(),
-        packet_address: slot_address(queue, index),
+        packet_address: queue.layout().slot_address(index),
         queue_address: Control::of(queue).0,
         dispatch_id: index,
         scratch_descriptor: scratch.descriptor,
@@ -54,6 +55,9 @@ pub(super) fn grid(
         per_unit * units.as_ref().map_or(gpu.compute_units, |list| list.len() as u32);
     if scratch.wave_bytes != 0 {
         residency = residency.min((scratch.waves / dispatch.waves_per_workgroup()).max(1));
+    }
+    for observer in device.observers {
+        residency = observer.residency(queue, &dispatch, residency);
     }
     Ok(Grid::new(queue.clone(), dispatch, packet.kernel_object(), units, residency))
 }

@@ -17,10 +17,11 @@ pub use self::packet::{Packet, PacketKind, Scope};
 pub(crate) use self::signal::Signal;
 use crate::backoff::Progress;
 use crate::compute::{Grid, Session};
+use crate::delay::Pause;
 use crate::fault::{QueueError, Stop};
 use crate::processor::Ring;
 use crate::queue::NOT_RUNG;
-use crate::{Bus, MemoryFault, Queue, clock};
+use crate::{Bus, Device, MemoryFault, Phase, Queue, clock};
 
 /// The most packets of one queue that overlap.
 const MAX_STARTED: usize = 32;
@@ -57,11 +58,8 @@ struct Started {
     start_time: Option<u64>,
     grid: Option<Arc<Grid>>,
     returns_scratch: bool,
-}
-
-fn slot_address(queue: &Queue, index: u64) -> u64 {
-    let layout = queue.layout();
-    layout.ring + (index.wrapping_mul(Packet::BYTES) & (layout.ring_bytes - 1))
+    phase: Phase,
+    pause: Pause,
 }
 
 impl Ring for AqlRing {
@@ -78,6 +76,9 @@ impl Ring for AqlRing {
         }
         if let Some(grid) = self.next_running_grid() {
             progress = progress.max(session.run_and_share(grid));
+        }
+        if !session.device.observers.is_empty() {
+            progress = progress.max(self.pace(session.device));
         }
         while self.complete_oldest(session)? {
             progress = Progress::Busy;
@@ -109,7 +110,7 @@ impl AqlRing {
         if self.next >= self.announced || !self.is_published(bus, self.next)? {
             return Ok(None);
         }
-        let slot = slot_address(&self.queue, self.next);
+        let slot = self.queue.layout().slot_address(self.next);
         let packet = Packet(bus.read(slot)?);
         // The host has these lines, and completing the packet needs them.
         bus.prefetch(packet.completion_signal(), false);
@@ -137,7 +138,7 @@ impl AqlRing {
         // Further ahead, the slot still holds a packet of the lap before.
         let slots = self.queue.layout().ring_bytes / Packet::BYTES;
         Ok(index - self.oldest() < slots
-            && bus.load32(slot_address(&self.queue, index))? & 0xff != packet::INVALID)
+            && bus.load32(self.queue.layout().slot_address(index))? & 0xff != packet::INVALID)
     }
 
     /// The index of the first packet that has not completed.
@@ -198,8 +199,7 @@ impl AqlRing {
         match packet.kind() {
             PacketKind::Dispatch => {
                 device.counters.add(Counter::DispatchPackets, 1);
-                let gpu = &device.gpus()[self.queue.layout().gpu];
-                let launched = launch::grid(gpu, bus, &self.queue, self.next, &packet, scratch)?;
+                let launched = launch::grid(device, bus, &self.queue, self.next, &packet, scratch)?;
                 grid = Some(Arc::new(launched));
             }
             PacketKind::BarrierAnd | PacketKind::BarrierOr | PacketKind::BarrierValue => {
@@ -216,7 +216,9 @@ impl AqlRing {
             }
         }
         let returns_scratch = scratch.single_use;
-        self.started.push_back(Started { packet, start_time, grid, returns_scratch });
+        let phase = if grid.is_some() { Phase::Work } else { Phase::Completion };
+        let pause = Pause::new(device.observers, &self.queue, self.next, phase);
+        self.started.push_back(Started { packet, start_time, grid, returns_scratch, phase, pause });
         self.waiting = None;
         self.next += 1;
         Ok(())
@@ -225,7 +227,22 @@ impl AqlRing {
     fn next_running_grid(&mut self) -> Option<&Arc<Grid>> {
         self.turn = if self.turn + 1 < self.started.len() { self.turn + 1 } else { 0 };
         let in_turn = self.started.range(self.turn..).chain(self.started.range(..self.turn));
-        in_turn.filter_map(|started| started.grid.as_ref()).find(|grid| !grid.has_ended())
+        let unpaused = in_turn.filter(|started| started.pause.is_over());
+        unpaused.filter_map(|started| started.grid.as_ref()).find(|grid| !grid.has_ended())
+    }
+
+    /// Moves the started packets through the delays that observers ask for.
+    fn pace(&mut self, device: &Device) -> Progress {
+        let mut progress = Progress::Idle;
+        for (index, started) in (self.oldest()..).zip(&mut self.started) {
+            if !started.pause.is_over() {
+                progress = progress.max(started.pause.tick());
+            } else if started.phase == Phase::Work && started.has_done_its_work() {
+                started.phase = Phase::Completion;
+                started.pause = Pause::new(device.observers, &self.queue, index, started.phase);
+            }
+        }
+        progress
     }
 
     /// Retires the oldest started packet if its work is done.
@@ -235,7 +252,7 @@ impl AqlRing {
             grid.check(bus)?;
         }
         let index = self.oldest();
-        let is_done = |oldest: &mut Started| oldest.grid.as_ref().is_none_or(|grid| grid.is_done());
+        let is_done = |oldest: &mut Started| oldest.pause.is_over() && oldest.has_done_its_work();
         let Some(Started { packet, start_time, returns_scratch, .. }) =
             self.started.pop_front_if(is_done)
         else {
@@ -245,7 +262,7 @@ impl AqlRing {
             observer.packet_finished(bus, &self.queue, index, &packet);
         }
         let header = packet.0[0] as u32 & !0xffff | packet::INVALID;
-        bus.atomic32(slot_address(&self.queue, index))?.store(header, Relaxed);
+        bus.atomic32(self.queue.layout().slot_address(index))?.store(header, Relaxed);
         bus.atomic64(self.queue.layout().read_index)?.store(index + 1, Release);
         let signal = Signal(packet.completion_signal());
         if let Some(start_time) = start_time {
@@ -264,6 +281,12 @@ impl AqlRing {
     fn ask(&mut self, session: &mut Session<'_>, request: ScratchRequest) -> Result<(), Stop> {
         self.scratch_request = Some(request);
         Ok(self.control.send(session.device, &mut session.bus, request)?)
+    }
+}
+
+impl Started {
+    fn has_done_its_work(&self) -> bool {
+        self.grid.as_ref().is_none_or(|grid| grid.is_done())
     }
 }
 

@@ -62,6 +62,11 @@ impl Packet {
         self.u16_at(0)
     }
 
+    /// Whether this is a packet at all, and not the contents of an empty slot.
+    pub fn is_valid(&self) -> bool {
+        u32::from(self.header() as u8) != INVALID
+    }
+
     /// What the packet asks for.
     pub fn kind(&self) -> PacketKind {
         match (self.header() as u8, self.u16_at(2) as u8) {

@@ -100,11 +100,17 @@ impl Session<'_> {
             let spare = || self.spare.pop().unwrap_or_default();
             let Some((mut resident, is_new)) = grid.take(device, spare) else { break };
             let mut observers = device.observers.iter();
-            let checker =
-                observers.find_map(|each| each.checker(&grid.queue, &grid.dispatch, resident.id));
+            let checker = observers.find_map(|each| {
+                each.checker(device.memory(), &grid.queue, &grid.dispatch, resident.id)
+            });
             let mut port = Port { device, bus: &mut self.bus, queue: &grid.queue, checker };
             let outcome = self.core.run(&mut resident.workgroup, &mut port, SLICE);
             drop(port);
+            if let Outcome::Fault(fault) = &outcome {
+                for observer in device.observers {
+                    observer.faulted(&grid.queue, &grid.dispatch, resident.id, fault);
+                }
+            }
 
             let instructions = self.core.take_instruction_count();
             // Counted before the workgroup ends, so the count is whole when its dispatch completes.

@@ -112,8 +112,9 @@ impl Grid {
         state.resident += 1;
         drop(state);
 
-        let reorder =
-            |nth, observer: &dyn crate::Observer| observer.workgroup_order(nth, self.total);
+        let reorder = |nth, observer: &dyn crate::Observer| {
+            observer.workgroup_order(nth, self.total, self.residency)
+        };
         let id = self.id_of(device.observers.iter().map(Box::as_ref).fold(nth, reorder));
         let mut workgroup = spare();
         workgroup.start(&self.dispatch, id, self.placement(device, nth, slot));

@@ -63,6 +63,11 @@ impl<'a> Bus<'a> {
         Self { space, gpu, cache }
     }
 
+    /// The page tables, from which nothing is unmapped while the bus exists.
+    pub fn memory(&self) -> &'a AddressSpace {
+        self.space
+    }
+
     /// What the page table says of `address`.
     pub fn region(&self, address: u64) -> Option<Region> {
         self.space.region(self.gpu, address).map(|(_, region)| region)
@@ -176,8 +181,9 @@ impl<'a> Bus<'a> {
         Ok(self.word::<AtomicU32>(address, false)?.load(Acquire))
     }
 
+    /// Reads an aligned word, and acquires what was released with it.
     #[inline]
-    pub(crate) fn load64(&mut self, address: u64) -> Result<u64, MemoryFault> {
+    pub fn load64(&mut self, address: u64) -> Result<u64, MemoryFault> {
         Ok(self.word::<AtomicU64>(address, false)?.load(Acquire))
     }
 

@@ -156,6 +156,11 @@ impl AddressSpace {
         })
     }
 
+    /// Changes whenever a translation may have become wrong.
+    pub fn generation(&self) -> u64 {
+        self.shootdown.generation()
+    }
+
     pub(crate) fn reader(&'static self) -> Reader {
         self.shootdown.reader()
     }

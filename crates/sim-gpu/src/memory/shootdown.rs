@@ -37,6 +37,10 @@ impl Shootdown {
         Reader { generation: &self.generation, seen }
     }
 
+    pub fn generation(&self) -> u64 {
+        self.generation.load(SeqCst)
+    }
+
     /// Returns once no thread can act on anything that it learnt before the call.
     pub fn run(&self) {
         let generation = self.generation.fetch_add(1, SeqCst) + 1;

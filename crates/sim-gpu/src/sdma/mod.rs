@@ -11,10 +11,11 @@ use self::packet::MAX_WORDS;
 pub use self::packet::{SdmaPacket, Surface};
 use crate::backoff::Progress;
 use crate::compute::Session;
+use crate::delay::Pause;
 use crate::fault::{QueueError, Stop};
 use crate::processor::Ring;
 use crate::queue::NOT_RUNG;
-use crate::{Bus, MemoryFault, Queue, clock};
+use crate::{Bus, Device, MemoryFault, Phase, Queue, clock};
 
 /// The bytes that one step moves, which takes about as long as a slice of waves.
 const STEP_BYTES: u64 = 1 << 20;
@@ -27,6 +28,10 @@ pub(crate) struct SdmaRing {
     position: u64,
     /// The bytes that the current packet has copied in earlier steps.
     copied: u64,
+    /// The position up to which observers have been told of announced packets.
+    shown: u64,
+    /// The delay before the current packet, once it has been asked for.
+    pause: Option<Pause>,
 }
 
 impl Ring for SdmaRing {
@@ -40,25 +45,33 @@ impl Ring for SdmaRing {
         for position in (start & !63..announced).step_by(64).take(4) {
             session.bus.prefetch(self.address_of(position), false);
         }
-        let mut budget = STEP_BYTES;
+        if session.device.is_polled {
+            self.show(session, announced)?;
+        }
+        let (mut budget, mut progress) = (STEP_BYTES, Progress::Idle);
         while self.position < announced && budget > 0 {
-            let (packet, words) = self.fetch(&mut session.bus)?;
+            let (packet, words) = self.fetch(&mut session.bus, self.position)?;
+            if let Some(pausing) = self.pace(session.device, &packet) {
+                progress = pausing;
+                break;
+            }
             if !self.execute(session, &packet, &mut budget)? {
                 break;
             }
             budget = budget.saturating_sub(OVERHEAD_BYTES);
             self.position += 4 * words;
+            self.pause = None;
         }
         if self.position != start {
             session.bus.atomic64(self.queue.layout().read_index)?.store(self.position, Release);
         }
-        Ok(if budget < STEP_BYTES { Progress::Busy } else { Progress::Idle })
+        Ok(if budget < STEP_BYTES { Progress::Busy } else { progress })
     }
 }
 
 impl SdmaRing {
     pub fn new(queue: Arc<Queue>) -> Self {
-        Self { queue, position: 0, copied: 0 }
+        Self { queue, position: 0, copied: 0, shown: 0, pause: None }
     }
 
     fn announced(&self) -> u64 {
@@ -70,8 +83,32 @@ impl SdmaRing {
         layout.ring + (position & (layout.ring_bytes - 1))
     }
 
-    fn fetch(&self, bus: &mut Bus<'_>) -> Result<(SdmaPacket, u64), Stop> {
-        let address = |word: u64| self.address_of(self.position + 4 * word);
+    fn show(&mut self, session: &mut Session<'_>, announced: u64) -> Result<(), Stop> {
+        while self.shown < announced {
+            let (packet, words) = self.fetch(&mut session.bus, self.shown)?;
+            for observer in session.device.observers {
+                observer.sdma_announced(&mut session.bus, &self.queue, &packet);
+            }
+            self.shown += 4 * words;
+        }
+        Ok(())
+    }
+
+    /// Lets a round of the current packet's delay pass, if any of it is left.
+    #[inline]
+    fn pace(&mut self, device: &Device, packet: &SdmaPacket) -> Option<Progress> {
+        let phase = match packet {
+            SdmaPacket::Copy { .. } | SdmaPacket::Fill { .. } => Phase::Work,
+            SdmaPacket::AtomicAdd { .. } => Phase::Completion,
+            _ => return None,
+        };
+        let ask = || Pause::new(device.observers, &self.queue, self.position, phase);
+        let pause = self.pause.get_or_insert_with(ask);
+        (!pause.is_over()).then(|| pause.tick())
+    }
+
+    fn fetch(&self, bus: &mut Bus<'_>, position: u64) -> Result<(SdmaPacket, u64), Stop> {
+        let address = |word: u64| self.address_of(position + 4 * word);
         let header = bus.load32(address(0))?;
         let unknown = || QueueError::Packet.because(format!("unknown SDMA packet {header:#010x}"));
         let mut words = [header; MAX_WORDS];
