@@ -113,7 +113,11 @@ mod tests {
 
     fn queues(pool: &QueuePool<usize>) -> Vec<usize> {
         let mut all = Vec::new();
-        pool.try_for_each(|&queue| Ok::<_, ()>(all.push(queue))).unwrap();
+        let visit = |&queue: &usize| {
+            all.push(queue);
+            Ok::<_, ()>(())
+        };
+        pool.try_for_each(visit).unwrap();
         all.sort_unstable();
         all
     }

@@ -36,6 +36,14 @@ pub enum Error {
     /// Memory could not be had, found or given back.
     #[error(transparent)]
     Memory(#[from] memory::Error),
+    /// Source code could not be compiled.
+    #[error("{cause}\n{log}")]
+    Compile {
+        /// What failed.
+        cause: compiler::Error,
+        /// The compiler's diagnostics.
+        log: String,
+    },
     /// A code object is damaged, or has no code for this GPU.
     #[error(transparent)]
     CodeObject(#[from] code_object::Error),

@@ -1,10 +1,14 @@
 //! A device layer for AMD GPUs, on AMD's ROCr runtime.
 //!
-//! ```no_run
+//! ```
 //! use rocdev::{LaunchConfig, Runtime};
 //!
+//! let source = r#"extern "C" __global__ void saxpy(unsigned n, float a, const float* x, float* y) {
+//!     const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+//!     if (i < n) y[i] += a * x[i];
+//! }"#;
 //! let gpu = Runtime::get()?.device(0)?;
-//! let saxpy = gpu.load_module(&std::fs::read("saxpy.co")?)?.kernel("saxpy")?;
+//! let saxpy = gpu.compile_module(source, &[])?.kernel("saxpy")?;
 //! let stream = gpu.new_stream()?;
 //!
 //! let x = stream.upload(&[1.0f32; 1000])?;
@@ -12,7 +16,7 @@
 //! // SAFETY: the kernel reads `n` elements of `x` and updates `n` of `y`.
 //! unsafe { stream.launch(&saxpy, &LaunchConfig::covering(1000), (1000u32, 3.0f32, &x, &mut y))? };
 //! assert_eq!(stream.download(&y)?, [5.0; 1000]);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! # Ok::<(), rocdev::Error>(())
 //! ```
 //!
 //! There are two floors. Rust programs use typed [buffers](Buffer), which remember the work that
@@ -28,6 +32,7 @@
 
 mod buffer;
 mod builtin;
+mod compile;
 mod copy;
 mod device;
 mod error;

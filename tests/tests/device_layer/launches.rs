@@ -86,6 +86,14 @@ fn code_that_cannot_be_used_gives_the_cause() {
 }
 
 #[test]
+fn source_that_does_not_compile_gives_the_diagnostics() {
+    machine("mi210").run(|| {
+        let refusal = gpu(0).compile_module("__global__ void k() { WHAT; }", &["-DWHAT=oops"]);
+        assert!(refusal.unwrap_err().to_string().contains("undeclared identifier 'oops'"));
+    });
+}
+
+#[test]
 fn buffered_printf_needs_no_hostcall() {
     let source =
         r#"extern "C" __global__ void greet(int n) { printf("%s number %d\n", "hello", n); }"#;

@@ -3,6 +3,7 @@
 
 mod buffers;
 mod copies;
+mod examples;
 mod faults;
 mod launches;
 mod managed;
