@@ -8,12 +8,14 @@ mod agent;
 mod error;
 mod executable;
 mod fault;
+pub mod ipc;
 mod memory;
 mod pool;
 mod queue;
 mod signal;
 pub mod svm;
 mod system;
+pub mod vmem;
 
 pub use agent::{Agent, AgentKind, HdpRegisters, Query};
 pub use error::{Error, Result, Status};

@@ -7,7 +7,7 @@ use crate::object::Backing;
 use crate::{Error, Kind, Memory, MemoryObject, Place, Result};
 
 /// No address space holds more, and ROCr's rounding overflows on sizes near the top.
-const LARGEST_REQUEST: usize = 1 << 57;
+pub(crate) const LARGEST_REQUEST: usize = 1 << 57;
 
 /// What kind of pinned host memory to allocate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +104,6 @@ fn allocate(
     Ok(object)
 }
 
-fn explain(error: hsa::Error, kind: Kind, size: usize) -> Error {
+pub(crate) fn explain(error: hsa::Error, kind: Kind, size: usize) -> Error {
     if error.is_exhaustion() { Error::Exhausted { kind, size } } else { error.into() }
 }

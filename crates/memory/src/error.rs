@@ -47,6 +47,50 @@ pub enum Error {
     /// A range shares bytes with one that is registered or allocated already.
     #[error("the range at {0:#x} overlaps memory that is already registered")]
     Overlap(usize),
+    /// An address or a size is not a multiple of the unit of virtual memory.
+    #[error("{size} bytes at {address:#x} are not a whole number of aligned pages")]
+    Misaligned {
+        /// The first byte, or zero if there is none yet.
+        address: usize,
+        /// The size.
+        size: usize,
+    },
+    /// A range is not, or is not inside, one reservation of addresses.
+    #[error("{size} bytes at {address:#x} were not reserved as such")]
+    NotReserved {
+        /// Its first byte.
+        address: usize,
+        /// Its size.
+        size: usize,
+    },
+    /// Reserved addresses that should be vacant are not.
+    #[error("some of the {size} bytes at {address:#x} are mapped")]
+    Mapped {
+        /// The first byte.
+        address: usize,
+        /// The size.
+        size: usize,
+    },
+    /// No physical memory is mapped at the address.
+    #[error("no physical memory is mapped at {0:#x}")]
+    NotMapped(usize),
+    /// A range starts or ends inside a mapping.
+    #[error("{size} bytes at {address:#x} start or end inside a mapping")]
+    PartOfMapping {
+        /// Its first byte.
+        address: usize,
+        /// Its size.
+        size: usize,
+    },
+    /// The access set for the mapping at this address does not allow the operation.
+    #[error("the access set for the mapping at {0:#x} does not allow this")]
+    Forbidden(usize),
+    /// A handle or descriptor is not one of the kind expected.
+    #[error("the handle is damaged, or was not made for this by this version of rocdev")]
+    BadHandle,
+    /// What a handle names cannot be had.
+    #[error("what the handle names is gone, or out of this process's reach")]
+    Unavailable,
     /// One device can never access the other's memory.
     #[error("device {from} cannot reach the memory of device {owner}")]
     Unreachable {

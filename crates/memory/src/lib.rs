@@ -1,7 +1,8 @@
 //! The memory object map, and the kinds of memory that it holds.
 //!
-//! [`Memory`] allocates device, pinned and managed memory and registers host memory. Each becomes
-//! a [`MemoryObject`] that any address inside it finds, and that any address inside it removes.
+//! [`Memory`] allocates device, pinned and managed memory, registers host memory, and maps
+//! physical memory and that of other processes. Each becomes a [`MemoryObject`] that any address
+//! inside it finds, and that any address inside it removes.
 //! The memory itself goes when the last reference to its object does.
 //!
 //! This crate knows nothing of streams: waiting until the GPU has finished with an object before
@@ -10,12 +11,16 @@
 mod allocate;
 mod bar;
 mod error;
+mod handle;
+mod ipc;
+mod lending;
 mod managed;
 mod map;
 mod object;
 mod peer;
 mod register;
 mod table;
+mod vmem;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -23,12 +28,15 @@ use std::sync::atomic::AtomicU64;
 pub use allocate::{HostMemory, HostNode};
 pub use bar::{BarFlush, BarWrites};
 pub use error::{Error, Result};
+pub use handle::Handle;
 pub use hsa::Grain;
+pub use hsa::vmem::Permission;
 pub use managed::{Advice, HmmFlags, Location};
 pub use object::{Kind, MemoryObject, Place};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use properties::{NumaPolicy, Topology};
 pub use table::{Neighbour, Removed};
+pub use vmem::PhysicalMemory;
 
 /// The memory of every device in the process.
 pub struct Memory {
@@ -40,6 +48,8 @@ pub struct Memory {
     /// before `table`.
     peers: RwLock<Vec<Vec<usize>>>,
     registrations: AtomicU64,
+    reservations: RwLock<vmem::Reservations>,
+    imports: Mutex<ipc::Imports>,
 }
 
 impl Memory {
@@ -52,6 +62,8 @@ impl Memory {
             hmm_flags,
             table: RwLock::default(),
             registrations: AtomicU64::new(0),
+            reservations: RwLock::default(),
+            imports: Mutex::default(),
         }
     }
 

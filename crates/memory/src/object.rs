@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use hsa::{Agent, Grain};
 use parking_lot::Mutex;
@@ -27,6 +27,10 @@ pub enum Kind {
     Variable,
     /// An allocation of another client of ROCr.
     Foreign,
+    /// Physical memory that is mapped at reserved addresses.
+    Virtual,
+    /// Device memory of another process.
+    Imported,
 }
 
 /// Whose memory an object is.
@@ -39,27 +43,37 @@ pub enum Place {
 }
 
 /// What keeps an object's memory there.
-#[expect(dead_code, reason = "held for what dropping them does")]
 pub(crate) enum Backing {
-    Allocation(hsa::Allocation),
+    Allocation(#[expect(dead_code, reason = "held for what dropping it does")] hsa::Allocation),
     Other(Box<dyn Any + Send + Sync>),
 }
 
 /// A block of memory that GPUs can use. Dropping it gives the memory back.
 pub struct MemoryObject {
-    id: u64,
+    pub(crate) id: AtomicU64,
     kind: Kind,
     device: usize,
     place: Place,
     address: usize,
-    size: usize,
+    capacity: usize,
+    /// Less than the capacity only if it has a lender.
+    pub(crate) size: AtomicUsize,
     pub(crate) gpu_address: usize,
     pub(crate) grain: Grain,
     pub(crate) tag: u32,
     pub(crate) registration: u64,
     /// The other GPUs that device memory is mapped for.
     pub(crate) peers: Mutex<Vec<usize>>,
-    _backing: Backing,
+    /// Whether other processes may have mapped it.
+    pub(crate) exported: AtomicBool,
+    pub(crate) lender: Option<Box<dyn Any + Send + Sync>>,
+    backing: Backing,
+}
+
+#[inline]
+pub(crate) fn next_id() -> u64 {
+    static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+    NEXT_ID.fetch_add(1, Ordering::Relaxed)
 }
 
 impl MemoryObject {
@@ -71,20 +85,22 @@ impl MemoryObject {
         range: Range<usize>,
         backing: Backing,
     ) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            id: next_id().into(),
             kind,
             device,
             place,
             address: range.start,
-            size: range.len(),
+            capacity: range.len(),
+            size: range.len().into(),
             gpu_address: range.start,
             grain: Grain::Coarse,
             tag: 0,
             registration: 0,
             peers: Mutex::default(),
-            _backing: backing,
+            exported: false.into(),
+            lender: None,
+            backing,
         }
     }
 
@@ -108,7 +124,7 @@ impl MemoryObject {
 
     /// A number that no other object of this process has or will have.
     pub fn id(&self) -> u64 {
-        self.id
+        self.id.load(Ordering::Relaxed)
     }
 
     /// Where it came from.
@@ -144,7 +160,20 @@ impl MemoryObject {
     /// The size that was asked for, in bytes.
     #[inline]
     pub fn size(&self) -> usize {
-        self.size
+        self.size.load(Ordering::Relaxed)
+    }
+
+    /// The bytes that it occupies. More than its size only if it has a [lender](Self::lender).
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    pub(crate) fn backing<T: Any>(&self) -> Option<&T> {
+        match &self.backing {
+            Backing::Other(backing) => backing.downcast_ref(),
+            Backing::Allocation(_) => None,
+        }
     }
 
     /// Its coherence when it was made.
@@ -169,13 +198,13 @@ impl Spanned for Arc<MemoryObject> {
     #[inline]
     fn spans(&self) -> impl Iterator<Item = Range<usize>> {
         let alias = (self.gpu_address != self.address).then_some(self.gpu_address);
-        [self.address].into_iter().chain(alias).map(|start| start..start + self.size)
+        [self.address].into_iter().chain(alias).map(|start| start..start + self.capacity)
     }
 }
 
 impl fmt::Debug for MemoryObject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} bytes of {} at {:#x}", self.size, self.kind, self.address)
+        write!(f, "{} bytes of {} at {:#x}", self.size(), self.kind, self.address)
     }
 }
 
@@ -188,6 +217,8 @@ impl fmt::Display for Kind {
             Self::Managed => "managed memory",
             Self::Variable => "a module's variable",
             Self::Foreign => "another library's memory",
+            Self::Virtual => "virtual memory",
+            Self::Imported => "another process's memory",
         })
     }
 }

@@ -1,6 +1,8 @@
 //! Mapping one GPU's memory for others.
 
-use crate::{Error, Kind, Memory, MemoryObject, Place, Result};
+use std::sync::atomic::Ordering;
+
+use crate::{Error, Kind, Memory, MemoryObject, Permission, Place, Result};
 
 impl Memory {
     /// Lets kernels on `from` use all present and future memory of `owner`. Returns whether that
@@ -29,6 +31,12 @@ impl Memory {
     #[inline]
     pub fn grant_access(&self, object: &MemoryObject, from: usize) -> Result<()> {
         match object.place() {
+            _ if object.kind() == Kind::Virtual => self.open_for(object, from, Permission::Read),
+            // Its GPUs were fixed when it was opened.
+            Place::Device(owner) if object.kind() == Kind::Imported => {
+                let mapped = object.peers.lock().contains(&from);
+                if mapped { Ok(()) } else { Err(Error::Unreachable { from, owner }) }
+            }
             Place::Device(owner) if owner != from => {
                 self.check_route(from, owner)?;
                 self.map_for(object, &[from])
@@ -37,14 +45,15 @@ impl Memory {
         }
     }
 
-    /// Whether any GPU but its owner can use `object`.
+    /// Whether another process, or any GPU but its owner, can use `object`.
     pub fn is_shared(&self, object: &MemoryObject) -> bool {
-        !object.peers.lock().is_empty()
+        object.exported.load(Ordering::Relaxed) || !object.peers.lock().is_empty()
     }
 
     #[inline]
     pub(crate) fn map_for(&self, object: &MemoryObject, wanted: &[usize]) -> Result<()> {
-        if wanted.is_empty() || !matches!(object.place(), Place::Device(_)) {
+        let has_own_rules = matches!(object.kind(), Kind::Virtual | Kind::Imported);
+        if wanted.is_empty() || has_own_rules || !matches!(object.place(), Place::Device(_)) {
             return Ok(());
         }
         let mut peers = object.peers.lock();
@@ -66,7 +75,7 @@ impl Memory {
         module.flatten().map_or(object.address(), |module| module.base)
     }
 
-    fn check_route(&self, from: usize, owner: usize) -> Result<()> {
+    pub(crate) fn check_route(&self, from: usize, owner: usize) -> Result<()> {
         let route = self.topology.gpus[from].peer_routes[owner];
         route.link().map(drop).ok_or(Error::Unreachable { from, owner })
     }

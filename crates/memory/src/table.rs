@@ -27,6 +27,8 @@ pub struct Removed {
     pub object: Arc<MemoryObject>,
     /// How far into it the address passed was.
     pub offset: usize,
+    /// The size that it had.
+    pub size: usize,
 }
 
 /// A block near some address, for explaining a fault.
@@ -55,13 +57,14 @@ impl Memory {
     /// The object that holds `address`, and the offset of `address` in it.
     #[inline]
     pub fn find(&self, address: usize) -> Option<(Arc<MemoryObject>, usize)> {
-        self.table.read().live.find(address).map(|(object, offset)| (object.clone(), offset))
+        self.table.read().find(address).map(|(object, offset)| (object.clone(), offset))
     }
 
     /// Like [`Self::find`], for memory that another client of ROCr has allocated. The object that
     /// describes it owns nothing and is in no map.
     pub fn find_foreign(&self, address: usize) -> Option<(Arc<MemoryObject>, usize)> {
-        let info = self.topology.system.pointer_info(address)?;
+        let info =
+            self.topology.system.pointer_info(address).filter(|_| !self.is_set_aside(address))?;
         let (device, place) = match self.topology.device_of(info.owner) {
             Some(device) => (device, Place::Device(device)),
             None => (0, self.topology.is_cpu(info.owner).then_some(Place::Host(info.owner))?),
@@ -81,21 +84,27 @@ impl Memory {
         address: usize,
         look: impl FnOnce(&MemoryObject, usize) -> T,
     ) -> Option<T> {
-        self.table.read().live.find(address).map(|(object, offset)| look(object, offset))
+        self.table.read().find(address).map(|(object, offset)| look(object, offset))
     }
 
     /// Removes the whole object that holds `address`, if it is of one of `kinds`.
     ///
     /// Finding and erasing are one step, so of two threads that free a block only one succeeds.
+    /// An object that has a lender is only hidden, for the caller to give back to it.
     #[inline]
     pub fn remove_containing(&self, address: usize, kinds: &[Kind]) -> Result<Removed> {
         let mut table = self.table.write();
-        let (object, offset) = table.live.find(address).ok_or(Error::Unknown(address))?;
+        let (object, offset) = table.find(address).ok_or(Error::Unknown(address))?;
         if !kinds.contains(&object.kind()) {
             return Err(Error::WrongKind { address, kind: object.kind() });
         }
         let object = object.clone();
-        table.remove(&object);
+        let size = if object.lender.is_some() {
+            object.end_loan()
+        } else {
+            table.remove(&object);
+            object.size()
+        };
         drop(table);
         if offset != 0 {
             tracing::warn!(
@@ -103,7 +112,7 @@ impl Memory {
                 "{address:#x} is {offset} bytes into {object:?}; releasing all of it"
             );
         }
-        Ok(Removed { object, offset })
+        Ok(Removed { object, offset, size })
     }
 
     /// Removes `object` if it is still in the map.
@@ -128,20 +137,29 @@ impl Memory {
     pub fn nearest(&self, address: usize) -> Option<Neighbour> {
         let table = self.table.read();
         let live = table.live.around(address);
-        let live =
-            live.map(|(range, object)| Neighbour { range, kind: object.kind(), freed: false });
+        let live = live.map(|(whole, object)| {
+            let (size, kind) = (object.size(), object.kind());
+            let range = if size == 0 { whole } else { whole.start..whole.start + size };
+            Neighbour { range, kind, freed: size == 0 }
+        });
         live.chain(table.freed.iter().rev().cloned()).min_by_key(|block| block.distance(address))
     }
 }
 
 impl Table {
+    /// Misses the part of an object that is not lent.
+    #[inline]
+    pub fn find(&self, address: usize) -> Option<(&Arc<MemoryObject>, usize)> {
+        self.live.find(address).filter(|(object, offset)| *offset < object.size())
+    }
+
     #[inline]
     fn remove(&mut self, object: &Arc<MemoryObject>) {
         self.live.remove(object);
         if self.freed.len() == REMEMBERED_FREES {
             self.freed.pop_front();
         }
-        let range = object.gpu_address()..object.gpu_address() + object.size();
+        let range = object.gpu_address()..object.gpu_address() + object.capacity();
         self.freed.push_back(Neighbour { range, kind: object.kind(), freed: true });
     }
 }

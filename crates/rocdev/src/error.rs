@@ -95,6 +95,9 @@ pub enum Error {
     /// The operating system refused a thread.
     #[error("cannot start a thread: {0}")]
     NoThread(std::io::ErrorKind),
+    /// The operating system refused the memory through which an event is shared.
+    #[error("cannot make a shared memory segment: {0}")]
+    NoSharedMemory(std::io::ErrorKind),
     /// A GPU has faulted. Every later call fails in the same way.
     #[error(transparent)]
     Fault(Fault),
@@ -173,6 +176,12 @@ pub enum ArgumentError {
     /// One has no value: the pointer to it is null, or the packed block ends before it does.
     #[error("argument {0} is missing")]
     Missing(usize),
+}
+
+impl Error {
+    pub(crate) fn is_exhaustion(&self) -> bool {
+        matches!(self, Self::Memory(memory::Error::Exhausted { .. }))
+    }
 }
 
 impl From<signal::Halted> for Error {

@@ -2,15 +2,17 @@
 
 use std::future::Future;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use queue::Point;
 use signal::Completion;
 
-use crate::{Device, Error, Result, Stream, WaitPolicy, workers};
+use crate::ipc::SharedEvent;
+use crate::pool::Frees;
+use crate::{Device, Error, IpcHandle, Result, Stream, WaitPolicy, workers};
 
 /// What an [`Event`] does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,18 +31,40 @@ pub struct EventOptions {
 pub struct Event {
     options: EventOptions,
     record: Mutex<Option<Record>>,
+    shared: OnceLock<Arc<SharedEvent>>,
 }
 
 #[derive(Clone, Debug)]
 struct Record {
     device: Device,
     point: Point,
+    frees: Frees,
 }
 
 impl Event {
     /// An event that has not been recorded. It owns nothing until it is.
     pub fn new(options: EventOptions) -> Self {
-        Self { options, record: Mutex::new(None) }
+        Self { options, record: Mutex::new(None), shared: OnceLock::new() }
+    }
+
+    /// The event that another process has [exported](Self::export), for use with any device.
+    pub fn open(device: Device, handle: &IpcHandle) -> Result<Self> {
+        device.runtime().check()?;
+        Ok(Self { shared: SharedEvent::open(device, handle)?.into(), ..Self::default() })
+    }
+
+    /// A handle with which other processes [open](Self::open) this event, for as long as any has
+    /// it. Each can then record it and wait for it. An event with timing cannot be shared.
+    pub fn export(&self, device: Device) -> Result<IpcHandle> {
+        if self.options.timing {
+            return Err(Error::InvalidValue("an event with timing cannot be shared"));
+        }
+        let record = self.record.lock();
+        if let Some(shared) = self.shared.get() {
+            return Ok(shared.handle());
+        }
+        let shared = SharedEvent::new(device, record.as_ref().map(|record| &record.point))?;
+        Ok(self.shared.get_or_init(|| shared).handle())
     }
 
     /// What it was made with.
@@ -60,7 +84,9 @@ impl Event {
         let Some((device, completion)) = self.completion()? else { return Ok(()) };
         let policy =
             if self.options.blocking { WaitPolicy::Blocking } else { device.wait_policy() };
-        Ok(device.runtime().context.waiter.wait(&completion, policy)?)
+        device.runtime().context.waiter.wait(&completion, policy)?;
+        device.runtime().pools.settle();
+        Ok(())
     }
 
     /// The time from `start` to this event by the GPU's clock, or zero if `start` came later.
@@ -94,8 +120,20 @@ impl Event {
 
     #[inline]
     fn completion(&self) -> Result<Option<(Device, Option<Completion>)>> {
-        let record = self.record.lock();
+        let record = self.latest()?;
         record.as_ref().map(|record| Ok((record.device, record.point.completion()?))).transpose()
+    }
+
+    /// The latest record, which may be another process's.
+    #[inline]
+    fn latest(&self) -> Result<MutexGuard<'_, Option<Record>>> {
+        let mut record = self.record.lock();
+        if let Some(shared) = self.shared.get()
+            && let Some(point) = shared.newer_record()?
+        {
+            *record = Some(Record { device: shared.device, point, frees: Frees::default() });
+        }
+        Ok(record)
     }
 }
 
@@ -103,11 +141,13 @@ impl Stream {
     /// Makes `event` stand for the work submitted to this stream so far.
     #[inline]
     pub fn record(&self, event: &Event) -> Result<()> {
+        let frees = self.frees();
+        event.shared.get().map_or(Ok(()), |shared| shared.announce(self))?;
         let point = self.ordered(|lane| match event.options.timing {
             true => Ok(lane.timed_point()?),
             false => Ok(lane.announced_point()?),
         })?;
-        *event.record.lock() = Some(Record { device: self.device(), point });
+        *event.record.lock() = Some(Record { device: self.device(), point, frees });
         Ok(())
     }
 
@@ -127,8 +167,8 @@ impl Stream {
     /// does not wait.
     #[inline]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        let Some(Record { point, .. }) = event.record.lock().clone() else { return Ok(()) };
-        self.ordered(|lane| Ok(lane.wait_for(&point)?))
+        let Some(Record { point, frees, .. }) = event.latest()?.clone() else { return Ok(()) };
+        self.ordered(|lane| Ok(lane.wait_for(&point)?)).map(|()| self.follow(frees))
     }
 }
 

@@ -39,13 +39,16 @@ mod error;
 mod event;
 mod fault;
 mod hostcall;
+mod ipc;
 mod launch;
 mod logging;
 mod module;
 mod once;
+mod pool;
 mod runtime;
 mod settings;
 mod stream;
+mod virtual_memory;
 mod workers;
 
 pub use buffer::{
@@ -59,8 +62,11 @@ pub use event::{Event, EventFuture, EventOptions};
 pub use fault::Fault;
 pub use hsa::{LinkType, Priority};
 pub use launch::{Address, Grid, KernelArgument, KernelArguments, LaunchConfig, MAX_STACK_BYTES};
-pub use memory::{Advice, Grain, HmmFlags, Location};
+pub use memory::{
+    Advice, Grain, Handle as IpcHandle, HmmFlags, Location, Permission, PhysicalMemory,
+};
 pub use module::{Kernel, Module};
+pub use pool::{Gauge, Pool, PoolOptions, PoolUsage};
 pub use properties::{
     Architecture, FrontEnd, ImageLimits, Limits, Link, PciAddress, Properties, Route,
 };

@@ -11,6 +11,7 @@ use signal::{Held, Waiter};
 use crate::device::DeviceState;
 use crate::hostcall::Listener;
 use crate::once::TryOnce;
+use crate::pool::{self, Pools};
 use crate::workers::Sequence;
 use crate::{Device, Error, FrontEnd, Result, Settings, WaitPolicy, fault, logging};
 
@@ -22,6 +23,7 @@ static RUNTIME: TryOnce<Runtime> = TryOnce::new();
 pub struct Runtime {
     pub(crate) context: Arc<Context>,
     pub(crate) hostcalls: TryOnce<Listener>,
+    pub(crate) pools: Pools,
     settings: Settings,
     devices: Vec<DeviceState>,
     deferred_releases: Arc<Sequence>,
@@ -69,6 +71,7 @@ impl Runtime {
             devices: (0..topology.gpus.len()).map(device).collect(),
             context: Arc::new(context),
             hostcalls: TryOnce::new(),
+            pools: Pools::default(),
             settings,
             deferred_releases: Arc::default(),
         })
@@ -120,7 +123,7 @@ impl Runtime {
         } else {
             self.devices().try_for_each(Device::synchronize)?;
         }
-        drop(ManuallyDrop::into_inner(object));
+        pool::take_back(self, ManuallyDrop::into_inner(object), removed.size);
         Ok(removed.offset)
     }
 

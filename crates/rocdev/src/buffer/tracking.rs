@@ -95,17 +95,17 @@ impl Tracked {
     }
 }
 
+/// The map's reference goes with this one, so a fault report still finds memory that is in use.
+pub(crate) struct Release(pub Device, pub Arc<MemoryObject>);
+
+impl Drop for Release {
+    fn drop(&mut self) {
+        self.0.runtime().memory().remove(&self.1);
+    }
+}
+
 impl Drop for Tracked {
     fn drop(&mut self) {
-        /// The map's reference goes with this one, so a fault report still finds a buffer in use.
-        struct Release(Device, Arc<MemoryObject>);
-
-        impl Drop for Release {
-            fn drop(&mut self) {
-                self.0.runtime().memory().remove(&self.1);
-            }
-        }
-
         if let Some(object) = self.object.take() {
             let work = self.conflicting_work(Access::Write);
             self.device.runtime().release_after(work, Release(self.device, object));

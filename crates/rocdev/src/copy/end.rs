@@ -7,7 +7,7 @@ use signal::Held;
 
 use super::path::Side;
 use super::{Extent, Pitched};
-use crate::{Device, Result, Runtime};
+use crate::{Device, Permission, Result, Runtime};
 
 /// Linux maps nothing below this, so such an address is an offset from null.
 const LOWEST_MAPPED: usize = 4096;
@@ -30,7 +30,7 @@ impl End {
         let (address, size) = (memory.address, memory.span(extent)?);
         let map = runtime.memory();
         match map.find(address).or_else(|| map.find_foreign(address)) {
-            Some((object, offset)) if size <= object.size() - offset => {
+            Some((object, offset)) if size <= object.size().saturating_sub(offset) => {
                 Ok(Self::inside(object, offset, memory))
             }
             // The program's own memory goes on past the part that it registered.
@@ -39,10 +39,15 @@ impl End {
             {
                 Ok(Self::pageable(memory))
             }
+            Some((object, _)) if object.kind() == Kind::Virtual => {
+                let (span, offset) = map.find_span(address, size)?;
+                Ok(Self::inside(span, offset, memory))
+            }
             Some(_) => Err(MemoryError::OutOfBounds { address, size }.into()),
             None if address < LOWEST_MAPPED => {
                 Err(MemoryError::InvalidRange { address, size }.into())
             }
+            None if map.is_set_aside(address) => Err(MemoryError::Unknown(address).into()),
             None if map.was_freed(address) => Self::pageable(memory).probed(extent),
             None => Ok(Self::pageable(memory)),
         }
@@ -116,6 +121,20 @@ impl End {
     pub(super) fn grant(&self, device: Device) -> Result<()> {
         let memory = device.runtime().memory();
         Ok(self.object.iter().try_for_each(|object| memory.grant_access(object, device.index()))?)
+    }
+
+    /// Fails if this is virtual memory that a copy or fill on `device` may not use so. Otherwise
+    /// that device, if it can reach the memory, and the owner's copy engines are given access.
+    #[inline]
+    pub(super) fn open(&self, device: Device, needed: Permission) -> Result<()> {
+        let Some(object) = self.object.as_ref().filter(|it| it.kind() == Kind::Virtual) else {
+            return Ok(());
+        };
+        let memory = device.runtime().memory();
+        if self.side(device) == (Side::Peer { reachable: true }) {
+            memory.open_for(object, device.index(), needed)?;
+        }
+        Ok(memory.open_for(object, object.device(), needed)?)
     }
 
     /// Has the kernel read the first and last byte of a pageable box, where there is reason to

@@ -16,7 +16,7 @@ pub use shape::{Extent, Fill, Pattern, Pitched, Transfer};
 pub(crate) use staging::Staging;
 
 use crate::builtin::Call;
-use crate::{Device, Error, Result, Runtime, Stream};
+use crate::{Device, Error, Permission, Result, Runtime, Stream};
 
 impl Runtime {
     /// Fails if either end of `transfer` is not a valid box inside one allocation, or host memory.
@@ -37,7 +37,11 @@ impl Fill {
         if !self.extent.width.is_multiple_of(self.pattern.size) {
             return Err(Error::InvalidValue("a row is not a whole number of fill patterns"));
         }
-        (!self.extent.is_empty()).then(|| End::for_kernel(device, self.to, self.extent)).transpose()
+        if self.extent.is_empty() {
+            return Ok(None);
+        }
+        let to = End::for_kernel(device, self.to, self.extent)?;
+        to.open(device, Permission::ReadWrite).map(|()| Some(to))
     }
 }
 
@@ -142,6 +146,8 @@ impl<'a> Copier<'a> {
     }
 
     fn copy(&self, to: &End, from: &End, extent: Extent) -> Result<()> {
+        to.open(self.device, Permission::ReadWrite)?;
+        from.open(self.device, Permission::Read)?;
         let packed = to.on_gpu.is_packed(extent) && from.on_gpu.is_packed(extent);
         let extent = if packed { Extent::linear(extent.bytes()) } else { extent };
         let path = path::choose(&self.facts(to, from, extent));

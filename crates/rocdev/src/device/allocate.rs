@@ -40,7 +40,9 @@ impl Device {
         runtime.check()?;
         let memory = runtime.memory();
         let object = match placement {
-            Placement::Device(grain) => memory.allocate_device(index, size, grain),
+            Placement::Device(grain) => {
+                Ok(self.with_room(size, || Ok(memory.allocate_device(index, size, grain)?))?)
+            }
             // Without a barrier at each wait, the L2 cache must not hold host memory.
             Placement::Host(Grain::Coarse, node) if !runtime.settings().barrier_sync => {
                 memory.allocate_host(index, size, HostMemory { grain: Grain::Fine, node })

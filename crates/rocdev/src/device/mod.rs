@@ -121,7 +121,7 @@ impl Device {
         if !work.is_empty() && host_function::runs_for_device(self) {
             return Err(Error::WouldDeadlock);
         }
-        self.wait(&work)
+        self.wait(&work).map(|()| self.runtime.pools.settle())
     }
 
     /// How threads wait for it, unless an event says otherwise.
@@ -168,6 +168,8 @@ impl Device {
             .try_for_each(|device| device.synchronize().map(|()| device.release_finished()))?;
         self.runtime.finish_releases()?;
         let memory = self.runtime.memory();
+        self.reset_pools();
+        memory.close_imports(self.index());
         for object in memory
             .objects(|it| it.device() == self.index() && it.kind() != Kind::Variable && !kept(it))
         {

@@ -12,6 +12,7 @@ pub(crate) use null::NullStream;
 use queue::{Completions, Engine, Lane, Request};
 pub use value::{Condition, Word};
 
+use crate::pool::FreeOrder;
 use crate::workers::Sequence;
 use crate::{CuMask, Device, Error, Location, Priority, Result, Serialize};
 
@@ -41,6 +42,7 @@ struct Shared {
     /// Shared with the null stream's list, which must not keep the stream itself alive.
     order: Arc<null::Order>,
     host_functions: OnceLock<Arc<Sequence>>,
+    free_order: FreeOrder,
 }
 
 impl Device {
@@ -70,6 +72,7 @@ impl Stream {
             options,
             is_null,
             host_functions: OnceLock::new(),
+            free_order: FreeOrder::default(),
         })))
     }
 
@@ -110,7 +113,7 @@ impl Stream {
         if host_function::runs_for_stream(self) {
             return Err(Error::WouldDeadlock);
         }
-        self.device().wait(&self.outstanding()?)
+        self.device().wait(&self.outstanding()?).map(|()| self.device().runtime().pools.settle())
     }
 
     /// Whether all work submitted so far has finished.
@@ -138,6 +141,11 @@ impl Stream {
     #[inline]
     pub(crate) fn lane(&self) -> &Lane {
         &self.0.order.lane
+    }
+
+    #[inline]
+    pub(crate) fn free_order(&self) -> &FreeOrder {
+        &self.0.free_order
     }
 
     /// Has `submit` add work to the lane, after whatever the null stream's rules put first.
