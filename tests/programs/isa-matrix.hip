@@ -1,5 +1,5 @@
 // Every matrix instruction of gfx90a against a product on the host. The layouts are those of AMD's
-// "CDNA 2 Instruction Set Architecture", chapter 7.
+// Matrix Instruction Calculator.
 // skip: mi300x (gfx942 has other matrix instructions)
 #include "differential.h"
 

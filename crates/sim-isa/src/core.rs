@@ -1,7 +1,7 @@
 //! Runs a workgroup's waves in turns.
 
 use crate::code::CodeCache;
-use crate::execute::{Context, Memory, Staging, Stop, Translations};
+use crate::execute::{Context, Memory, Staging, Stop, Translations, preload};
 use crate::host::{FloatEnvironment, Simd};
 use crate::wave::State;
 use crate::{Device, Fault, Workgroup, lanes};
@@ -103,7 +103,7 @@ impl Core {
     ) -> Result<bool, Fault> {
         let wave = &mut workgroup.waves[index];
         match wave.state {
-            State::Ready => {}
+            State::Ready | State::Preloading { .. } => {}
             State::AtGlobalSync(ticket)
                 if device.global_wave_sync().is_some_and(|unit| unit.redeem(ticket)) => {}
             _ => return Ok(false),
@@ -150,6 +150,12 @@ impl Core {
 
 /// Runs until the wave stops or `count` reaches `limit`, which gives [`Stop::Jump`].
 fn run_wave(context: &mut Context, code: &mut CodeCache, count: &mut u64, limit: u64) -> Stop {
+    if let State::Preloading { address, first, words } = context.wave.state {
+        context.memory.pc = context.wave.pc;
+        if let Err(stop) = preload(context, address, first, words.into()) {
+            return stop;
+        }
+    }
     'blocks: while *count < limit {
         context.memory.pc = context.wave.pc;
         let block = match code.block(context.wave.pc, &mut context.memory) {

@@ -15,6 +15,8 @@ pub struct KernelDescriptor {
     pub(crate) rsrc1: u32,
     pub(crate) rsrc2: u32,
     pub(crate) properties: u32,
+    /// Words of the arguments to load into user registers: 7 bits of length, then the offset.
+    pub(crate) preload: u32,
 }
 
 impl KernelDescriptor {
@@ -29,6 +31,7 @@ impl KernelDescriptor {
             rsrc1: word(48),
             rsrc2: word(52),
             properties: word(56) & 0xffff,
+            preload: word(56) >> 16,
         }
     }
 

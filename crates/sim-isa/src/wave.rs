@@ -23,6 +23,12 @@ const SCALARS: usize = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum State {
+    /// Ready, once `words` of kernel arguments are in the registers from `first` on.
+    Preloading {
+        address: u64,
+        first: u8,
+        words: u8,
+    },
     Ready,
     AtBarrier,
     AtGlobalSync(Ticket),

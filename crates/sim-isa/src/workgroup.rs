@@ -6,6 +6,10 @@ use crate::lanes::{ALL_LANES, Lanes, join};
 use crate::wave::{State, Wave, mode};
 use crate::{Dispatch, LANES, Placement};
 
+const MOST_USER_REGISTERS: u32 = 16;
+/// Bytes at the start of a kernel with preloaded arguments, for firmware that cannot preload.
+const PRELOAD_HEADER: u64 = 256;
+
 /// The waves and LDS of one workgroup. Reuse it: starting it again allocates and clears nothing.
 #[derive(Default)]
 pub struct Workgroup {
@@ -86,8 +90,15 @@ fn set_user_registers(wave: &mut Wave, dispatch: &Dispatch) {
     for (bit, value) in values {
         if dispatch.kernel.properties >> bit & 1 != 0 {
             wave.set_scalar_pair(register, value);
-            register += 2;
+            register += if bit == 6 { 1 } else { 2 };
         }
+    }
+    let words = (dispatch.kernel.preload & 0x7f).min(MOST_USER_REGISTERS) as u8;
+    if words > 0 {
+        let offset = 4 * u64::from(dispatch.kernel.preload >> 7);
+        let address = dispatch.kernarg_address.wrapping_add(offset);
+        wave.state = State::Preloading { address, first: register, words };
+        wave.pc = wave.pc.wrapping_add(PRELOAD_HEADER);
     }
 }
 

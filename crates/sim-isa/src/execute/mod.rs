@@ -5,7 +5,7 @@ mod scalar;
 mod source;
 mod vector;
 
-pub(crate) use memory::{Lds, Memory, Translations};
+pub(crate) use memory::{Lds, Memory, Translations, preload};
 
 use crate::FaultKind;
 use crate::gws::Ticket;

@@ -48,6 +48,14 @@ fn registers_start_as_the_descriptor_asks() {
 }
 
 #[test]
+fn preloaded_arguments_follow_the_user_registers_and_skip_the_header() {
+    let mut rig = Rig::new("s_trap 2; .balign 256");
+    rig.dispatch.kernel.preload = 3 << 7 | 2;
+    rig.restart();
+    assert_eq!(rig.finish().wave().scalar_pair(2), 0x1312_1110_0f0e_0d0c);
+}
+
+#[test]
 fn a_budget_ends_a_run_and_instructions_are_counted() {
     let mut rig = Rig::new("s_mov_b32 s2, 1000; l: s_sub_u32 s2, s2, 1; s_cbranch_scc0 l");
     assert_eq!(rig.core.run(&mut rig.workgroup, &mut rig.gpu, 101), Outcome::Yielded);

@@ -21,6 +21,7 @@ pub(super) use flat::bind as bind_flat;
 pub(crate) use global::Memory;
 pub(crate) use lds::Lds;
 pub(super) use scalar::bind as bind_scalar;
+pub(crate) use scalar::preload;
 pub(crate) use translations::Translations;
 
 use crate::instruction::CacheBits;

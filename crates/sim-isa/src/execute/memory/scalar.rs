@@ -73,6 +73,13 @@ fn locate(wave: &Wave, base: Base, fields: &ScalarMemoryFields) -> (u64, u64) {
     (address & !3, room)
 }
 
+/// Loads kernel arguments for a starting wave, as a scalar load would.
+pub(crate) fn preload(context: &mut Context, address: u64, first: u8, words: usize) -> Flow {
+    let transfer =
+        Transfer { direction: Direction::Load, size: 4 * words, cache: CacheBits::default() };
+    load(context, transfer, address, first, words)
+}
+
 /// Fills `words` registers; those past the transfer's size get 0.
 fn load(context: &mut Context, transfer: Transfer, address: u64, first: u8, words: usize) -> Flow {
     let mut buffer = [0; 64];
