@@ -102,6 +102,18 @@ impl Out<c_char> {
     }
 }
 
+impl In<c_void> {
+    /// Gives a `const void*` the type that the call's other parameters imply.
+    pub fn cast<T>(self) -> In<T> {
+        In(self.0.cast())
+    }
+
+    /// The pointer as a number, for parameters that may be either.
+    pub fn address(self) -> usize {
+        self.0.addr()
+    }
+}
+
 impl<T: Copy> In<T> {
     pub fn get(self) -> Result<T> {
         self.at(0)

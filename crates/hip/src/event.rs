@@ -12,7 +12,7 @@ use crate::error::{Error, Recode, Result, require, require_or};
 use crate::handle::{Ref, Table, Tag};
 use crate::{device, stream};
 
-static EVENTS: Table<ihipEvent_t, Event> = Table::new(Tag::Event);
+pub static EVENTS: Table<ihipEvent_t, Event> = Table::new(Tag::Event);
 
 /// How far a record makes writes visible. The widest scope is always used, which satisfies each.
 const RELEASE_FLAGS: c_uint =
@@ -24,6 +24,8 @@ const FLAGS: c_uint =
 pub struct Event {
     pub point: Arc<rocdev::Event>,
     pub device: Device,
+    /// Whether other processes may be given it.
+    pub interprocess: bool,
 }
 
 pub type EventRef = Ref<ihipEvent_t, Event>;
@@ -53,7 +55,11 @@ fn hipEventCreateWithFlags(event: Out<hipEvent_t>, flags: c_uint) -> Result {
     require(!has(hipEventInterprocess) || has(hipEventDisableTiming))?;
     let options =
         EventOptions { timing: !has(hipEventDisableTiming), blocking: has(hipEventBlockingSync) };
-    let new = Event { point: rocdev::Event::new(options).into(), device: device::activate()? };
+    let new = Event {
+        point: rocdev::Event::new(options).into(),
+        device: device::activate()?,
+        interprocess: has(hipEventInterprocess),
+    };
     event.required()?.set(EVENTS.insert(new)?)
 }
 

@@ -21,6 +21,7 @@ mod handle;
 mod helpers;
 mod launch;
 mod memory;
+mod pool;
 mod probe;
 mod rtc;
 mod status;

@@ -23,7 +23,7 @@ impl From<rocdev::Error> for Error {
             Cause::Unsupported(_) => Self::NotSupported,
             Cause::Untimed => Self::InvalidHandle,
             Cause::WouldDeadlock => Self::IllegalState,
-            Cause::NoThread(_) => Self::OutOfMemory,
+            Cause::NoThread(_) | Cause::NoSharedMemory(_) => Self::OutOfMemory,
             _ => Self::InvalidValue,
         };
         code.because(error)

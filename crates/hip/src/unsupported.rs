@@ -91,29 +91,6 @@ unsupported! {
     hipUserObjectCreate hipUserObjectRelease hipUserObjectRetain
 }
 
-// Stream-ordered pools.
-unsupported! {
-    hipDeviceGetDefaultMemPool hipDeviceGetMemPool hipDeviceSetMemPool hipFreeAsync hipMallocAsync
-    hipMallocFromPoolAsync hipMemPoolCreate hipMemPoolDestroy hipMemPoolExportPointer
-    hipMemPoolExportToShareableHandle hipMemPoolGetAccess hipMemPoolGetAttribute
-    hipMemPoolImportFromShareableHandle hipMemPoolImportPointer hipMemPoolSetAccess
-    hipMemPoolSetAttribute hipMemPoolTrimTo
-}
-
-// Virtual memory.
-unsupported! {
-    hipMemAddressFree hipMemAddressReserve hipMemCreate hipMemExportToShareableHandle
-    hipMemGetAccess hipMemGetAllocationGranularity hipMemGetAllocationPropertiesFromHandle
-    hipMemImportFromShareableHandle hipMemMap hipMemRelease hipMemRetainAllocationHandle
-    hipMemSetAccess hipMemUnmap
-}
-
-// Sharing between processes.
-unsupported! {
-    hipIpcCloseMemHandle hipIpcGetEventHandle hipIpcGetMemHandle hipIpcOpenEventHandle
-    hipIpcOpenMemHandle
-}
-
 // Profiling.
 unsupported! {
     hipProfilerStart hipProfilerStop

@@ -32,8 +32,8 @@ impl Device {
 
 impl Runtime {
     /// Unmaps a range of whole, adjacent mappings, once all work submitted so far that could use
-    /// them has finished.
-    pub fn unmap(&'static self, address: usize, size: usize) -> Result<()> {
+    /// them has finished. Returns what was mapped there.
+    pub fn unmap(&'static self, address: usize, size: usize) -> Result<Vec<PhysicalMemory>> {
         self.check()?;
         self.memory().unmap(address, size, |users| {
             users.iter().try_for_each(|&user| self.device(user)?.synchronize())

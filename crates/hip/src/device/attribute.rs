@@ -138,7 +138,7 @@ fn number(device: Device, attribute: hipDeviceAttribute_t) -> Option<c_int> {
         hipDeviceAttributeWallClockRate => int(gpu.wall_clock_hz / 1000),
         hipDeviceAttributeCanUseStreamWaitValue => 1,
         hipDeviceAttributeFineGrainSupport => device.has_fine_grained_memory().into(),
-        hipDeviceAttributeVirtualMemoryManagementSupported => 0,
+        hipDeviceAttributeVirtualMemoryManagementSupported => gpu.virtual_memory.into(),
         // Whatever the hardware has, this library offers no textures or arrays.
         hipDeviceAttributeImageSupport => 0,
         _ => return None,

@@ -19,7 +19,7 @@ use rocdev::{Device, Runtime, WaitPolicy};
 pub use self::properties::PITCH_ALIGNMENT;
 use crate::c::{In, Out, int};
 use crate::error::{Error, Result, require};
-use crate::{code, stream};
+use crate::{code, memory, pool, stream};
 
 /// What AMD's runtime reports until a program sets flags.
 const INITIAL_FLAGS: c_uint = hipDeviceScheduleSpin;
@@ -92,6 +92,8 @@ fn reset(device: Device) -> Result {
     device.synchronize()?;
     stream::destroy_all(device);
     device.reset_except(code::is_managed_variable)?;
+    pool::reset(device);
+    memory::virtual_memory::reset(device);
     state(device).flags.store(INITIAL_FLAGS, Relaxed);
     state(device).active.store(false, Relaxed);
     Ok(())

@@ -83,6 +83,9 @@ pub fn describe(device: Device) -> hipDeviceProp_tR0600 {
 
         concurrentKernels: 1,
         streamPrioritiesSupported: 1,
+        ipcEventSupported: 1,
+        memoryPoolsSupported: 1,
+        memoryPoolSupportedHandleTypes: hipMemHandleTypePosixFileDescriptor,
         deviceOverlap: (gpu.copy_engines > 0).into(),
         asyncEngineCount: int(gpu.copy_engines),
         cooperativeLaunch: cooperative,

@@ -11,6 +11,7 @@ use crate::c::{Address, Out};
 use crate::device::{self, PITCH_ALIGNMENT};
 use crate::error::{Error, Recode, Result, require};
 
+pub const FREEABLE: &[Kind] = &[Kind::Device, Kind::Pinned, Kind::Managed];
 const HOST_ALLOC_FLAGS: c_uint =
     hipHostMallocPortable | hipHostMallocMapped | hipHostMallocWriteCombined;
 const COHERENCE_FLAGS: c_uint = hipHostMallocCoherent | hipHostMallocNonCoherent;
@@ -116,7 +117,7 @@ fn hipFree(address: Address) -> Result {
     let runtime = device::runtime()?;
     match address {
         0 => runtime.check()?,
-        _ => drop(runtime.free(address, &[Kind::Device, Kind::Pinned, Kind::Managed])?),
+        _ => runtime.free(address, FREEABLE).map(drop).or_else(super::ipc::close_if_imported)?,
     }
     Ok(())
 }

@@ -114,23 +114,23 @@ impl Memory {
         self.insert(MemoryObject::borrowed(Kind::Virtual, device, range, mapping)).map(drop)
     }
 
-    /// Unmaps a range of whole, adjacent mappings. `wait` is told the GPUs that could use them,
-    /// and returns when those have finished.
+    /// Unmaps a range of whole, adjacent mappings, and returns what was mapped there. `wait` is
+    /// told the GPUs that could use it, and returns when those have finished.
     pub fn unmap<E: From<Error>>(
         &self,
         address: usize,
         size: usize,
         wait: impl FnOnce(&[usize]) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
+    ) -> std::result::Result<Vec<PhysicalMemory>, E> {
         let mappings = self.whole_mappings(address, size)?;
         let uses = |gpu: &usize| mappings.iter().any(|mapping| access::is_usable_by(mapping, *gpu));
         wait(&(0..self.topology.gpus.len()).filter(uses).collect::<Vec<_>>())?;
         let _no_new_mappings = self.reservations.write();
-        for object in &mappings {
+        let unmap = |object: &Arc<MemoryObject>| {
             self.remove(object);
-            object.backing::<Mapping>().and_then(|mapping| mapping.0.lock().take());
-        }
-        Ok(())
+            object.backing::<Mapping>()?.0.lock().take().map(|mapped| mapped.physical)
+        };
+        Ok(mappings.iter().filter_map(unmap).collect())
     }
 
     /// The physical memory that is mapped at `address`.

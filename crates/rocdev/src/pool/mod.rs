@@ -135,9 +135,10 @@ impl Pool {
     }
 
     /// Changes its options.
-    pub fn configure(&self, change: impl FnOnce(&mut PoolOptions)) {
-        change(&mut self.0.state.lock().options);
+    pub fn configure<T>(&self, change: impl FnOnce(&mut PoolOptions) -> T) -> T {
+        let state = &mut self.0.state.lock();
         self.device().runtime().pools.owe_settling();
+        change(&mut state.options)
     }
 
     /// How much it holds.

@@ -1,0 +1,87 @@
+//! Memory and events of other processes.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::os::fd::{FromRawFd, OwnedFd};
+
+use hip_macros::api;
+use hip_sys::*;
+use rocdev::IpcHandle;
+use rocdev::raw::{Kind, MemoryError};
+
+use crate::c::{Address, In, Out};
+use crate::error::{Error, Recode, Result, require, require_or};
+use crate::{device, event};
+
+/// Linux gives out no descriptor this high by default, and maps no program this low.
+const DESCRIPTOR_LIMIT: usize = 1 << 20;
+
+/// A duplicate of the descriptor that a `void*` stands for. CUDA and later ROCm pass the number
+/// itself, while ROCm 6 passes it so for pools, and by its address for physical memory.
+pub fn descriptor(shared: In<c_void>) -> Result<OwnedFd> {
+    let number = match shared.required()?.address() {
+        number @ ..DESCRIPTOR_LIMIT => number as c_int,
+        negative if (negative as isize) < 0 => return Err(Error::InvalidValue),
+        _ => shared.cast().get()?,
+    };
+    // SAFETY: the kernel checks the number.
+    let duplicate = unsafe { libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 0) };
+    // SAFETY: a duplicate is open and ours.
+    require(duplicate >= 0).map(|()| unsafe { OwnedFd::from_raw_fd(duplicate) })
+}
+
+/// Finishes a free that has failed. A pool's block that was imported is closed by freeing it.
+#[cold]
+pub fn close_if_imported(error: rocdev::Error) -> Result {
+    match error {
+        rocdev::Error::Memory(MemoryError::WrongKind { address, kind: Kind::Imported }) => {
+            hipIpcCloseMemHandle(address)
+        }
+        _ => Err(error.into()),
+    }
+}
+
+fn encode(handle: IpcHandle) -> [c_char; 64] {
+    handle.0.map(|byte| byte as c_char)
+}
+
+fn decode(bytes: [c_char; 64]) -> Result<IpcHandle> {
+    let handle = IpcHandle(bytes.map(|byte| byte as u8));
+    require_or(!handle.is_own(), Error::InvalidContext).map(|()| handle)
+}
+
+#[api]
+fn hipIpcGetMemHandle(handle: Out<hipIpcMemHandle_t>, address: Address) -> Result {
+    let handle = handle.required()?;
+    handle.set(hipIpcMemHandle_t { reserved: encode(device::runtime()?.export_memory(address)?) })
+}
+
+#[api]
+fn hipIpcOpenMemHandle(address: Out<Address>, handle: hipIpcMemHandle_t, flags: c_uint) -> Result {
+    require(!address.is_null() && flags == hipIpcMemLazyEnablePeerAccess)?;
+    match device::activate()?.open_memory(&decode(handle.reserved)?) {
+        Err(gone @ rocdev::Error::Memory(MemoryError::Unavailable)) => {
+            Err(Error::InvalidDevicePointer.because(gone))
+        }
+        opened => address.set(opened?),
+    }
+}
+
+#[api]
+fn hipIpcCloseMemHandle(address: Address) -> Result {
+    Ok(device::runtime()?.close_memory(address)?)
+}
+
+#[api]
+fn hipIpcGetEventHandle(handle: Out<hipIpcEventHandle_t>, event: hipEvent_t) -> Result {
+    let handle = handle.required()?;
+    let event = event::resolve(event).recode(Error::InvalidHandle, Error::InvalidValue)?;
+    require_or(event.interprocess, Error::InvalidHandle)?;
+    handle.set(hipIpcEventHandle_t { reserved: encode(event.point.export(event.device)?) })
+}
+
+#[api]
+fn hipIpcOpenEventHandle(event: Out<hipEvent_t>, handle: hipIpcEventHandle_t) -> Result {
+    let (event, device) = (event.required()?, device::activate()?);
+    let point = rocdev::Event::open(device, &decode(handle.reserved)?)?.into();
+    event.set(event::EVENTS.insert(event::Event { point, device, interprocess: true })?)
+}

@@ -1,0 +1,160 @@
+//! Stream-ordered pools: each device's default and current pool, and allocating from them.
+
+mod attribute;
+mod share;
+
+use std::ffi::c_int;
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use hip_macros::api;
+use hip_sys::*;
+use rocdev::{Device, PoolOptions, Stream};
+
+use crate::c::{Address, In, Out};
+use crate::error::{Error, Recode, Result, require, require_or};
+use crate::handle::{Ref, Table, Tag};
+use crate::memory::location::device_at;
+use crate::stream::StreamRef;
+use crate::{device, memory, stream};
+
+static POOLS: Table<ihipMemPoolHandle_t, Pool> = Table::new(Tag::Pool);
+
+/// A pool, and how it may be shared.
+pub struct Pool {
+    pub blocks: rocdev::Pool,
+    handle_types: hipMemAllocationHandleType,
+    is_default: bool,
+}
+
+pub type PoolRef = Ref<ihipMemPoolHandle_t, Pool>;
+
+/// A device's pools. Once the current one is destroyed, its stale handle means the default.
+#[derive(Default)]
+struct Choice {
+    default: OnceLock<Result<PoolRef>>,
+    current: AtomicPtr<ihipMemPoolHandle_t>,
+}
+
+#[inline]
+fn choice(device: Device) -> &'static Choice {
+    static CHOICES: OnceLock<Vec<Choice>> = OnceLock::new();
+    let fresh = || device.runtime().devices().map(|_| Choice::default()).collect();
+    &CHOICES.get_or_init(fresh)[device.index()]
+}
+
+pub fn resolve(pool: hipMemPool_t) -> Result<PoolRef> {
+    POOLS.get(pool).ok_or(Error::InvalidValue)
+}
+
+#[inline]
+fn default_of(device: Device) -> Result<&'static PoolRef> {
+    let make = || {
+        let blocks = device.new_pool(PoolOptions::default());
+        resolve(POOLS.insert(Pool {
+            blocks,
+            handle_types: hipMemHandleTypeNone,
+            is_default: true,
+        })?)
+    };
+    choice(device).default.get_or_init(make).as_ref().map_err(|error| *error)
+}
+
+#[inline]
+fn with_current<T>(device: Device, act: impl FnOnce(&PoolRef) -> Result<T>) -> Result<T> {
+    match POOLS.get(choice(device).current.load(Acquire)) {
+        Some(chosen) => act(&chosen),
+        None => act(default_of(device)?),
+    }
+}
+
+/// Makes the default pool current, with its first options.
+pub fn reset(device: Device) {
+    choice(device).current.store(ptr::null_mut(), Release);
+    if let Some(Ok(default)) = choice(device).default.get() {
+        default.blocks.configure(|options| *options = PoolOptions::default());
+    }
+}
+
+#[inline]
+fn resolve_stream(stream: hipStream_t) -> Result<StreamRef> {
+    stream::resolve(stream).recode(Error::ContextIsDestroyed, Error::InvalidHandle)
+}
+
+/// The result is null on failure, and for a size of zero.
+#[inline]
+fn allocate(address: Out<Address>, size: usize, pool: &Pool, stream: &Stream) -> Result {
+    address.set(0)?;
+    if size == 0 { Ok(()) } else { address.set(pool.blocks.allocate(stream, size)?.address()) }
+}
+
+#[api]
+fn hipMallocAsync(address: Out<Address>, size: usize, stream: hipStream_t) -> Result {
+    let (address, stream) = (address.required()?, resolve_stream(stream)?);
+    with_current(stream.device(), |pool| allocate(address, size, pool, &stream))
+}
+
+#[api]
+fn hipMallocFromPoolAsync(
+    address: Out<Address>,
+    size: usize,
+    pool: hipMemPool_t,
+    stream: hipStream_t,
+) -> Result {
+    let (address, pool) = (address.required()?, resolve(pool)?);
+    allocate(address, size, &pool, &*resolve_stream(stream)?)
+}
+
+#[api]
+fn hipFreeAsync(address: Address, stream: hipStream_t) -> Result {
+    require(address != 0)?;
+    let freed = resolve_stream(stream)?.free_raw(address, memory::allocate::FREEABLE);
+    freed.or_else(memory::ipc::close_if_imported)
+}
+
+#[api]
+fn hipMemPoolCreate(pool: Out<hipMemPool_t>, properties: In<hipMemPoolProps>) -> Result {
+    let (pool, properties) = (pool.required()?, properties.get()?);
+    require(properties.allocType == hipMemAllocationTypePinned)?;
+    let limit = Some(properties.maxSize).filter(|limit| *limit != 0);
+    let blocks =
+        device_at(properties.location)?.new_pool(PoolOptions { limit, ..Default::default() });
+    pool.set(POOLS.insert(Pool {
+        blocks,
+        handle_types: properties.handleTypes,
+        is_default: false,
+    })?)
+}
+
+/// Blocks that are still allocated stay valid until they are freed.
+#[api]
+fn hipMemPoolDestroy(pool: hipMemPool_t) -> Result {
+    require(!resolve(pool)?.is_default)?;
+    POOLS.remove(pool).map(drop).ok_or(Error::InvalidValue)
+}
+
+#[api]
+fn hipMemPoolTrimTo(pool: hipMemPool_t, keep: usize) -> Result {
+    resolve(pool).map(|pool| pool.blocks.trim_to(keep))
+}
+
+#[api]
+fn hipDeviceGetDefaultMemPool(pool: Out<hipMemPool_t>, id: c_int) -> Result {
+    pool.required()?.set(default_of(device::by_id(id)?)?.handle())
+}
+
+#[api]
+fn hipDeviceGetMemPool(pool: Out<hipMemPool_t>, id: c_int) -> Result {
+    let device = device::by_id(id).recode(Error::InvalidDevice, Error::InvalidValue)?;
+    with_current(device, |current| pool.set(current.handle()))
+}
+
+#[api]
+fn hipDeviceSetMemPool(id: c_int, pool: hipMemPool_t) -> Result {
+    let device = device::by_id(id).recode(Error::InvalidDevice, Error::InvalidValue)?;
+    require_or(resolve(pool)?.blocks.device() == device, Error::InvalidDevice)?;
+    choice(device).current.store(pool, Release);
+    Ok(())
+}
