@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::ops::AddAssign;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Instant;
 use std::{fmt, fs, thread};
@@ -21,14 +21,12 @@ pub struct Mode<'a> {
     pub options: &'a [&'a str],
     /// Environment variables. A program's own `env:` lines win.
     pub env: &'a [(&'a str, &'a str)],
-    /// The machine for programs that name none.
-    pub machine: &'a str,
 }
 
 impl fmt::Display for Mode<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.env.iter().try_for_each(|(name, value)| write!(f, "{name}={value} "))?;
-        write!(f, "rocdev run --machine {} {}", self.machine, self.options.join(" "))
+        write!(f, "rocdev run {}", self.options.join(" "))
     }
 }
 
@@ -107,7 +105,7 @@ impl Program {
         let mut variants: Vec<_> =
             variants.iter().map(|(n, flags)| (Some(n), &flags[..])).collect();
         if machines.is_empty() {
-            machines.push(mode.machine);
+            machines.push("mi210");
         }
         if variants.is_empty() {
             variants.push((None, &[]));
@@ -160,9 +158,9 @@ impl Case<'_> {
 
     fn execute(&self) -> Result<Outcome> {
         let Program { source, header, .. } = self.program;
-        let mut line = vec![self.build(source, &[&header.flags, self.flags].concat())?];
+        let mut line = vec![compile(source, &[&header.flags, self.flags].concat())?];
         for (file, flags) in &header.modules {
-            line.push(self.build(&source.with_file_name(file), flags)?);
+            line.push(compile(&source.with_file_name(file), flags)?);
         }
 
         let mut run = machine(self.machine).options(self.mode.options).options(&header.options);
@@ -175,16 +173,6 @@ impl Case<'_> {
         }
         let line: Vec<&OsStr> = line.iter().map(|path| path.as_os_str()).collect();
         run.execute(&line, tempfile::tempdir()?.path())
-    }
-
-    /// Builds for this case's machine, unless the flags name a target.
-    fn build(&self, source: &Path, flags: &[String]) -> Result<PathBuf> {
-        let mut flags = flags.to_vec();
-        let has_target = flags.iter().any(|flag| flag.starts_with("--offload-arch"));
-        if !has_target && self.machine.starts_with("mi300") {
-            flags.push("--offload-arch=gfx942".into());
-        }
-        compile(source, &flags)
     }
 }
 

@@ -26,7 +26,7 @@ enum Work {
     Programs(&'static [Mode<'static>]),
 }
 
-const PLAIN: Mode = Mode { tags: &["programs"], options: &[], env: &[], machine: "mi210" };
+const PLAIN: Mode = Mode { tags: &["programs"], options: &[], env: &[] };
 const AMD: Mode = Mode { tags: &["amd"], options: &["--runtime", "amd"], ..PLAIN };
 const NO_BARRIER: Mode = Mode { tags: &["no-barrier"], env: &[("ROC_BARRIER_SYNC", "0")], ..PLAIN };
 const CHECK: Mode = Mode { tags: &["check"], options: &["--check"], ..PLAIN };
@@ -85,16 +85,6 @@ const SUITES: &[Suite] = &[
             options: &["--runtime", "amd", "--check"],
             ..PLAIN
         }]),
-    },
-    Suite {
-        name: "mi300x",
-        about: "the programs built for gfx942 on mi300x-node: plain, checked, and on AMD's runtime",
-        slow: true,
-        work: Work::Programs(&[
-            Mode { tags: &["mi300x"], machine: "mi300x-node", ..PLAIN },
-            Mode { tags: &["mi300x", "check"], machine: "mi300x-node", ..CHECK },
-            Mode { tags: &["mi300x", "amd"], machine: "mi300x-node", ..AMD },
-        ]),
     },
     Suite {
         name: "clients",

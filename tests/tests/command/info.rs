@@ -63,16 +63,6 @@ fn the_dies_of_an_mi250x_node_are_one_or_two_xgmi_hops_apart() {
 }
 
 #[test]
-fn every_pair_of_an_mi300x_node_is_one_hop_apart() {
-    let gpus = devices_of("mi300x-node");
-    assert_eq!(column(&gpus, "nearest_cpu_node"), json!([0, 0, 0, 0, 1, 1, 1, 1]));
-    for gpu in &gpus {
-        assert_eq!((&gpu["gfx"], &gpu["compute_units"]), (&json!("gfx942"), &json!(304)));
-        assert_eq!(links(gpu, "hops"), json!([1, 1, 1, 1, 1, 1, 1]));
-    }
-}
-
-#[test]
 fn devices_come_in_hips_order() {
     let info = || rocdev(&["info", "--json", "--machine", "mi250x-node"]);
     let outcome = Outcome::of(info().env("HIP_VISIBLE_DEVICES", "6,0")).succeeded();

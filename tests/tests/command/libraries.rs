@@ -29,7 +29,7 @@ fn readelf(option: &str, library: &Path) -> String {
 /// The functions that a library defines, each with its version.
 fn exports(library: &Path) -> BTreeMap<String, String> {
     let export = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, _, _, "FUNC", "GLOBAL", _, section, symbol] if section != "UND" => {
+        [_, _, _, "FUNC", "GLOBAL" | "WEAK", _, section, symbol] if section != "UND" => {
             let (name, version) = symbol.split_once("@@").unwrap_or((symbol, ""));
             Some((name.to_owned(), version.to_owned()))
         }
@@ -132,11 +132,23 @@ fn without_a_gpu_or_without_rocr_hip_gives_a_code_and_says_why() {
     }
     let no_gpu = ["-u", "LD_PRELOAD", "python3", "-c", OPEN, "libamdhip64.so"];
     let no_gpu = machine("mi210").program("env", &no_gpu);
-    let mut no_rocr = Command::new("python3");
-    let no_rocr =
-        Outcome::of(no_rocr.args(["-c", OPEN]).arg(hip_library()).env_remove("ROCM_PATH"));
+    assert!(
+        no_gpu.stdout.ends_with(
+            " 100
+"
+        ),
+        "expected hipErrorNoDevice: {no_gpu}"
+    );
+
+    let mut python = Command::new("python3");
+    python.args(["-c", OPEN]).arg(hip_library()).env_remove("ROCM_PATH");
+    let no_rocr = Outcome::of(python.env("AMD_LOG_LEVEL", "1")).succeeded();
+    assert!(
+        no_rocr.stdout.ends_with(
+            " 35
+"
+        ),
+        "expected hipErrorInsufficientDriver: {no_rocr}"
+    );
     assert!(no_rocr.stderr.contains("libhsa-runtime64"), "{no_rocr}");
-    for outcome in [no_gpu.succeeded(), no_rocr.succeeded()] {
-        assert!(outcome.stdout.ends_with(" 100\n"), "expected hipErrorNoDevice: {outcome}");
-    }
 }
