@@ -1,7 +1,8 @@
 // Every atomic, from many workgroups at once, on global memory, on LDS and through generic
 // pointers, ends where a loop on the host does.
+// variant: O2 -O2
 // variant: O0 -O0
-// variant: hardware-float -munsafe-fp-atomics
+// variant: hardware-float -O2 -munsafe-fp-atomics
 #include "differential.h"
 
 constexpr int groups = 12, threads = 200;

@@ -1,4 +1,5 @@
 // Shuffles, votes, barriers and work-item ids, in whole and partial waves and under divergence.
+// variant: O2 -O2
 // variant: O0 -O0
 #include "differential.h"
 

@@ -1,6 +1,7 @@
 // IEEE arithmetic and conversions in f16, f32 and f64 give the host's results, bit for bit.
 // flags: -ffp-contract=off
-// variant: O0 -O0
+// variant: O2 -O2
+// variant: O0 -O0 -DSAMPLES=600
 #include "differential.h"
 
 // Keeps to the range in which C defines the conversion.

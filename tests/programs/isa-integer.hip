@@ -1,6 +1,7 @@
 // Integer operations of every width give on the GPU what they give on the host.
 // flags: -fwrapv
-// variant: O0 -O0
+// variant: O2 -O2
+// variant: O0 -O0 -DSAMPLES=600
 #include "differential.h"
 
 template <class T> BOTH T divisor(T b) { return b == 0 || b == T(-1) ? 3 : b; }
