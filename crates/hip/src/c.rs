@@ -58,6 +58,11 @@ pointer_basics!(Out, *mut T);
 pointer_basics!(In, *const T);
 
 impl<T: Copy> Out<T> {
+    /// Null, for a result that one call does not ask of another.
+    pub fn unwanted() -> Self {
+        Self(ptr::null_mut())
+    }
+
     pub fn set(self, value: T) -> Result {
         self.set_all(&[value])
     }

@@ -17,6 +17,7 @@ mod device;
 mod entry;
 mod error;
 mod event;
+mod graph;
 mod handle;
 mod helpers;
 mod launch;

@@ -1,5 +1,6 @@
 //! Which HIP code stands for each error of the device layer.
 
+use rocdev::graph::{CaptureError, GraphError};
 use rocdev::raw::{HsaError, MemoryError};
 use rocdev::{Fault, LaunchError, code_object};
 
@@ -15,6 +16,8 @@ impl From<rocdev::Error> for Error {
             Cause::Memory(error) => of_memory(error),
             Cause::Launch(error) => of_launch(error),
             Cause::Fault(fault) => of_fault(fault),
+            Cause::Graph(error) => of_graph(error),
+            Cause::Capture(error) => of_capture(error),
             Cause::NoDevice(_) => Self::NoDevice,
             Cause::NoSuchDevice { .. } | Cause::WrongDevice { .. } => Self::InvalidDevice,
             Cause::CodeObject(code_object::Error::NoCodeForDevice { .. }) => Self::NoBinaryForGpu,
@@ -68,6 +71,30 @@ fn of_launch(error: &LaunchError) -> Error {
         LaunchError::TooMuchScratch(_) => Error::LaunchOutOfResources,
         LaunchError::NotResident { .. } => Error::CooperativeLaunchTooLarge,
         _ => Error::InvalidValue,
+    }
+}
+
+fn of_graph(error: &GraphError) -> Error {
+    match error {
+        GraphError::HasMemory(_) => Error::NotSupported,
+        GraphError::DifferentShape(_) | GraphError::DifferentKind(_) => {
+            Error::GraphExecUpdateFailure
+        }
+        _ => Error::InvalidValue,
+    }
+}
+
+fn of_capture(error: &CaptureError) -> Error {
+    match error {
+        CaptureError::Unsupported => Error::StreamCaptureUnsupported,
+        CaptureError::Spoiled => Error::StreamCaptureInvalidated,
+        CaptureError::Merge => Error::StreamCaptureMerge,
+        CaptureError::WrongStream => Error::StreamCaptureUnmatched,
+        CaptureError::Unjoined => Error::StreamCaptureUnjoined,
+        CaptureError::Isolation => Error::StreamCaptureIsolation,
+        CaptureError::NullStream => Error::StreamCaptureImplicit,
+        CaptureError::CapturedEvent => Error::CapturedEvent,
+        _ => Error::IllegalState,
     }
 }
 

@@ -56,41 +56,6 @@ unsupported! {
     hipTexRefSetMipmappedArray hipUnbindTexture
 }
 
-// Graphs, capture and user objects.
-unsupported! {
-    hipDeviceGetGraphMemAttribute hipDeviceGraphMemTrim hipDeviceSetGraphMemAttribute
-    hipDrvGraphAddMemFreeNode hipDrvGraphAddMemcpyNode hipDrvGraphAddMemsetNode
-    hipDrvGraphExecMemcpyNodeSetParams hipDrvGraphExecMemsetNodeSetParams
-    hipDrvGraphMemcpyNodeGetParams hipDrvGraphMemcpyNodeSetParams hipGraphAddChildGraphNode
-    hipGraphAddDependencies hipGraphAddEmptyNode hipGraphAddEventRecordNode hipGraphAddEventWaitNode
-    hipGraphAddHostNode hipGraphAddKernelNode hipGraphAddMemAllocNode hipGraphAddMemFreeNode
-    hipGraphAddMemcpyNode hipGraphAddMemcpyNode1D hipGraphAddMemcpyNodeFromSymbol
-    hipGraphAddMemcpyNodeToSymbol hipGraphAddMemsetNode hipGraphAddNode
-    hipGraphChildGraphNodeGetGraph hipGraphClone hipGraphCreate hipGraphDebugDotPrint
-    hipGraphDestroy hipGraphDestroyNode hipGraphEventRecordNodeGetEvent
-    hipGraphEventRecordNodeSetEvent hipGraphEventWaitNodeGetEvent hipGraphEventWaitNodeSetEvent
-    hipGraphExecChildGraphNodeSetParams hipGraphExecDestroy hipGraphExecEventRecordNodeSetEvent
-    hipGraphExecEventWaitNodeSetEvent hipGraphExecHostNodeSetParams hipGraphExecKernelNodeSetParams
-    hipGraphExecMemcpyNodeSetParams hipGraphExecMemcpyNodeSetParams1D
-    hipGraphExecMemcpyNodeSetParamsFromSymbol hipGraphExecMemcpyNodeSetParamsToSymbol
-    hipGraphExecMemsetNodeSetParams hipGraphExecNodeSetParams hipGraphExecUpdate hipGraphGetEdges
-    hipGraphGetNodes hipGraphGetRootNodes hipGraphHostNodeGetParams hipGraphHostNodeSetParams
-    hipGraphInstantiate hipGraphInstantiateWithFlags hipGraphInstantiateWithParams
-    hipGraphKernelNodeCopyAttributes hipGraphKernelNodeGetAttribute hipGraphKernelNodeGetParams
-    hipGraphKernelNodeSetAttribute hipGraphKernelNodeSetParams hipGraphLaunch hipGraphLaunch_spt
-    hipGraphMemAllocNodeGetParams hipGraphMemFreeNodeGetParams hipGraphMemcpyNodeGetParams
-    hipGraphMemcpyNodeSetParams hipGraphMemcpyNodeSetParams1D hipGraphMemcpyNodeSetParamsFromSymbol
-    hipGraphMemcpyNodeSetParamsToSymbol hipGraphMemsetNodeGetParams hipGraphMemsetNodeSetParams
-    hipGraphNodeFindInClone hipGraphNodeGetDependencies hipGraphNodeGetDependentNodes
-    hipGraphNodeGetEnabled hipGraphNodeGetType hipGraphNodeSetEnabled hipGraphReleaseUserObject
-    hipGraphRemoveDependencies hipGraphRetainUserObject hipGraphUpload hipStreamBeginCapture
-    hipStreamBeginCaptureToGraph hipStreamBeginCapture_spt hipStreamEndCapture
-    hipStreamEndCapture_spt hipStreamGetCaptureInfo hipStreamGetCaptureInfo_spt
-    hipStreamGetCaptureInfo_v2 hipStreamGetCaptureInfo_v2_spt hipStreamIsCapturing
-    hipStreamIsCapturing_spt hipStreamUpdateCaptureDependencies hipThreadExchangeStreamCaptureMode
-    hipUserObjectCreate hipUserObjectRelease hipUserObjectRetain
-}
-
 // Profiling.
 unsupported! {
     hipProfilerStart hipProfilerStop

@@ -30,20 +30,29 @@ pub(crate) struct KernargRing {
     last_uses: [Option<Completion>; CHUNKS],
 }
 
+/// Memory for the arguments of kernels on `device`, with its flush if it is in VRAM.
+pub(crate) fn allocate(
+    context: &Context,
+    device: usize,
+    size: usize,
+) -> Result<(MemoryObject, Option<BarFlush>)> {
+    let (options, gpu) = (&context.options, &context.memory.topology().gpus[device]);
+    let wanted = gpu.properties.architecture.prefers_device_kernargs();
+    let flush = BarFlush::for_kernargs(gpu, options.flush_kernargs_by_register)
+        .filter(|_| options.device_kernargs.unwrap_or(wanted));
+    let memory = if flush.is_some() {
+        context.memory.allocate_device(device, size, Grain::Coarse)?
+    } else {
+        let grain = if options.barrier_sync { Grain::Coarse } else { Grain::Fine };
+        let how = HostMemory { grain, node: HostNode::Nearest };
+        context.memory.allocate_host(device, size, how)?
+    };
+    Ok((memory, flush))
+}
+
 impl KernargRing {
     pub fn new(context: &Context, device: usize) -> Result<Self> {
-        let (options, gpu) = (&context.options, &context.memory.topology().gpus[device]);
-        let wanted = gpu.properties.architecture.prefers_device_kernargs();
-        let flush = BarFlush::for_kernargs(gpu, options.flush_kernargs_by_register)
-            .filter(|_| options.device_kernargs.unwrap_or(wanted));
-        let size = CHUNKS * CHUNK_BYTES;
-        let memory = if flush.is_some() {
-            context.memory.allocate_device(device, size, Grain::Coarse)?
-        } else {
-            let grain = if options.barrier_sync { Grain::Coarse } else { Grain::Fine };
-            let how = HostMemory { grain, node: HostNode::Nearest };
-            context.memory.allocate_host(device, size, how)?
-        };
+        let (memory, flush) = allocate(context, device, CHUNKS * CHUNK_BYTES)?;
         Ok(Self {
             next: memory.address(),
             end: memory.address() + CHUNK_BYTES,

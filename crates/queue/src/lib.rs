@@ -22,6 +22,7 @@ mod point;
 mod pool;
 mod queue;
 mod ring;
+mod run;
 mod writer;
 
 use std::sync::atomic::AtomicU64;
@@ -37,4 +38,5 @@ pub use packet::Dispatch;
 pub use point::Point;
 pub use pool::{Lease, QueuePool, Request};
 pub use queue::{Completions, Queue};
+pub use run::{ArgumentImage, ArgumentStore, Run};
 pub use writer::{Room, Writer};

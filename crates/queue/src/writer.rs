@@ -54,7 +54,7 @@ impl Add for Room {
 
 /// A locked queue with room to write in. Dropping it rings the doorbell, once.
 pub struct Writer<'a> {
-    queue: &'a Queue,
+    pub(crate) queue: &'a Queue,
     pub(crate) state: &'a mut State,
     rung: u64,
 }
@@ -170,7 +170,7 @@ impl<'a> Writer<'a> {
     }
 
     #[inline]
-    fn push(&mut self, packet: &Packet) -> u64 {
+    pub(crate) fn push(&mut self, packet: &Packet) -> u64 {
         loop {
             if let Some(index) = self.queue.ring.try_push(self.state.written, &packet.0) {
                 self.state.written = index + 1;

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use memory::MemoryObject;
-use queue::{Dispatch, Room, Writer};
+use queue::{ArgumentImage, Dispatch, Room, Writer};
 
 use crate::copy::{Extent, Pitched};
 use crate::{Device, Error, Kernel, Result};
@@ -146,6 +146,12 @@ impl Call {
 
     pub fn room(&self) -> Room {
         Room::DISPATCH + Room::arguments(self.block_bytes, CHUNK_BYTES)
+    }
+
+    /// Adds its arguments to `image`, and returns its packet's contents and their offset.
+    pub fn stage(&self, image: &mut ArgumentImage) -> (Dispatch, usize) {
+        let fill = |block: &mut [u8]| block[..MAX_ARGUMENT_BYTES].copy_from_slice(&self.arguments);
+        (self.dispatch, image.push(self.block_bytes, CHUNK_BYTES, fill))
     }
 
     /// # Safety

@@ -1,6 +1,7 @@
 //! Every way in which a call can fail.
 
 use crate::Fault;
+use crate::graph::{CaptureError, GraphError};
 
 /// The result of a call into the device layer.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -69,6 +70,12 @@ pub enum Error {
         /// What does not match.
         problem: ArgumentError,
     },
+    /// A graph cannot be built, changed or launched in this way.
+    #[error(transparent)]
+    Graph(#[from] GraphError),
+    /// A rule of stream capture was broken.
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
     /// Two buffers that should be equally long are not.
     #[error("cannot copy {from} elements into {to}")]
     LengthMismatch {

@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use queue::Point;
 use signal::Completion;
 
+use crate::graph::CapturedPoint;
 use crate::ipc::SharedEvent;
 use crate::pool::Frees;
 use crate::{Device, Error, IpcHandle, Result, Stream, WaitPolicy, workers};
@@ -37,8 +38,18 @@ pub struct Event {
 #[derive(Clone, Debug)]
 struct Record {
     device: Device,
+    /// The id of the stream that really made it, if that is of this process.
+    stream: Option<u64>,
     point: Point,
     frees: Frees,
+    /// Set if the stream was capturing. Once that has ended, the event counts as reached.
+    captured: Option<Arc<CapturedPoint>>,
+}
+
+impl Record {
+    fn at(device: Device, point: Point) -> Self {
+        Self { device, stream: None, point, frees: Frees::default(), captured: None }
+    }
 }
 
 impl Event {
@@ -121,7 +132,9 @@ impl Event {
     #[inline]
     fn completion(&self) -> Result<Option<(Device, Option<Completion>)>> {
         let record = self.latest()?;
-        record.as_ref().map(|record| Ok((record.device, record.point.completion()?))).transpose()
+        let Some(Record { device, point, captured, .. }) = &*record else { return Ok(None) };
+        captured.iter().try_for_each(|captured| captured.check_ended())?;
+        Ok(Some((*device, point.completion()?)))
     }
 
     /// The latest record, which may be another process's.
@@ -131,7 +144,7 @@ impl Event {
         if let Some(shared) = self.shared.get()
             && let Some(point) = shared.newer_record()?
         {
-            *record = Some(Record { device: shared.device, point, frees: Frees::default() });
+            *record = Some(Record::at(shared.device, point));
         }
         Ok(record)
     }
@@ -141,13 +154,20 @@ impl Stream {
     /// Makes `event` stand for the work submitted to this stream so far.
     #[inline]
     pub fn record(&self, event: &Event) -> Result<()> {
+        if self.is_capturing() {
+            let captured = Some(self.captured_point()?);
+            *event.record.lock() =
+                Some(Record { captured, ..Record::at(self.device(), Point::default()) });
+            return Ok(());
+        }
         let frees = self.frees();
         event.shared.get().map_or(Ok(()), |shared| shared.announce(self))?;
         let point = self.ordered(|lane| match event.options.timing {
             true => Ok(lane.timed_point()?),
             false => Ok(lane.announced_point()?),
         })?;
-        *event.record.lock() = Some(Record { device: self.device(), point, frees });
+        let (device, stream) = (self.device(), Some(self.id()));
+        *event.record.lock() = Some(Record { device, stream, point, frees, captured: None });
         Ok(())
     }
 
@@ -167,8 +187,14 @@ impl Stream {
     /// does not wait.
     #[inline]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        let Some(Record { point, frees, .. }) = event.latest()?.clone() else { return Ok(()) };
-        self.ordered(|lane| Ok(lane.wait_for(&point)?)).map(|()| self.follow(frees))
+        let Some(Record { stream, point, frees, captured, .. }) = event.latest()?.clone() else {
+            return Ok(());
+        };
+        match captured {
+            Some(captured) => self.wait_for_captured(&captured),
+            None if self.is_capturing() => self.wait_outside_capture(stream, &point),
+            None => self.ordered(|lane| Ok(lane.wait_for(&point)?)).map(|()| self.follow(frees)),
+        }
     }
 }
 

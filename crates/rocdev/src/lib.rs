@@ -38,6 +38,7 @@ mod device;
 mod error;
 mod event;
 mod fault;
+pub mod graph;
 mod hostcall;
 mod ipc;
 mod launch;
@@ -83,6 +84,6 @@ pub mod raw {
 
     pub use crate::copy::{Extent, Fill, Pattern, Pitched, Transfer};
     pub use crate::device::Placement;
-    pub use crate::launch::{Arguments, CooperativeGrid};
+    pub use crate::launch::{Arguments, CooperativeGrid, KernelCall};
     pub use crate::stream::{Condition, Word};
 }

@@ -245,6 +245,13 @@ impl fmt::Debug for Module {
     }
 }
 
+/// Clones are equal. Kernels from separate calls of [`Module::kernel`] are not.
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} on {:?}", self.display_name(), self.device())

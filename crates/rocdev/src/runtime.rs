@@ -114,7 +114,13 @@ impl Runtime {
     #[inline]
     pub fn free(&'static self, address: usize, kinds: &[Kind]) -> Result<usize> {
         self.check()?;
-        let removed = self.memory().remove_containing(address, kinds)?;
+        let removed = match self.memory().remove_containing(address, kinds) {
+            Ok(removed) => removed,
+            Err(error) => {
+                let of_graph = self.freeable_instead(address, kinds, error)?;
+                return of_graph.free().map(|()| address - of_graph.address());
+            }
+        };
         let object = ManuallyDrop::new(removed.object);
         let owner = self.device(object.device())?;
         // After a failed wait the GPU may still be using the memory, which is therefore leaked.

@@ -5,6 +5,7 @@ mod buffers;
 mod copies;
 mod examples;
 mod faults;
+mod graphs;
 mod launches;
 mod managed;
 mod memory;

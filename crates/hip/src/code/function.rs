@@ -35,6 +35,11 @@ pub fn resolve(function: hipFunction_t) -> Result<FunctionRef> {
     FUNCTIONS.get(function).ok_or(Error::InvalidHandle)
 }
 
+/// Null once its module has been unloaded.
+pub(super) fn handle_of(kernel: &Kernel) -> hipFunction_t {
+    FUNCTIONS.all().find(|it| it.kernel == *kernel).map_or(ptr::null_mut(), |it| it.handle())
+}
+
 /// A module, and the handles given out for its kernels.
 pub(super) struct Functions {
     pub module: Module,

@@ -6,8 +6,8 @@ use std::ptr;
 use std::sync::{Arc, LazyLock};
 
 use dashmap::DashMap;
-use rocdev::Device;
 use rocdev::raw::MemoryObject;
+use rocdev::{Device, Kernel};
 
 use super::FunctionRef;
 use super::fat_binary::FatBinaryRef;
@@ -90,6 +90,12 @@ pub fn with_function(
     });
     // The cache has gone if this is a destructor that runs as the thread ends.
     cached.unwrap_or_else(|_| body(&function_of(symbol, device)?))
+}
+
+/// What the program calls a kernel that it has launched: its host stub, or else its handle.
+pub fn name_in_c(kernel: &Kernel) -> Address {
+    let stub = FUNCTIONS.iter().find(|entry| entry.kernel == *kernel).map(|entry| entry.key().0);
+    stub.unwrap_or_else(|| super::function::handle_of(kernel).addr())
 }
 
 /// The memory, on `device`, of the variable whose host shadow is at `symbol`.

@@ -19,7 +19,7 @@ use rocdev::{Device, Runtime, WaitPolicy};
 pub use self::properties::PITCH_ALIGNMENT;
 use crate::c::{In, Out, int};
 use crate::error::{Error, Result, require};
-use crate::{code, memory, pool, stream};
+use crate::{code, graph, memory, pool, stream};
 
 /// What AMD's runtime reports until a program sets flags.
 const INITIAL_FLAGS: c_uint = hipDeviceScheduleSpin;
@@ -132,7 +132,9 @@ fn hipSetValidDevices(ids: In<c_int>, count: c_int) -> Result {
 
 #[api]
 fn hipDeviceSynchronize() -> Result {
-    Ok(current()?.synchronize()?)
+    let device = current()?;
+    graph::check_device_wait(device)?;
+    Ok(device.synchronize()?)
 }
 
 #[api]

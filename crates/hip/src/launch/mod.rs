@@ -16,6 +16,7 @@ use crate::c::Address;
 use crate::code::{self, FunctionRef};
 use crate::error::{Error, Recode, Result, require};
 use crate::event::{self, EventRef};
+use crate::graph;
 use crate::stream::{self, StreamRef};
 
 /// A launch, decoded.
@@ -43,9 +44,14 @@ impl Launch<'_> {
         };
         let (start, stop) = (resolve(events[0])?, resolve(events[1])?);
         self.config.check(&self.function.kernel)?;
-        start.map_or(Ok(()), |start| start.record(stream))?;
+        // A captured launch must stamp its events in every launch of the graph.
+        let record = |event: EventRef| match stream.is_capturing() {
+            true => Ok(stream.capture_task(graph::record_task(event.handle())?)?),
+            false => event.record(stream),
+        };
+        start.map_or(Ok(()), record)?;
         self.submit(stream)?;
-        stop.map_or(Ok(()), |stop| stop.record(stream))
+        stop.map_or(Ok(()), record)
     }
 }
 

@@ -11,7 +11,7 @@ use super::pointer::is_synchronous;
 use crate::c::Address;
 use crate::error::{Error, Result, require};
 use crate::stream::{self, Implied};
-use crate::{device, probe};
+use crate::{device, graph, probe};
 
 /// A copy, and the direction that the program says it has.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +51,7 @@ impl Copy {
     #[inline]
     pub fn run(&self, stream: hipStream_t) -> Result {
         let stream = stream::resolve(stream)?;
+        graph::check_blocking_call(&stream)?;
         self.check_kind(stream.device())?;
         // SAFETY: as in `enqueue_on`.
         unsafe { stream.copy_raw_blocking(&self.transfer) }?;
@@ -102,7 +103,9 @@ fn hipMemcpyWithStream(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result {
-    Copy::linear(to, from, size, kind)?.run(stream)
+    let copy = Copy::linear(to, from, size, kind)?;
+    // AMD's runtime captures this call, although it would otherwise block.
+    if stream::resolve(stream)?.is_capturing() { copy.enqueue(stream) } else { copy.run(stream) }
 }
 
 #[api(spt)]

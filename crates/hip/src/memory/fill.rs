@@ -10,6 +10,7 @@ use rocdev::raw::{Extent, Fill, Pattern, Pitched, Place};
 use super::pointer;
 use crate::c::Address;
 use crate::error::{Error, Result, require};
+use crate::graph;
 use crate::stream::{self, Implied};
 
 /// `count` copies of `element`, in a row.
@@ -45,6 +46,7 @@ fn enqueue(fill: Fill, stream: hipStream_t) -> Result {
 
 /// Also waits, unless the target is the start of an ordinary device allocation. That is AMD's rule.
 fn run(fill: Fill, stream: hipStream_t) -> Result {
+    graph::check_blocking_call(&*stream::resolve(stream)?)?;
     enqueue(fill, stream)?;
     let ordinary = pointer::find(fill.to.address).is_ok_and(|(object, offset)| {
         matches!((object.place(), object.grain(), offset), (Place::Device(_), Grain::Coarse, 0))

@@ -7,6 +7,7 @@ use hip_sys::*;
 
 use super::resolve;
 use crate::error::{Error, Result, require};
+use crate::graph;
 
 /// A function and the argument to call it with.
 #[derive(Clone, Copy)]
@@ -28,9 +29,14 @@ impl HostFunction {
 
 #[api(spt)]
 fn hipLaunchHostFunc(stream: hipStream_t, function: hipHostFn_t, data: *mut c_void) -> Result {
+    let stream = resolve(stream)?;
+    if stream.is_capturing() {
+        let task = graph::host_task(hipHostNodeParams { fn_: function, userData: data })?;
+        return Ok(stream.capture_task(task)?);
+    }
     let function = HostFunction::decode(function, data)?;
     // It has no way to learn of a fault, so it is not called after one.
-    Ok(resolve(stream)?.run_on_host(move |reached| reached.map_or((), |()| function.call()))?)
+    Ok(stream.run_on_host(move |reached| reached.map_or((), |()| function.call()))?)
 }
 
 #[api(spt)]

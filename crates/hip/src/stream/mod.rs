@@ -12,10 +12,10 @@ use hip_sys::*;
 use rocdev::{CuMask, Device, Priority, Stream, StreamOptions};
 
 use crate::c::{In, Out};
-use crate::device;
 use crate::entry::guard;
 use crate::error::{Error, Result, require, require_or};
 use crate::handle::{Ref, Table, Tag};
+use crate::{device, graph};
 
 static STREAMS: Table<ihipStream_t, Stream> = Table::new(Tag::Stream);
 
@@ -50,6 +50,17 @@ pub fn resolve(stream: hipStream_t) -> Result<StreamRef> {
         _ if stream.is_null() || stream == hipStreamLegacy => null(),
         _ if stream == hipStreamPerThread => own_stream(),
         _ => STREAMS.get(stream).map(StreamRef::Created).ok_or(Error::ContextIsDestroyed),
+    }
+}
+
+/// For a call that waits for the stream, or asks about its work, which a capture may forbid.
+#[inline]
+fn resolve_to_wait(stream: hipStream_t) -> Result<StreamRef> {
+    let stream = resolve(stream)?;
+    if stream.is_null() || stream.is_capturing() {
+        Ok(stream)
+    } else {
+        graph::check_unsafe_call().map(|()| stream)
     }
 }
 
@@ -100,7 +111,7 @@ fn create(flags: c_uint, options: StreamOptions) -> Result<hipStream_t> {
 /// Waits for the stream's work: AMD's runtime does, and programs have come to rely on it.
 fn destroy(stream: hipStream_t) -> Result {
     match STREAMS.remove(stream).ok_or(Error::ContextIsDestroyed)?.synchronize() {
-        Err(rocdev::Error::WouldDeadlock) => Ok(()),
+        Err(rocdev::Error::WouldDeadlock | rocdev::Error::Capture(_)) => Ok(()),
         outcome => Ok(outcome?),
     }
 }
@@ -149,12 +160,12 @@ fn hipStreamDestroy(stream: hipStream_t) -> Result {
 
 #[api(spt)]
 fn hipStreamSynchronize(stream: hipStream_t) -> Result {
-    Ok(resolve(stream)?.synchronize()?)
+    Ok(resolve_to_wait(stream)?.synchronize()?)
 }
 
 #[api(spt)]
 fn hipStreamQuery(stream: hipStream_t) -> Result {
-    require_or(resolve(stream)?.is_idle()?, Error::NotReady)
+    require_or(resolve_to_wait(stream)?.is_idle()?, Error::NotReady)
 }
 
 #[api(spt)]

@@ -127,6 +127,10 @@ impl Stream {
         let (Some(target), Some(source), false) = (to.end(), from.end(), extent.is_empty()) else {
             return Ok(());
         };
+        // A graph would use a host slice long after its borrow has ended.
+        if matches!((to, from), (Memory::Host(_), _) | (_, Memory::Host(_))) {
+            self.check_uncaptured()?;
+        }
         let buffers = [to.used_to(Access::Write), from.used_to(Access::Read)];
         // SAFETY: buffers outlive the work that they remember and keep other work apart from it,
         // and pageable memory is done with on return.

@@ -3,6 +3,7 @@
 mod end;
 mod pageable;
 mod path;
+mod replay;
 mod shape;
 mod staging;
 
@@ -11,11 +12,13 @@ use std::ptr;
 pub(crate) use end::End;
 use memory::{Kind, Place};
 use path::{Facts, Path};
-use queue::{Engine, Lane};
+use queue::{Backlog, Engine, Lane};
+pub(crate) use replay::Replayable;
 pub use shape::{Extent, Fill, Pattern, Pitched, Transfer};
 pub(crate) use staging::Staging;
 
 use crate::builtin::Call;
+use crate::graph::Operation;
 use crate::{Device, Error, Permission, Result, Runtime, Stream};
 
 impl Runtime {
@@ -33,10 +36,15 @@ impl Fill {
         self.target(device).map(drop)
     }
 
-    fn target(&self, device: Device) -> Result<Option<End>> {
-        if !self.extent.width.is_multiple_of(self.pattern.size) {
-            return Err(Error::InvalidValue("a row is not a whole number of fill patterns"));
+    fn check_width(&self) -> Result<()> {
+        match self.extent.width.is_multiple_of(self.pattern.size) {
+            true => Ok(()),
+            false => Err(Error::InvalidValue("a row is not a whole number of fill patterns")),
         }
+    }
+
+    fn target(&self, device: Device) -> Result<Option<End>> {
+        self.check_width()?;
         if self.extent.is_empty() {
             return Ok(None);
         }
@@ -72,6 +80,9 @@ impl Stream {
     /// # Safety
     /// The box stays allocated, and free of conflicting use, until the fill is done.
     pub unsafe fn fill_raw(&self, fill: &Fill) -> Result<()> {
+        if self.is_capturing() && !fill.extent.is_empty() {
+            return self.capture_task(Operation::Fill(*fill));
+        }
         match fill.target(self.device())? {
             // SAFETY: promised by the caller.
             Some(to) => unsafe { self.fill_end(&to, fill.extent, fill.pattern) },
@@ -82,8 +93,10 @@ impl Stream {
     /// # Safety
     /// As for [`Self::fill_raw`]; and the device can use `to`.
     pub(crate) unsafe fn fill_end(&self, to: &End, extent: Extent, pattern: Pattern) -> Result<()> {
-        let extent =
-            if to.on_gpu.is_packed(extent) { Extent::linear(extent.bytes()) } else { extent };
+        if self.is_capturing() {
+            return self.capture_task(Operation::Fill(Fill { to: to.on_cpu, extent, pattern }));
+        }
+        let extent = simplified(extent, &[to]);
         let call = self.device().builtins()?.fill(to.on_gpu, extent, pattern.repeated)?;
         let waits = self.device().runtime().settings().serialize_copies;
         // SAFETY: promised by the caller.
@@ -119,6 +132,10 @@ impl Stream {
         extent: Extent,
         blocking: bool,
     ) -> Result<()> {
+        if self.is_capturing() && !blocking {
+            let (to, from) = (to.on_cpu, from.on_cpu);
+            return self.capture_task(Operation::Copy(Transfer { to, from, extent }));
+        }
         let device = self.device();
         let blocking = blocking && (to.owner().is_none() || to.owner() != from.owner());
         self.serialized(device.runtime().settings().serialize_copies, |lane| {
@@ -127,6 +144,38 @@ impl Stream {
             copier.copy(to, from, extent)?;
             if blocking { copier.wait_for_lane() } else { Ok(()) }
         })
+    }
+}
+
+impl Facts {
+    #[inline]
+    fn new(
+        device: Device,
+        to: &End,
+        from: &End,
+        extent: Extent,
+        blocking: bool,
+        backlog: Backlog,
+    ) -> Self {
+        let gpus = &device.runtime().memory().topology().gpus;
+        let apart = |(a, b): (usize, usize)| {
+            !gpus[a].peer_routes[b].is_reachable() || !gpus[b].peer_routes[a].is_reachable()
+        };
+        // Only plain allocations are sure to be mapped for the CPU.
+        let plain = to.object.as_ref().is_some_and(|object| object.kind() == Kind::Device);
+        Self {
+            to: to.side(device),
+            from: from.side(device),
+            bytes: extent.bytes(),
+            linear: extent.is_linear(),
+            blocking,
+            backlog,
+            owners_apart: to.owner().zip(from.owner()).is_some_and(apart),
+            bar_writable: plain
+                && to.owner() == Some(device.index())
+                && device.state().bar_flush.is_some(),
+            pin_threshold: device.runtime().settings().pin_threshold_bytes,
+        }
     }
 }
 
@@ -148,9 +197,9 @@ impl<'a> Copier<'a> {
     fn copy(&self, to: &End, from: &End, extent: Extent) -> Result<()> {
         to.open(self.device, Permission::ReadWrite)?;
         from.open(self.device, Permission::Read)?;
-        let packed = to.on_gpu.is_packed(extent) && from.on_gpu.is_packed(extent);
-        let extent = if packed { Extent::linear(extent.bytes()) } else { extent };
-        let path = path::choose(&self.facts(to, from, extent));
+        let extent = simplified(extent, &[to, from]);
+        let facts = Facts::new(self.device, to, from, extent, self.blocking, self.lane.backlog());
+        let path = path::choose(&facts);
         tracing::debug!(target: "rocdev::copy", "{:?}: copying {extent:?} by path {path:?}", self.device);
         match path {
             Path::Cpu => self.wait_for_lane().map(|()| self.by_cpu(to, from, extent)),
@@ -159,29 +208,6 @@ impl<'a> Copier<'a> {
             Path::Engine => self.by_engine(to, from, extent),
             Path::Staged => self.through_staging(to, from, extent),
             Path::Pinned => self.by_pinning(to, from, extent),
-        }
-    }
-
-    #[inline]
-    fn facts(&self, to: &End, from: &End, extent: Extent) -> Facts {
-        let (device, gpus) = (self.device, &self.device.runtime().memory().topology().gpus);
-        let apart = |(a, b): (usize, usize)| {
-            !gpus[a].peer_routes[b].is_reachable() || !gpus[b].peer_routes[a].is_reachable()
-        };
-        // Only plain allocations are sure to be mapped for the CPU.
-        let plain = to.object.as_ref().is_some_and(|object| object.kind() == Kind::Device);
-        Facts {
-            to: to.side(device),
-            from: from.side(device),
-            bytes: extent.bytes(),
-            linear: extent.is_linear(),
-            blocking: self.blocking,
-            backlog: self.lane.backlog(),
-            owners_apart: to.owner().zip(from.owner()).is_some_and(apart),
-            bar_writable: plain
-                && to.owner() == Some(device.index())
-                && device.state().bar_flush.is_some(),
-            pin_threshold: device.runtime().settings().pin_threshold_bytes,
         }
     }
 
@@ -247,6 +273,13 @@ impl<'a> Copier<'a> {
         }
         Ok(())
     }
+}
+
+/// One row, if no end has gaps.
+#[inline]
+fn simplified(extent: Extent, ends: &[&End]) -> Extent {
+    let packed = ends.iter().all(|end| end.on_gpu.is_packed(extent));
+    if packed { Extent::linear(extent.bytes()) } else { extent }
 }
 
 /// # Safety

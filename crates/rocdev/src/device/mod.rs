@@ -16,6 +16,7 @@ use signal::Completion;
 
 use crate::builtin::Builtins;
 use crate::copy::Staging;
+use crate::graph::{CapturingFollowers, GraphMemory};
 use crate::module::Modules;
 use crate::once::TryOnce;
 use crate::stream::{NullStream, host_function};
@@ -34,6 +35,8 @@ pub(crate) struct DeviceState {
     index: usize,
     pub queues: QueuePool<Queue>,
     pub null_stream: NullStream,
+    pub capturing_followers: CapturingFollowers,
+    pub graph_memory: GraphMemory,
     pub cooperative_lane: TryOnce<Lane>,
     pub builtins: TryOnce<Builtins>,
     pub modules: Modules,
@@ -51,6 +54,8 @@ impl DeviceState {
             index,
             queues: QueuePool::new(settings.max_hardware_queues),
             null_stream: NullStream::new(),
+            capturing_followers: CapturingFollowers::default(),
+            graph_memory: GraphMemory::default(),
             cooperative_lane: TryOnce::new(),
             builtins: TryOnce::new(),
             modules: Modules::default(),
@@ -169,6 +174,7 @@ impl Device {
         self.runtime.finish_releases()?;
         let memory = self.runtime.memory();
         self.reset_pools();
+        self.reset_graph_memory();
         memory.close_imports(self.index());
         for object in memory
             .objects(|it| it.device() == self.index() && it.kind() != Kind::Variable && !kept(it))

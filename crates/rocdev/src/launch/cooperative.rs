@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use memory::{HostMemory, MemoryObject};
 use queue::{Dispatch, Lane, Request, Room};
 
-use super::{Arguments, Launch};
+use super::{Arguments, KernelCall, Launch};
 use crate::builtin::Call;
 use crate::{Device, Error, Kernel, LaunchConfig, LaunchError, Result, Runtime, Stream};
 
@@ -63,6 +63,11 @@ impl Runtime {
             return Err(Error::InvalidValue("two grids of a cooperative launch share a device"));
         }
         let parts = grids.iter().map(Part::new).collect::<Result<Vec<_>>>()?;
+        if grids.len() == 1 && first.stream.is_capturing() {
+            let call = KernelCall::new(first.kernel, &first.config, first.arguments)?;
+            return first.stream.capture_call(call.with_cooperative(true));
+        }
+        grids.iter().try_for_each(|grid| grid.stream.check_uncaptured())?;
         let counter =
             (grids.len() > 1).then(|| shared_counter(first.stream.device())).transpose()?;
         let mut sync = SyncBlock {

@@ -1,7 +1,9 @@
 //! The arguments that the runtime passes to a kernel on its own account.
 
 use code_object::Hidden;
-use queue::Dispatch;
+use queue::{Dispatch, Lane};
+
+use crate::{Result, Stream};
 
 /// What a kernel's argument block holds besides the caller's values, worked out once.
 pub(crate) struct Layout {
@@ -10,7 +12,7 @@ pub(crate) struct Layout {
 }
 
 /// The services that a kernel may use, each of which costs something to set up.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Needs {
     pub hostcall: bool,
     pub heap: bool,
@@ -19,7 +21,7 @@ pub(crate) struct Needs {
 }
 
 /// The addresses of those services for one launch; null where the kernel has no need.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Services {
     pub hostcall: usize,
     pub heap: usize,
@@ -31,6 +33,30 @@ impl Needs {
     #[inline]
     pub fn any(self) -> bool {
         self.hostcall | self.heap | self.printf_buffer | self.queue
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            hostcall: self.hostcall | other.hostcall,
+            heap: self.heap | other.heap,
+            printf_buffer: self.printf_buffer | other.printf_buffer,
+            queue: self.queue | other.queue,
+        }
+    }
+}
+
+impl Services {
+    /// Those of `needs` that all launches on `lane` share, ready for the next work of `stream`.
+    #[inline]
+    pub fn shared(stream: &Stream, lane: &Lane, needs: Needs) -> Result<Self> {
+        let device = stream.device();
+        device.runtime().check()?;
+        Ok(Self {
+            hostcall: if needs.hostcall { device.hostcall_buffer(lane.queue())? } else { 0 },
+            heap: if needs.heap { device.heap_for(stream)? } else { 0 },
+            printf: 0,
+            queue: if needs.queue { lane.queue().address() } else { 0 },
+        })
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod buffered_printf;
+mod call;
 mod config;
 mod cooperative;
 mod hidden;
@@ -12,10 +13,10 @@ mod typed;
 
 pub use arguments::Arguments;
 use buffered_printf::PrintfBuffer;
+pub use call::KernelCall;
 pub use config::{Grid, LaunchConfig, MAX_STACK_BYTES};
 pub use cooperative::CooperativeGrid;
-pub(crate) use hidden::Layout;
-use hidden::Services;
+pub(crate) use hidden::{Layout, Needs, Services};
 use queue::{Dispatch, Lane, Room, Writer};
 pub use typed::{Address, KernelArgument, KernelArguments};
 
@@ -43,6 +44,9 @@ impl Stream {
         config: &LaunchConfig,
         arguments: Arguments<'_>,
     ) -> Result<()> {
+        if self.is_capturing() {
+            return self.capture_call(KernelCall::new(kernel, config, arguments)?);
+        }
         let launch = Launch::new(self, self.lane(), kernel, config, arguments)?;
         self.serialized(self.device().runtime().settings().serialize_kernels, |lane| {
             // SAFETY: promised by the caller.
@@ -77,14 +81,7 @@ impl<'a> Launch<'a> {
 
     fn provide_services(&mut self, stream: &Stream, lane: &Lane) -> Result<()> {
         let (device, needs) = (stream.device(), self.kernel.layout().needs);
-        device.runtime().check()?;
-        self.services.queue = lane.queue().address();
-        if needs.hostcall {
-            self.services.hostcall = device.hostcall_buffer(lane.queue())?;
-        }
-        if needs.heap {
-            self.services.heap = device.heap_for(stream)?;
-        }
+        self.services = Services::shared(stream, lane, needs)?;
         if needs.printf_buffer {
             self.services.printf = self.printf.insert(PrintfBuffer::new(device)?).address();
         }

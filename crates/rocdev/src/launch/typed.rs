@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use self::sealed::Bound;
 use super::arguments::mismatch;
-use super::{Arguments, CooperativeGrid};
+use super::{Arguments, CooperativeGrid, KernelCall};
 use crate::buffer::{Access, Region};
 use crate::{ArgumentError, Buffer, Kernel, LaunchConfig, Result, Stream, View, ViewMut};
 
@@ -132,6 +132,23 @@ impl Stream {
         launch: impl FnOnce(Arguments<'_>) -> Result<()>,
     ) -> Result<()> {
         let block = pack(kernel, arguments).map_err(|problem| mismatch(kernel, problem))?;
+        self.using_bound(arguments, || launch(Arguments::packed(&block)))
+    }
+
+    /// Has `submit` add work that uses the buffers among `arguments`.
+    pub(crate) fn using_arguments(
+        &self,
+        arguments: &impl KernelArguments,
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.using_bound(&arguments.bind(), submit)
+    }
+
+    fn using_bound(
+        &self,
+        arguments: &[Bound<'_>],
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let buffers = arguments.iter().filter_map(|argument| match argument {
             Bound::Buffer(region, access) => Some((*region, *access)),
             _ => None,
@@ -139,7 +156,19 @@ impl Stream {
         for object in buffers.clone().filter_map(|(region, _)| region.object()) {
             self.device().runtime().memory().grant_access(object, self.device().index())?;
         }
-        self.using(buffers, || launch(Arguments::packed(&block)))
+        self.using(buffers, submit)
+    }
+}
+
+impl KernelCall {
+    /// A call with the arguments that [`Stream::launch`] takes. Of a buffer it keeps the address.
+    pub fn typed(
+        kernel: &Kernel,
+        config: &LaunchConfig,
+        arguments: impl KernelArguments,
+    ) -> Result<Self> {
+        let block = pack(kernel, &arguments.bind()).map_err(|problem| mismatch(kernel, problem))?;
+        Self::new(kernel, config, Arguments::packed(&block))
     }
 }
 

@@ -14,9 +14,14 @@ const PAGE: usize = 4096;
 impl Pool {
     /// Allocates `size` bytes, uninitialised, for the later work of `stream` and whatever waits for
     /// that. They last until [`Stream::free_raw`] or [`Runtime::free`](crate::Runtime::free).
+    ///
+    /// A capturing stream gets a node that [allocates](crate::graph::Graph::allocate) instead.
     #[inline]
     pub fn allocate(&self, stream: &Stream, size: usize) -> Result<Arc<MemoryObject>> {
         self.device().runtime().check()?;
+        if stream.is_capturing() {
+            return self.capture_allocation(stream, size);
+        }
         let capacity = match size.checked_next_multiple_of(PAGE) {
             Some(0) => return Err(MemoryError::InvalidRange { address: 0, size }.into()),
             Some(capacity) => capacity,

@@ -18,7 +18,17 @@ impl Stream {
     pub fn free_raw(&self, address: usize, kinds: &[Kind]) -> Result<()> {
         let runtime = self.device().runtime();
         runtime.check()?;
-        let Removed { object, size, .. } = runtime.memory().end_loan_containing(address, kinds)?;
+        if self.is_capturing() {
+            return self.capture_with(|graph, after| Ok((graph.free(address, after)?, ())));
+        }
+        self.check_uncaptured()?;
+        let Removed { object, size, .. } = match runtime
+            .memory()
+            .end_loan_containing(address, kinds)
+        {
+            Ok(removed) => removed,
+            Err(error) => return runtime.freeable_instead(address, kinds, error)?.free_after(self),
+        };
         // After an error the GPU may still be using the memory, which is therefore leaked.
         let object = ManuallyDrop::new(object);
         let freed = Freed::on(self, object.capacity())?;

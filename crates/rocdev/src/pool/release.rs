@@ -59,11 +59,13 @@ impl Pools {
 }
 
 impl Device {
-    /// Has `allocate` try again after the pools have made what room they can for `size` bytes.
+    /// Has `allocate` try again after pools and graphs have made what room they can for `size` bytes.
     #[inline]
     pub(crate) fn with_room<T>(self, size: usize, allocate: impl Fn() -> Result<T>) -> Result<T> {
         let mut result = allocate();
-        if result.as_ref().is_err_and(Error::is_exhaustion) && self.trim_pools() {
+        if result.as_ref().is_err_and(Error::is_exhaustion)
+            && (self.trim_pools() | self.trim_graph_memory())
+        {
             result = allocate();
         }
         if result.as_ref().is_err_and(Error::is_exhaustion) && self.await_frees(size)? {

@@ -6,12 +6,13 @@ mod value;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 pub(crate) use null::NullStream;
 use queue::{Completions, Engine, Lane, Request};
 pub use value::{Condition, Word};
 
+use crate::graph::Membership;
 use crate::pool::FreeOrder;
 use crate::workers::Sequence;
 use crate::{CuMask, Device, Error, Location, Priority, Result, Serialize};
@@ -43,6 +44,16 @@ struct Shared {
     order: Arc<null::Order>,
     host_functions: OnceLock<Arc<Sequence>>,
     free_order: FreeOrder,
+    membership: Membership,
+}
+
+/// A reference that does not keep a stream alive.
+pub(crate) struct WeakStream(Weak<Shared>);
+
+impl WeakStream {
+    pub fn upgrade(&self) -> Option<Stream> {
+        self.0.upgrade().map(Stream)
+    }
 }
 
 impl Device {
@@ -73,6 +84,7 @@ impl Stream {
             is_null,
             host_functions: OnceLock::new(),
             free_order: FreeOrder::default(),
+            membership: Membership::default(),
         })))
     }
 
@@ -148,10 +160,20 @@ impl Stream {
         &self.0.free_order
     }
 
+    #[inline]
+    pub(crate) fn membership(&self) -> &Membership {
+        &self.0.membership
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakStream {
+        WeakStream(Arc::downgrade(&self.0))
+    }
+
     /// Has `submit` add work to the lane, after whatever the null stream's rules put first.
     #[inline]
     pub(crate) fn ordered<T>(&self, submit: impl FnOnce(&Lane) -> Result<T>) -> Result<T> {
         self.device().runtime().check()?;
+        self.check_uncaptured()?;
         let null = &self.device().state().null_stream;
         let ruled = self.is_null() || self.options().follows_null_stream;
         if ruled {
@@ -182,6 +204,7 @@ impl Stream {
     #[inline]
     fn outstanding(&self) -> Result<Completions> {
         self.device().runtime().check()?;
+        self.check_uncaptured()?;
         let mut work = Completions::from_iter(self.lane().completion()?);
         if self.is_null() {
             self.device().state().null_stream.collect_followers(&mut work)?;
@@ -192,6 +215,7 @@ impl Stream {
 
 impl Drop for Shared {
     fn drop(&mut self) {
+        self.membership.abandon(self.id);
         let runtime = self.device.runtime();
         // After a fault, or a fork, a queue can be neither waited for nor safely destroyed.
         if runtime.check().is_err() {

@@ -1,0 +1,101 @@
+//! A launch that is kept for later.
+
+use std::sync::Arc;
+
+use queue::{ArgumentImage, Dispatch};
+
+use super::{Arguments, CooperativeGrid, Needs, Services};
+use crate::graph::Operation;
+use crate::{Kernel, LaunchConfig, Result, Stream};
+
+/// A kernel with its shape and its own copy of its arguments.
+#[derive(Clone, Debug)]
+pub struct KernelCall {
+    kernel: Kernel,
+    config: LaunchConfig,
+    arguments: Arc<[u8]>,
+    cooperative: bool,
+}
+
+impl Stream {
+    #[cold]
+    pub(super) fn capture_call(&self, call: KernelCall) -> Result<()> {
+        self.device().expect_own("kernel", call.kernel.device())?;
+        self.capture_task(Operation::Kernel(call))
+    }
+}
+
+impl KernelCall {
+    /// Checks the shape and the arguments, and copies them.
+    pub fn new(kernel: &Kernel, config: &LaunchConfig, arguments: Arguments<'_>) -> Result<Self> {
+        config.check(kernel)?;
+        let arguments = arguments.to_packed(kernel)?.into();
+        Ok(Self { kernel: kernel.clone(), config: *config, arguments, cooperative: false })
+    }
+
+    /// The same call as a cooperative launch, or as an ordinary one.
+    #[must_use]
+    pub fn with_cooperative(self, cooperative: bool) -> Self {
+        Self { cooperative, ..self }
+    }
+
+    /// The kernel.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// Its shape.
+    pub fn config(&self) -> &LaunchConfig {
+        &self.config
+    }
+
+    /// Its arguments, in the form that [`Arguments::packed`] takes.
+    pub fn arguments(&self) -> &[u8] {
+        &self.arguments
+    }
+
+    /// Whether all of its workgroups are resident at once.
+    pub fn is_cooperative(&self) -> bool {
+        self.cooperative
+    }
+
+    /// # Safety
+    /// As for [`Stream::launch_raw`].
+    pub(crate) unsafe fn launch(&self, stream: &Stream) -> Result<()> {
+        let (kernel, config) = (&self.kernel, self.config);
+        let arguments = Arguments::packed(&self.arguments);
+        let grid = CooperativeGrid { stream, kernel, config, arguments };
+        // SAFETY: promised by the caller.
+        unsafe {
+            match self.cooperative {
+                true => stream.device().runtime().launch_cooperative_raw(&[grid]),
+                false => stream.launch_raw(kernel, &config, arguments),
+            }
+        }
+    }
+
+    /// Whether one packet and one block of arguments serve for every launch of it.
+    pub(crate) fn is_replayable(&self) -> bool {
+        !self.cooperative && !self.kernel.layout().needs.printf_buffer
+    }
+
+    /// The services whose addresses that block would hold.
+    pub(crate) fn replay_needs(&self) -> Needs {
+        if self.is_replayable() { self.kernel.layout().needs } else { Needs::default() }
+    }
+
+    /// Adds that block to `image`, and returns the packet's contents and the block's offset.
+    pub(crate) fn stage(
+        &self,
+        services: &Services,
+        image: &mut ArgumentImage,
+    ) -> Result<(Dispatch, usize)> {
+        let (metadata, dispatch) = (self.kernel.metadata(), self.config.dispatch(&self.kernel)?);
+        let (size, align) = (metadata.kernarg_size as usize, metadata.kernarg_align as usize);
+        let offset = image.push(size, align, |block| {
+            Arguments::packed(&self.arguments).write(metadata, block);
+            self.kernel.layout().write(metadata, &dispatch, services, 0, block);
+        });
+        Ok((dispatch, offset))
+    }
+}
