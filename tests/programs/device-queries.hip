@@ -53,6 +53,7 @@ static void settings() {
   HIP(hipDeviceGetLimit(&limit, hipLimitStackSize));
   EXPECT_EQ(limit, 2048);
   EXPECT_CODE(hipDeviceGetLimit(&limit, hipLimitPrintfFifoSize), hipErrorUnsupportedLimit);
+  EXPECT_CODE(hipDeviceSetLimit(hipLimitRange, 0), hipErrorUnsupportedLimit);
   EXPECT_CODE(hipSetDeviceFlags(hipDeviceScheduleSpin | hipDeviceScheduleYield), hipErrorInvalidValue);
   HIP(hipSetDeviceFlags(hipDeviceScheduleBlockingSync));
   HIP(hipGetDeviceFlags(&flags));
@@ -76,6 +77,12 @@ static void contexts() {
   HIP(hipGetLastError());
   HIP(hipCtxPopCurrent(&seen));
   EXPECT(seen == second);
+
+  unsigned flags;
+  HIP(hipCtxCreate(&seen, hipDeviceLmemResizeToMax, 1));
+  HIP(hipGetDeviceFlags(&flags));
+  EXPECT_EQ(flags, hipDeviceLmemResizeToMax);
+  HIP(hipCtxDestroy(seen));
 }
 
 static void procedures() {

@@ -25,6 +25,11 @@ static void boxes() {
   box.dstZ = 1;
   EXPECT_CODE(hipDrvMemcpy3D(&box), hipErrorInvalidValue);
 
+  // An origin does not lead from one allocation into another.
+  uint8_t* neighbour = upload(std::vector<uint8_t>(16));
+  box.dstZ = 0, box.dstDevice = std::min(device, neighbour), box.dstXInBytes = labs(neighbour - device);
+  EXPECT_CODE(hipDrvMemcpy3D(&box), hipErrorInvalidValue);
+
   uint8_t column[3] = {};
   hip_Memcpy2D rectangle = {};
   rectangle.srcMemoryType = hipMemoryTypeUnified, rectangle.srcDevice = device;
@@ -50,6 +55,7 @@ static void attributes() {
   EXPECT_EQ(attribute<unsigned>(HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, host), hipMemoryTypeHost);
   EXPECT(attribute<uint64_t>(HIP_POINTER_ATTRIBUTE_BUFFER_ID, device) !=
          attribute<uint64_t>(HIP_POINTER_ATTRIBUTE_BUFFER_ID, host));
+  EXPECT_CODE(hipMemAdvise(device, 1000, hipMemAdviseSetReadMostly, 0), hipErrorInvalidValue);
   flags = 1;
   HIP(hipPointerSetAttribute(&flags, HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS, device));
   EXPECT_EQ(attribute<unsigned>(HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS, device), 1);

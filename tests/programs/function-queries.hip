@@ -45,6 +45,10 @@ int main() {
   HIP(hipExtModuleLaunchKernel(function, 128, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr, start, stop));
   EXPECT_CODE(hipExtModuleLaunchKernel(function, 100, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr),
               hipErrorInvalidValue);
+  EXPECT_CODE(hipLaunchKernel((void*)tiled, 0, 1, arguments, 0, nullptr), hipErrorInvalidConfiguration);
+  EXPECT_CODE(hipLaunchKernel((void*)tiled, 1, 2048, arguments, 0, nullptr), hipErrorInvalidValue);
+  EXPECT_CODE(hipLaunchCooperativeKernel((void*)tiled, 1, 2048, arguments, 0, nullptr),
+              hipErrorInvalidConfiguration);
   float ms = 0;
   HIP(hipEventSynchronize(stop));
   HIP(hipEventElapsedTime(&ms, start, stop));

@@ -74,6 +74,7 @@ static void mistakes() {
   EXPECT_EQ(hiprtcCompileProgram(program, 0, nullptr), HIPRTC_ERROR_COMPILATION);
   const std::string log = fetch(program, hiprtcGetProgramLogSize, hiprtcGetProgramLog);
   EXPECT(log.find("test.hip:1") != log.npos && log.find("misspelt") != log.npos);
+  EXPECT(log.find("error:") == log.rfind("error:"));
   RTC(hiprtcDestroyProgram(&program));
 }
 

@@ -4,13 +4,14 @@
 //! owns the sequences of comgr actions; what the options mean to hiprtc or to OpenCL is left to the
 //! front ends. No GPU is needed.
 //!
-//! ```no_run
+//! ```
 //! use rocdev_compiler::{File, Job, Language};
 //!
 //! let source = File::source("zero.cl", "kernel void zero(global int* p) { *p = 0; }");
 //! let mut job = Job::new("gfx90a", Vec::new());
 //! let bitcode = job.compile(Language::OpenCl12, &[source])?;
 //! let code_object = job.link(&[File::bitcode("zero.bc", bitcode)])?;
+//! assert!(code_object.starts_with(b"\x7fELF"));
 //! # Ok::<(), rocdev_compiler::Error>(())
 //! ```
 

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hip_sys::{hipError_t, hipSuccess};
+use tracing::level_filters::LevelFilter;
 
 use crate::error::{Error, Result};
 
@@ -15,20 +16,22 @@ thread_local! {
 /// Runs the body of the HIP call `name`, and gives C its status.
 #[inline(always)]
 pub fn enter(name: &'static str, body: impl FnOnce() -> Result) -> hipError_t {
-    let status = match guard(Err(Error::Unknown), body) {
-        Ok(()) => hipSuccess,
-        Err(error) => failed(name, error),
-    };
+    let outcome = guard(Err(Error::Unknown), body);
+    if LevelFilter::current() >= LevelFilter::WARN {
+        log(name, outcome);
+    }
+    let status = outcome.map_or_else(|error| error as hipError_t, |()| hipSuccess);
     LAST_STATUS.set(status);
     status
 }
 
 #[cold]
-fn failed(name: &str, error: Error) -> hipError_t {
-    if error != Error::NotReady {
-        tracing::warn!(target: "rocdev::api", "{name} returned hipError{error:?}");
+fn log(name: &str, outcome: Result) {
+    match outcome {
+        Ok(()) => tracing::info!(target: "rocdev::api", "{name} succeeded"),
+        Err(Error::NotReady) => tracing::info!(target: "rocdev::api", "{name}: not ready"),
+        Err(error) => tracing::warn!(target: "rocdev::api", "{name} returned hipError{error:?}"),
     }
-    error as hipError_t
 }
 
 /// Keeps a panic from unwinding into C, giving `fallback` instead.

@@ -66,7 +66,7 @@ fn of_memory(error: &MemoryError) -> Error {
 
 fn of_launch(error: &LaunchError) -> Error {
     match error {
-        LaunchError::GridTooLarge | LaunchError::GroupTooLarge(_) => Error::InvalidConfiguration,
+        LaunchError::Empty | LaunchError::GridTooLarge => Error::InvalidConfiguration,
         LaunchError::OverLaunchBounds(_) | LaunchError::WrongGroup(_) => Error::LaunchFailure,
         LaunchError::TooMuchScratch(_) => Error::LaunchOutOfResources,
         LaunchError::NotResident { .. } => Error::CooperativeLaunchTooLarge,

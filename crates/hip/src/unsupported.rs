@@ -6,8 +6,8 @@ use std::ffi::{c_char, c_uint, c_void};
 
 use hip_macros::api;
 
-use crate::c::Out;
-use crate::error::{Error, Result};
+use crate::c::{Address, In, Out};
+use crate::error::{Error, Result, require};
 
 /// In C's calling convention the caller clears the arguments away, so none need be declared.
 macro_rules! unsupported {
@@ -27,7 +27,25 @@ unsupported! {
     hipGLGetDevices hipGraphicsGLRegisterBuffer hipGraphicsGLRegisterImage hipGraphicsMapResources
     hipGraphicsResourceGetMappedPointer hipGraphicsSubResourceGetMappedArray
     hipGraphicsUnmapResources hipGraphicsUnregisterResource hipImportExternalMemory
-    hipImportExternalSemaphore hipSignalExternalSemaphoresAsync hipWaitExternalSemaphoresAsync
+    hipImportExternalSemaphore
+}
+
+#[api]
+fn hipSignalExternalSemaphoresAsync(
+    semaphores: In<Address>,
+    values: In<c_void>,
+    count: c_uint,
+) -> Result {
+    require(!semaphores.is_null() && !values.is_null() && count > 0).and(Err(Error::NotSupported))
+}
+
+#[api]
+fn hipWaitExternalSemaphoresAsync(
+    semaphores: In<Address>,
+    values: In<c_void>,
+    count: c_uint,
+) -> Result {
+    hipSignalExternalSemaphoresAsync(semaphores, values, count)
 }
 
 // Textures, surfaces and arrays.

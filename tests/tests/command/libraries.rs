@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
-use rocdev_tests::{Outcome, dist, hip_library, machine, program, toolchain};
+use rocdev_tests::{Outcome, dist, hip_library, machine, program, toolchain, workspace};
 use tempfile::TempDir;
 
 use crate::support::{assert_refused, copy_of_dist, install, write};
@@ -44,9 +44,36 @@ fn the_hip_library_has_amds_soname_and_symbol_versions() {
     let (ours, amds) = (exports(&hip_library()), exports(&toolchain().amd_hip_library()));
     assert_eq!(ours["hipMalloc"], "hip_4.2");
     assert_eq!(ours["hipGetDevicePropertiesR0600"], "hip_6.0");
-    for (name, version) in &ours {
-        assert_eq!(amds.get(name), Some(version), "{name}");
-    }
+    assert_eq!(ours, amds);
+}
+
+/// Calls each function named with arguments that are all null, or after a `+` all pointers to
+/// zeros, and prints the names of those that return `hipErrorNotSupported`.
+const CALL: &str = r#"
+import ctypes, sys
+hip, zeros = ctypes.CDLL("libamdhip64.so.6"), ctypes.create_string_buffer(4096)
+for name in sys.argv[1:]:
+    arguments = [zeros if name[0] == "+" else None] * 24
+    if hip[name.lstrip("+")](*arguments) == 801:
+        print(name.lstrip("+"))
+"#;
+
+#[test]
+fn exactly_the_listed_calls_are_unsupported_and_null_crashes_none() {
+    let manual = std::fs::read_to_string(workspace().join("docs/compatibility.md")).unwrap();
+    let section = manual.split("\n## ").find(|text| text.starts_with("Not supported")).unwrap();
+    let mut listed: Vec<_> = section.split('`').skip(1).step_by(2).collect();
+    listed.retain(|name| *name != "hipErrorNotSupported");
+    listed.sort_unstable();
+
+    // The one function left out returns a structure, through a hidden pointer.
+    let names = exports(&hip_library()).into_keys().filter(|name| name != "hipCreateChannelDesc");
+    let calls: Vec<_> = names
+        .map(|name| if listed.contains(&&*name) { format!("+{name}") } else { name })
+        .collect();
+    let arguments: Vec<_> = ["-c", CALL].into_iter().chain(calls.iter().map(|it| &**it)).collect();
+    let outcome = machine("mi210").program("python3", &arguments).succeeded();
+    assert_eq!(outcome.stdout.lines().collect::<Vec<_>>(), listed);
 }
 
 #[test]

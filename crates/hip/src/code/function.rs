@@ -156,7 +156,7 @@ fn hipFuncSetAttribute(symbol: Address, which: hipFuncAttribute, value: c_int) -
 #[api]
 fn hipFuncSetCacheConfig(symbol: Address, preference: hipFuncCache_t) -> Result {
     require_or(symbol != 0, Error::InvalidDeviceFunction)?;
-    device::hipDeviceSetCacheConfig(preference)
+    require(preference <= hipFuncCachePreferEqual)
 }
 
 #[api]

@@ -76,14 +76,13 @@ pub fn id_of(device: Device) -> c_int {
 
 fn set_flags(device: Device, flags: c_uint) -> Result {
     require(flags & !(hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax) == 0)?;
-    let schedule = flags & hipDeviceScheduleMask;
-    device.set_wait_policy(match schedule {
+    device.set_wait_policy(match flags & hipDeviceScheduleMask {
         hipDeviceScheduleAuto | hipDeviceScheduleYield => WaitPolicy::Brief,
         hipDeviceScheduleSpin => WaitPolicy::Active,
         hipDeviceScheduleBlockingSync => WaitPolicy::Blocking,
         _ => return Err(Error::InvalidValue),
     });
-    state(device).flags.store(schedule, Relaxed);
+    state(device).flags.store(flags, Relaxed);
     Ok(())
 }
 
@@ -144,7 +143,11 @@ fn hipDeviceReset() -> Result {
 
 #[api]
 fn hipSetDeviceFlags(flags: c_uint) -> Result {
-    set_flags(current()?, flags)
+    let device = current()?;
+    set_flags(device, flags)?;
+    // Unlike a context's flags, only the schedule reads back.
+    state(device).flags.fetch_and(hipDeviceScheduleMask, Relaxed);
+    Ok(())
 }
 
 #[api]
@@ -157,7 +160,7 @@ fn hipDeviceGetLimit(value: Out<usize>, limit: hipLimit_t) -> Result {
     value.required()?.set(match limit {
         hipLimitStackSize => current()?.stack_bytes() as usize,
         hipLimitMallocHeapSize => current()?.heap_bytes(),
-        other => return Err(unknown_limit(other)),
+        _ => return Err(Error::UnsupportedLimit),
     })
 }
 
@@ -166,20 +169,16 @@ fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result {
     match limit {
         hipLimitStackSize => Ok(current()?.set_stack_bytes(value)?),
         hipLimitMallocHeapSize => Ok(current()?.set_heap_bytes(value)?),
-        other => Err(unknown_limit(other)),
+        _ => Err(Error::UnsupportedLimit),
     }
 }
 
-fn unknown_limit(limit: hipLimit_t) -> Error {
-    if limit < hipLimitRange { Error::UnsupportedLimit } else { Error::InvalidValue }
-}
-
 // AMD's GPUs have neither a cache that shares memory with the LDS nor a choice of bank size, so
-// these preferences are checked and have no effect.
+// these preferences have no effect.
 
 #[api]
-pub fn hipDeviceSetCacheConfig(preference: hipFuncCache_t) -> Result {
-    runtime().and(require(preference <= hipFuncCachePreferEqual))
+fn hipDeviceSetCacheConfig(_preference: hipFuncCache_t) -> Result {
+    runtime().map(drop)
 }
 
 #[api]

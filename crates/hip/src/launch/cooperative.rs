@@ -116,9 +116,11 @@ fn hipLaunchCooperativeKernel(
 ) -> Result {
     let (stream, config) = (stream::resolve(stream)?, shape(grid, block, shared as usize));
     let function = code::function_of(symbol, stream.device())?;
-    if let Err(error @ LaunchError::TooMuchSharedMemory { .. }) = config.check(&function.kernel) {
-        return Err(Error::CooperativeLaunchTooLarge.because(error));
-    }
+    config.check(&function.kernel).map_err(|error| match error {
+        LaunchError::TooMuchSharedMemory { .. } => Error::CooperativeLaunchTooLarge.because(error),
+        LaunchError::GroupTooLarge(_) => Error::InvalidConfiguration.because(error),
+        _ => error.into(),
+    })?;
     cooperatively(&[Part { stream, function, config, pointers }])
 }
 

@@ -2,9 +2,10 @@
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::{Extent, Pitched, Transfer};
+use rocdev::raw::{Extent, Kind, Pitched, Transfer};
 
 use super::copy::Copy;
+use super::pointer;
 use crate::c::{Address, In};
 use crate::error::{Error, Result, require, require_or};
 use crate::stream::Implied;
@@ -33,7 +34,19 @@ fn inside(
             slice_pitch,
         })
     };
-    if extent.is_empty() { Ok(Pitched::linear(block)) } else { start().ok_or(Error::InvalidValue) }
+    if extent.is_empty() {
+        return Ok(Pitched::linear(block));
+    }
+    start().filter(|start| stays_inside(block, start.address - block)).ok_or(Error::InvalidValue)
+}
+
+/// An origin past the end of an allocation would be taken for an address in the next one.
+fn stays_inside(block: Address, distance: usize) -> bool {
+    distance == 0
+        || pointer::find(block).ok().is_none_or(|(object, offset)| {
+            let allocated = matches!(object.kind(), Kind::Device | Kind::Pinned | Kind::Managed);
+            !allocated || distance < object.size() - offset
+        })
 }
 
 /// The address in one end of a driver-style description, and whether it claims to be a device's.

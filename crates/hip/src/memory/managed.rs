@@ -1,10 +1,11 @@
 //! Managed memory: allocation, advice and prefetches.
 
 use std::ffi::{c_int, c_uint};
+use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::{Kind, Placement};
+use rocdev::raw::{Kind, MemoryObject, Placement};
 use rocdev::{Advice, Grain, Location};
 
 use super::allocate::allocate;
@@ -55,6 +56,9 @@ fn hipMemAdvise(address: Address, size: usize, advice: hipMemoryAdvise, id: c_in
         _ => return Err(Error::InvalidValue),
     };
     let device = device::current()?;
+    let fixed =
+        |(object, _): (Arc<MemoryObject>, _)| matches!(object.kind(), Kind::Device | Kind::Pinned);
+    require(!(device.properties().managed_memory && pointer::find(address).is_ok_and(fixed)))?;
     Ok(device.runtime().memory().advise(device.index(), address, size, advice)?)
 }
 

@@ -25,7 +25,8 @@ struct Program {
 }
 
 impl Program {
-    fn compile(&mut self, options: Options) -> std::result::Result<(), String> {
+    /// On failure, gives the cause unless the log has it.
+    fn compile(&mut self, options: Options) -> std::result::Result<(), Option<String>> {
         let mut files = self.files.clone();
         for (index, expression) in self.symbols.keys().enumerate() {
             let marker = compiler::name_expression_marker(index, &expression.to_string_lossy());
@@ -42,7 +43,10 @@ impl Program {
         };
         self.log = job.log().into();
         let product = content.map(|content| File { kind, name: "product".into(), content });
-        product.and_then(|product| self.accept(product)).map_err(|error| error.to_string())
+        product.and_then(|product| self.accept(product)).map_err(|error| match error {
+            compiler::Error::Build if !self.log.is_empty() => None,
+            _ => Some(error.to_string()),
+        })
     }
 
     fn accept(&mut self, product: File) -> compiler::Result<()> {
@@ -130,7 +134,7 @@ extern "C" fn hiprtcCompileProgram(
         }
         (program.product, program.log) = (None, String::new());
         program.compile(Options::translate(options)).map_err(|cause| {
-            program.log += &format!("error: {cause}\n");
+            program.log.extend(cause.map(|cause| format!("error: {cause}\n")));
             Failure(HIPRTC_ERROR_COMPILATION)
         })
     })

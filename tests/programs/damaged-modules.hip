@@ -1,0 +1,35 @@
+// Whichever bytes of a code object are changed, loading it either works or gives an error code. A
+// second argument sets the number of rounds.
+// module: modules/axpy.hip --genco --no-gpu-bundle-output
+// only: rocdev (AMD's runtime crashes)
+#include "module.h"
+
+int main(int argc, char** argv) {
+  const std::vector<char> sound = read_file(argv[1]);
+  const int rounds = argc > 2 ? atoi(argv[2]) : 2000;
+  int refused = 0;
+  for (int round = 0; round < rounds; round++) {
+    std::vector<char> image = sound;
+    const auto random = random_words(6, round);
+    for (int change = 0; change <= round % 3; change++) {
+      // The tables lie at the two ends, and code and padding between.
+      const size_t place = (random[change] % 4096 + image.size() - 2048) % image.size();
+      const uint32_t value = random[3 + change];
+      image[place] = value & 256 ? value : image[place] ^ 1 << value % 8;
+    }
+    hipModule_t module;
+    hipFunction_t function;
+    if (hipModuleLoadData(&module, image.data()) != hipSuccess) {
+      refused++;
+      continue;
+    }
+    (void)hipModuleGetFunction(&function, module, "axpy");
+    HIP(hipModuleUnload(module));
+  }
+  EXPECT(refused > rounds / 10 && refused < rounds);
+
+  hipModule_t module;
+  HIP(hipModuleLoadData(&module, sound.data()));
+  exercise(module);
+  return finish();
+}
