@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::thread;
 
+use sim_check::{Check, Injector};
 use sim_gpu::{Counters, Device, Observer, Options, PacketLog, Pinning};
 use sim_machine::{Gpu, Machine, Settings};
 
@@ -32,6 +33,8 @@ pub struct Driver {
     pub events: Arc<Events>,
     pub memory: Memory,
     pub queues: Queues,
+    pub check: Option<Check>,
+    pub injector: Option<Injector>,
 }
 
 impl Driver {
@@ -81,6 +84,15 @@ impl Driver {
         let pinning = settings.pin.then(Pinning::claim_core).flatten();
         let gpus = machine.gpus();
         let events = Arc::new(Events::new(&gpus, counters));
+        let injector = settings.inject.map(|injection| {
+            let events = events.clone();
+            Injector::new(injection, move |gpu| events.reset_gpu(gpu))
+        });
+        let check = settings.check.map(|seed| Check::new(seed, gpus.len(), counters));
+        // The injector first, since the first delay that is asked for is the one that holds.
+        observers.extend(injector.clone().map(|injector| Box::new(injector) as _));
+        observers.extend(check.clone().map(|check| Box::new(check) as _));
+        let workers = if check.is_some() { 0 } else { workers };
         let options = Options { pinning, workers, observers };
         let device = Device::new(gpus, events.clone(), counters, options);
         Ok(Self {
@@ -92,6 +104,8 @@ impl Driver {
             events,
             memory: Memory::new(device, counters)?,
             queues: Queues::default(),
+            check,
+            injector,
         })
     }
 

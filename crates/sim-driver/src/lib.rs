@@ -6,7 +6,7 @@
 //! [`Settings`](sim_machine::Settings) from the environment.
 //!
 //! It owns allocations, events and queue bookkeeping. What the GPUs then do is left to `sim-gpu`.
-//! It has no Rust interface: its exports are the C functions of `interpose`.
+//! It has no Rust interface: its exports are the C functions of `interpose` and `tools`.
 
 mod abi;
 mod driver;
@@ -17,4 +17,5 @@ mod memory;
 mod queues;
 mod svm;
 mod sys;
+mod tools;
 mod topology;

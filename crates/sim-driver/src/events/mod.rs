@@ -42,6 +42,8 @@ pub struct Events {
     wakeups: AtomicU32,
     /// The details of the last memory fault.
     fault: Mutex<[u64; 4]>,
+    /// The id of the last GPU to be reset.
+    reset_gpu_id: AtomicU32,
     gpu_ids: Vec<u32>,
     counters: Counters,
 }
@@ -60,6 +62,7 @@ impl Events {
             vacancies: Mutex::new((1..IDS).collect()),
             wakeups: AtomicU32::new(0),
             fault: Mutex::default(),
+            reset_gpu_id: AtomicU32::new(0),
             gpu_ids: gpus.iter().map(|gpu| gpu.id).collect(),
             counters,
         }
@@ -132,6 +135,17 @@ impl Events {
         self.get(id).map(Event::reset)
     }
 
+    /// Tells the host that the GPU with this number has been reset.
+    pub fn reset_gpu(&self, gpu: usize) {
+        self.reset_gpu_id.store(self.gpu_ids[gpu], SeqCst);
+        self.fire_all(Kind::HardwareException);
+    }
+
+    fn fire_all(&self, kind: Kind) {
+        let listeners = (MAILBOXES..IDS).filter(|&id| self.events[id as usize].kind() == kind);
+        listeners.for_each(|id| self.fire(id));
+    }
+
     fn fire(&self, id: u32) {
         if self.events[id as usize].fire() {
             self.wakeups.fetch_add(1, SeqCst);
@@ -191,6 +205,11 @@ impl Events {
                     Kind::Vacant => was_destroyed = true,
                     Kind::Signal if entry.payload[0] != 0 => entry.payload[0] = age,
                     Kind::MemoryFault => entry.payload = *self.fault.lock(),
+                    // A reset of the whole GPU, for no stated cause, that lost its memory.
+                    Kind::HardwareException => {
+                        entry.payload =
+                            [0, 1 | u64::from(self.reset_gpu_id.load(SeqCst)) << 32, 0, 0];
+                    }
                     _ => {}
                 }
             }
@@ -227,8 +246,6 @@ impl Host for Events {
         // The hardware knows only the page.
         let page = fault.address & !(PAGE_BYTES - 1);
         *self.fault.lock() = [not_present | read_only << 32, 0, page, self.gpu_ids[gpu].into()];
-        let listeners =
-            (MAILBOXES..IDS).filter(|&id| self.events[id as usize].kind() == Kind::MemoryFault);
-        listeners.for_each(|id| self.fire(id));
+        self.fire_all(Kind::MemoryFault);
     }
 }

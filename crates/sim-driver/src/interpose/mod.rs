@@ -21,7 +21,7 @@ thread_local! {
 }
 
 /// Runs driver code. No panic crosses into C.
-fn enter<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn enter<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_inside = IS_INSIDE.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(Errno(libc::EIO)));
     IS_INSIDE.set(was_inside);

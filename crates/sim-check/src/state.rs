@@ -1,0 +1,93 @@
+//! All that the checking mode knows.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use sim_gpu::{AddressSpace, Counters};
+
+use crate::memory::cache::Cache;
+use crate::memory::heap::Heap;
+use crate::memory::host_page::HostPage;
+use crate::memory::translation::{RecentPages, Translations};
+use crate::protocol::{Ring, Signals};
+use crate::report::{Kernels, Problem, Reporter};
+use crate::work::Work;
+
+/// A real cache that is in use evicts its lines sooner or later, and a program may wait for that.
+const EVICTION_AGE: Duration = Duration::from_secs(1);
+
+pub(crate) struct State {
+    pub reporter: Reporter,
+    pub kernels: Kernels,
+    pub heap: Heap,
+    pub translations: Translations,
+    /// Must be cleared whenever the heap changes or a cache loses pages.
+    pub recent: RecentPages,
+    /// For each GPU.
+    pub caches: Vec<Cache>,
+    pub running: Vec<Work>,
+    pub works_begun: u64,
+    /// For each AQL queue, by its id.
+    pub rings: BTreeMap<u32, Ring>,
+    pub signals: Signals,
+    pub has_faulted: bool,
+}
+
+impl State {
+    pub fn new(gpus: usize, counters: Counters) -> Self {
+        Self {
+            reporter: Reporter::new(counters),
+            kernels: Kernels::default(),
+            heap: Heap::default(),
+            translations: Translations::default(),
+            recent: RecentPages::default(),
+            caches: (0..gpus).map(|_| Cache::default()).collect(),
+            running: Vec::new(),
+            works_begun: 0,
+            rings: BTreeMap::new(),
+            signals: Signals::default(),
+            has_faulted: false,
+        }
+    }
+
+    /// A system-scope acquire.
+    pub fn acquire(&mut self, gpu: usize) {
+        self.caches[gpu].invalidate();
+        self.recent.clear();
+    }
+
+    /// A system-scope release.
+    pub fn release(&mut self, memory: &AddressSpace, gpu: usize) {
+        let translations = &mut self.translations;
+        self.caches[gpu].write_back(|address| {
+            translations
+                .find(memory, gpu, address)
+                .filter(|page| page.writable)
+                .map(|page| page.host)
+        });
+    }
+
+    /// Lets old writes out of the cache of a GPU that is running kernels.
+    pub fn age_cache(&mut self, memory: &AddressSpace, gpu: usize) {
+        if self.running.iter().any(|work| work.gpu == gpu && work.index.is_some())
+            && self.caches[gpu].written_since().is_some_and(|time| time.elapsed() > EVICTION_AGE)
+        {
+            self.release(memory, gpu);
+        }
+    }
+
+    /// The first of these bytes of `host` that lies written in the cache of a GPU but `own`.
+    pub fn unreleased(
+        &self,
+        own: Option<usize>,
+        host: HostPage,
+        bytes: Range<usize>,
+    ) -> Option<(usize, Problem)> {
+        let mut others = self.caches.iter().enumerate().filter(|&(gpu, _)| Some(gpu) != own);
+        others.find_map(|(gpu, cache)| {
+            let (byte, writer) = cache.unreleased(host, bytes.clone())?;
+            Some((byte, Problem::Unreleased { gpu, writer: writer.clone() }))
+        })
+    }
+}
