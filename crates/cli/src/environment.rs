@@ -56,6 +56,9 @@ pub fn arrange(
         SIMULATOR.find()?;
         // By its name, which is redirected: the loader would split a path at spaces.
         append(command, "LD_PRELOAD", SIMULATOR.soname.as_ref());
+        if settings.check.is_some() {
+            command.env("ROCDEV_ALLOCATION_TOOL", SIMULATOR.soname);
+        }
         for (name, value) in settings.to_env() {
             match value {
                 Some(value) => command.env(name, value),

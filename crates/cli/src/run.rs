@@ -104,6 +104,10 @@ pub fn run(options: Options) -> Result<ExitCode> {
     command.args(&options.line[1..]);
     environment::arrange(&mut command, Some(options.runtime), simulation.as_ref())?;
 
+    if check {
+        // First, since a run that hangs or is killed never gets to its summary.
+        eprintln!("rocdev: checking with --seed {}", options.seed);
+    }
     // With nothing to do afterwards, becoming the program passes everything on exactly.
     let Some(reports) = reports else { return Ok(cannot_start(&command.exec(), &command)) };
     let status = match supervise::run(&mut command) {

@@ -20,6 +20,7 @@ mod object;
 mod peer;
 mod register;
 mod table;
+mod tool;
 mod vmem;
 
 use std::sync::Arc;

@@ -10,6 +10,7 @@ use hsa::{Agent, Grain};
 
 use crate::object::Backing;
 use crate::table::valid_range;
+use crate::tool::ToolPages;
 use crate::{Error, HostMemory, HostNode, Kind, Memory, MemoryObject, Place, Result};
 
 /// The user's overrides of where managed memory goes.
@@ -75,13 +76,15 @@ impl Memory {
             let pinned = HostMemory { grain: Grain::Coarse, node: HostNode::Nearest };
             return self.allocate_pinned(Kind::Managed, device, size, pinned);
         }
-        let mapping = Mapping::new(size).ok_or(Error::Exhausted { kind: Kind::Managed, size })?;
-        let range = mapping.address..mapping.address + size;
+        let (address, backing) = ToolPages::new(size)
+            .map(|pages| (pages.address, Backing::Other(Box::new(pages))))
+            .or_else(|| Mapping::new(size).map(|own| (own.address, Backing::Other(Box::new(own)))))
+            .ok_or(Error::Exhausted { kind: Kind::Managed, size })?;
+        let range = address..address + size;
         // Without XNACK a GPU cannot fault pages in, so access is granted up front.
         Pages::new(self.topology.system, range.clone())
             .set(self.all_gpus().into_iter().map(Attribute::Accessible))?;
         let place = Place::Host(self.topology.nearest_cpu(device).agent);
-        let backing = Backing::Other(Box::new(mapping));
         let mut object = MemoryObject::new(Kind::Managed, device, place, range, backing);
         object.grain = Grain::Fine;
         Ok(object)

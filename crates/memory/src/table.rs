@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::map::AddressMap;
 use crate::object::Backing;
-use crate::{Error, Kind, Memory, MemoryObject, Place, Result};
+use crate::{Error, Kind, Memory, MemoryObject, Place, Result, tool};
 
 /// Freed blocks that a fault report can still name.
 const REMEMBERED_FREES: usize = 64;
@@ -50,8 +50,11 @@ impl Memory {
         // Held until the object is in the map, so that a peer enabled meanwhile cannot miss it.
         let peers = self.peers.read();
         self.map_for(&object, &peers[object.device()])?;
-        let inserted = self.table.write().live.insert(&object);
-        if inserted { Ok(object) } else { Err(Error::Overlap(object.address())) }
+        if !self.table.write().live.insert(&object) {
+            return Err(Error::Overlap(object.address()));
+        }
+        tool::allocated(&object);
+        Ok(object)
     }
 
     /// The object that holds `address`, and the offset of `address` in it.
@@ -106,6 +109,7 @@ impl Memory {
             object.size()
         };
         drop(table);
+        tool::freed(&object, offset);
         if offset != 0 {
             tracing::warn!(
                 target: "rocdev::memory",
@@ -120,6 +124,7 @@ impl Memory {
         let mut table = self.table.write();
         if table.live.find(object.address()).is_some_and(|(found, _)| Arc::ptr_eq(found, object)) {
             table.remove(object);
+            tool::freed(object, 0);
         }
     }
 

@@ -1,21 +1,43 @@
 //! Writes a JSON line for each packet as it starts. `docs/simulator.md` lists the fields.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::process;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{Bus, KernelSymbol, Location, Observer, Packet, PacketKind, Queue, Scope, SdmaPacket};
+use crate::{
+    Bus, KernelSymbol, Location, Observer, PAGE_BYTES, Packet, PacketKind, Queue, Region, Scope,
+    SdmaPacket,
+};
 
 /// The packet log. Several processes may append to one file.
-pub struct PacketLog(File);
+pub struct PacketLog {
+    file: File,
+    /// The host address of each GPU's HDP flush register, while it is mapped.
+    hdp_registers: Mutex<BTreeMap<usize, u64>>,
+}
 
 impl PacketLog {
     /// Appends to the file at `path`, creating it if need be.
     pub fn open(path: &Path) -> io::Result<Self> {
-        File::options().append(true).create(true).open(path).map(Self)
+        let file = File::options().append(true).create(true).open(path)?;
+        Ok(Self { file, hdp_registers: Mutex::default() })
+    }
+
+    /// Writes a line if the host has flushed the HDP of `queue`'s GPU since the last look.
+    fn note_hdp_flush(&self, queue: &Queue) {
+        let registers = self.hdp_registers.lock();
+        // SAFETY: the register is aligned, and `unmapped` waits for the lock before its page goes.
+        let take = |&at: &u64| unsafe { AtomicU32::from_ptr(at as *mut u32) }.swap(0, Relaxed) != 0;
+        if registers.get(&queue.layout().gpu).is_some_and(take) {
+            self.write(queue, json!({"kind": "hdp_flush"}));
+        }
     }
 
     fn write(&self, queue: &Queue, mut line: Value) {
@@ -24,14 +46,37 @@ impl PacketLog {
         line["gpu"] = queue.layout().gpu.into();
         line["queue"] = queue.layout().id.into();
         // One write for each line, so that processes never split each other's.
-        if let Err(error) = (&self.0).write_all(format!("{line}\n").as_bytes()) {
+        if let Err(error) = (&self.file).write_all(format!("{line}\n").as_bytes()) {
             eprintln!("rocdev: cannot write the packet log: {error}");
         }
     }
 }
 
+/// Where the flush register is, if `range` is a GPU's page of registers. Doorbells take two pages.
+fn hdp_register(range: Range<u64>, region: &Region) -> Option<u64> {
+    (region.location == Location::Registers && range.end - range.start == PAGE_BYTES)
+        .then(|| range.start.wrapping_add(region.host_offset))
+}
+
 impl Observer for PacketLog {
+    fn mapped(&self, gpu: usize, range: Range<u64>, region: &Region) {
+        // The thunk maps each GPU's registers for that GPU first.
+        if let Some(register) = hdp_register(range, region) {
+            let mut registers = self.hdp_registers.lock();
+            if !registers.values().any(|&known| known == register) {
+                registers.insert(gpu, register);
+            }
+        }
+    }
+
+    fn unmapped(&self, _: usize, range: Range<u64>, region: &Region) {
+        if let Some(register) = hdp_register(range, region) {
+            self.hdp_registers.lock().retain(|_, &mut known| known != register);
+        }
+    }
+
     fn packet_started(&self, bus: &mut Bus<'_>, queue: &Queue, index: u64, packet: &Packet) {
+        self.note_hdp_flush(queue);
         let dependencies = packet.dependencies().iter().filter(|&&signal| signal != 0);
         let barrier = |kind| json!({"kind": kind, "dependencies": Vec::from_iter(dependencies)});
         let mut line = match packet.kind() {
@@ -63,6 +108,7 @@ impl Observer for PacketLog {
     }
 
     fn sdma_started(&self, bus: &mut Bus<'_>, queue: &Queue, packet: &SdmaPacket) {
+        self.note_hdp_flush(queue);
         let at = |kind, address: u64| json!({"kind": kind, "address": address});
         let line = match *packet {
             SdmaPacket::Nop => return,

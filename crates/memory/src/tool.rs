@@ -1,0 +1,109 @@
+//! Lets a memory checker or leak finder follow the program's allocations.
+//!
+//! ROCr's own tools interface shows neither which allocations are the program's, nor managed memory,
+//! which ROCr does not allocate. A shared library named by `ROCDEV_ALLOCATION_TOOL` hears of both:
+//!
+//! ```c
+//! // The program now owns this memory. `kind` is words for a person, such as "device memory".
+//! void rocdev_tool_v1_allocated(void* address, size_t size, const char* kind);
+//! // It has given it back, by a pointer `offset` bytes in. A GPU may still be using it.
+//! void rocdev_tool_v1_freed(void* address, size_t offset);
+//! // Zeroed, private pages for managed memory, which the tool may pad; or null to decline.
+//! void* rocdev_tool_v1_map(size_t size);
+//! // Nothing uses those pages any more. The tool may keep them for a while.
+//! void rocdev_tool_v1_unmap(void* address, size_t size);
+//! ```
+//!
+//! Any thread may call these, and they must not call back into the runtime.
+
+use std::ffi::{CString, OsStr, c_char};
+use std::sync::LazyLock;
+use std::{env, mem};
+
+use libloading::Library;
+
+use crate::{Kind, Memory, MemoryObject};
+
+const VARIABLE: &str = "ROCDEV_ALLOCATION_TOOL";
+
+static TOOL: LazyLock<Option<Tool>> = LazyLock::new(|| {
+    let name = env::var_os(VARIABLE).filter(|name| !name.is_empty())?;
+    let complain = |error: &_| eprintln!("rocdev: ignoring {VARIABLE}: {error}");
+    Tool::load(&name).inspect_err(complain).ok()
+});
+
+struct Tool {
+    allocated: extern "C" fn(usize, usize, *const c_char),
+    freed: extern "C" fn(usize, usize),
+    map: extern "C" fn(usize) -> usize,
+    unmap: extern "C" fn(usize, usize),
+}
+
+impl Tool {
+    fn load(name: &OsStr) -> Result<Self, libloading::Error> {
+        // SAFETY: the user vouches that the library is such a tool. It is never unloaded.
+        unsafe {
+            let library = Library::new(name)?;
+            let tool = Self {
+                allocated: *library.get(b"rocdev_tool_v1_allocated\0")?,
+                freed: *library.get(b"rocdev_tool_v1_freed\0")?,
+                map: *library.get(b"rocdev_tool_v1_map\0")?,
+                unmap: *library.get(b"rocdev_tool_v1_unmap\0")?,
+            };
+            mem::forget(library);
+            Ok(tool)
+        }
+    }
+
+    /// The tool, if there is one and `object` is an allocation.
+    #[inline]
+    fn of(object: &MemoryObject) -> Option<&'static Self> {
+        TOOL.as_ref()
+            .filter(|_| matches!(object.kind(), Kind::Device | Kind::Pinned | Kind::Managed))
+    }
+}
+
+impl Memory {
+    /// Whether an allocation tool is loaded. If so, pools must neither cache nor divide blocks, so
+    /// that it sees each allocation's bounds and lifetime.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        TOOL.is_some()
+    }
+}
+
+#[inline]
+pub(crate) fn allocated(object: &MemoryObject) {
+    if let Some(tool) = Tool::of(object) {
+        let kind = CString::new(object.kind().to_string()).unwrap_or_default();
+        (tool.allocated)(object.address(), object.size(), kind.as_ptr());
+    }
+}
+
+#[inline]
+pub(crate) fn freed(object: &MemoryObject, offset: usize) {
+    if let Some(tool) = Tool::of(object) {
+        (tool.freed)(object.address(), offset);
+    }
+}
+
+/// Pages for managed memory that the tool has mapped, and gets back on drop.
+pub(crate) struct ToolPages {
+    tool: &'static Tool,
+    pub address: usize,
+    size: usize,
+}
+
+impl ToolPages {
+    pub fn new(size: usize) -> Option<Self> {
+        let tool = TOOL.as_ref()?;
+        let address = (tool.map)(size);
+        (address != 0).then(|| Self { tool, address, size })
+    }
+}
+
+impl Drop for ToolPages {
+    fn drop(&mut self) {
+        (self.tool.unmap)(self.address, self.size);
+    }
+}
