@@ -59,11 +59,12 @@ fn hdp_register(range: Range<u64>, region: &Region) -> Option<u64> {
 }
 
 impl Observer for PacketLog {
-    fn mapped(&self, gpu: usize, range: Range<u64>, region: &Region) {
-        // The thunk maps each GPU's registers for that GPU first.
+    fn mapped(&self, _: usize, range: Range<u64>, region: &Region) {
+        // The thunk maps the GPUs' registers in the GPUs' order, each for all of them.
         if let Some(register) = hdp_register(range, region) {
             let mut registers = self.hdp_registers.lock();
             if !registers.values().any(|&known| known == register) {
+                let gpu = registers.len();
                 registers.insert(gpu, register);
             }
         }

@@ -82,6 +82,6 @@ impl Shared {
     /// Whether blocks are reused. If not, each has its exact size, and goes when its free is reached.
     #[inline]
     pub(super) fn caches(&self) -> bool {
-        true
+        !self.device.runtime().memory().is_watched()
     }
 }
