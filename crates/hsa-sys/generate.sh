@@ -6,7 +6,8 @@ cd "$(dirname "$0")"
 
 functions='init status_string system_get_info iterate_agents agent_get_info isa_get_info_alt
   queue_create queue_destroy queue_load_read_index_scacquire
-  queue_cas_write_index_relaxed signal_destroy signal_store_screlease signal_wait_scacquire
+  queue_cas_write_index_relaxed queue_store_write_index_relaxed
+  signal_destroy signal_store_screlease signal_wait_scacquire
   code_object_reader_create_from_memory code_object_reader_destroy executable_create_alt
   executable_destroy executable_load_agent_code_object executable_freeze
   executable_get_symbol_by_name executable_symbol_get_info

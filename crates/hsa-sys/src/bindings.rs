@@ -964,6 +964,8 @@ pub struct Api {
     ) -> hsa_status_t,
     pub hsa_queue_destroy: unsafe extern "C" fn(queue: *mut hsa_queue_t) -> hsa_status_t,
     pub hsa_queue_load_read_index_scacquire: unsafe extern "C" fn(queue: *const hsa_queue_t) -> u64,
+    pub hsa_queue_store_write_index_relaxed:
+        unsafe extern "C" fn(queue: *const hsa_queue_t, value: u64),
     pub hsa_queue_cas_write_index_relaxed:
         unsafe extern "C" fn(queue: *const hsa_queue_t, expected: u64, value: u64) -> u64,
     pub hsa_isa_get_info_alt: unsafe extern "C" fn(
@@ -1217,6 +1219,8 @@ impl Api {
         let hsa_queue_destroy = unsafe { __library.get(b"hsa_queue_destroy\0") }.map(|sym| *sym)?;
         let hsa_queue_load_read_index_scacquire =
             unsafe { __library.get(b"hsa_queue_load_read_index_scacquire\0") }.map(|sym| *sym)?;
+        let hsa_queue_store_write_index_relaxed =
+            unsafe { __library.get(b"hsa_queue_store_write_index_relaxed\0") }.map(|sym| *sym)?;
         let hsa_queue_cas_write_index_relaxed =
             unsafe { __library.get(b"hsa_queue_cas_write_index_relaxed\0") }.map(|sym| *sym)?;
         let hsa_isa_get_info_alt =
@@ -1318,6 +1322,7 @@ impl Api {
             hsa_queue_create,
             hsa_queue_destroy,
             hsa_queue_load_read_index_scacquire,
+            hsa_queue_store_write_index_relaxed,
             hsa_queue_cas_write_index_relaxed,
             hsa_isa_get_info_alt,
             hsa_code_object_reader_create_from_memory,
@@ -1463,6 +1468,13 @@ impl Api {
     }
     pub unsafe fn hsa_queue_load_read_index_scacquire(&self, queue: *const hsa_queue_t) -> u64 {
         unsafe { (self.hsa_queue_load_read_index_scacquire)(queue) }
+    }
+    pub unsafe fn hsa_queue_store_write_index_relaxed(
+        &self,
+        queue: *const hsa_queue_t,
+        value: u64,
+    ) {
+        unsafe { (self.hsa_queue_store_write_index_relaxed)(queue, value) }
     }
     pub unsafe fn hsa_queue_cas_write_index_relaxed(
         &self,

@@ -118,6 +118,13 @@ impl Queue {
         unsafe { api().hsa_queue_load_read_index_scacquire(self.raw.as_ptr()) }
     }
 
+    /// Sets the write index of a queue that has no other writer.
+    #[inline]
+    pub fn set_write_index(&self, index: u64) {
+        // SAFETY: the queue is live.
+        unsafe { api().hsa_queue_store_write_index_relaxed(self.raw.as_ptr(), index) }
+    }
+
     /// Sets the write index to `new` if it is `expected`, and returns what it was.
     #[inline]
     pub fn exchange_write_index(&self, expected: u64, new: u64) -> u64 {

@@ -9,10 +9,14 @@ use std::slice;
 use memory::{BarFlush, Grain, HostMemory, HostNode, MemoryObject};
 use signal::Completion;
 
+use crate::hardware::prefetch_for_writing;
 use crate::{Context, Result};
 
 const CHUNKS: usize = 4;
 const CHUNK_BYTES: usize = 256 << 10;
+/// The start of the block this many launches ahead is fetched, on the guess that they are alike.
+const PREFETCH_BLOCKS: usize = 4;
+const PREFETCH_BYTES: usize = 512;
 /// The largest GPU cache line. Blocks that shared one would be read stale through each other.
 pub(crate) const BLOCK_ALIGN: usize = 128;
 
@@ -94,7 +98,13 @@ impl KernargRing {
         // handed out once.
         let block = unsafe { slice::from_raw_parts_mut(address as *mut u8, size) };
         match &mut self.in_vram {
-            None => fill(block),
+            None => {
+                fill(block);
+                let ahead = address + PREFETCH_BLOCKS * ((size + mask) & !mask);
+                (ahead..ahead + size.min(PREFETCH_BYTES))
+                    .step_by(64)
+                    .for_each(prefetch_for_writing);
+            }
             // Scattered stores would each cross the bus; one copy is combined into bursts.
             Some((flush, assembled)) => {
                 assembled.resize(size, 0);

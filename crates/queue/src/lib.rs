@@ -13,6 +13,7 @@
 mod context;
 mod cu_mask;
 mod error;
+mod hardware;
 mod hostcall;
 mod kernarg;
 mod lane;

@@ -1,25 +1,20 @@
 //! One hardware queue, and everything that its lanes share.
 
-use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use hsa::Priority;
 use parking_lot::Mutex;
 use signal::{Completion, Held, SignalPool, Timeline};
 use slab::Slab;
 use smallvec::SmallVec;
 
+use crate::hardware::HardwareQueue;
 use crate::kernarg::KernargRing;
 use crate::lane::Tail;
 use crate::off_ring::OffRing;
-use crate::packet::Packet;
-use crate::ring::{Ring, RingMemory};
-use crate::{Context, CuMask, HostcallBuffer, Request, Result, Writer};
-
-/// The sizes tried for a ring, in packets: the first, then each half down to the second.
-const RING_PACKETS: [u32; 2] = [16384, 64];
+use crate::ring::Ring;
+use crate::{Context, HostcallBuffer, Request, Result, Writer};
 
 /// A short list of things to wait for.
 pub type Completions = SmallVec<[Completion; 4]>;
@@ -27,7 +22,7 @@ pub type Completions = SmallVec<[Completion; 4]>;
 /// A hardware queue. Whoever drops the last reference has waited for its work.
 pub struct Queue {
     // First, so that the GPU has stopped before the memory below is freed.
-    pub(crate) ring: Ring<hsa::Queue>,
+    pub(crate) ring: Ring<HardwareQueue>,
     pub(crate) context: Arc<Context>,
     pub(crate) state: Mutex<State>,
     /// Cleared only when all work is known to be finished, so that idle queues need no lock.
@@ -56,13 +51,8 @@ impl Queue {
     /// Creates the queue that `request` describes on GPU `device`.
     pub fn new(context: &Arc<Context>, device: usize, request: &Request) -> Result<Self> {
         let topology = context.memory.topology();
-        let gpu = &topology.gpus[device];
         let kernargs = KernargRing::new(context, device)?;
-        let raw = match request {
-            Request::Cooperative => hsa::Queue::cooperative(gpu.agent)?,
-            Request::Shared(priority) => create(context, device, *priority, None)?,
-            Request::Masked(priority, mask) => create(context, device, *priority, Some(mask))?,
-        };
+        let hardware = HardwareQueue::new(context, device, request)?;
         tracing::info!(target: "rocdev::queue", "device {device}: new queue for {request:?}");
         let state = State {
             kernargs,
@@ -76,7 +66,7 @@ impl Queue {
             last_kernel: (0, 0),
         };
         Ok(Self {
-            ring: Ring::new(raw),
+            ring: Ring::new(hardware),
             context: context.clone(),
             state: Mutex::new(state),
             busy: AtomicBool::new(false),
@@ -87,7 +77,7 @@ impl Queue {
 
     /// The address of the queue's descriptor, which some kernels take as a hidden argument.
     pub fn address(&self) -> usize {
-        self.ring.memory().address()
+        self.ring.memory().raw.address()
     }
 
     /// The queue's hostcall buffer. The first call allocates it, with `doorbell` as the signal
@@ -154,22 +144,18 @@ impl Queue {
     }
 
     /// What stands where a kernel object would in the packets that may be running, and the number
-    /// of packets behind them. The GPU leaves a consumed packet's body as it was, so a fault can be
-    /// explained without any record being kept at launch.
+    /// of packets behind them. A fault is explained from the ring itself, so launches keep no record.
     pub fn running_kernel_objects(&self) -> Option<(Vec<u64>, u64)> {
         // The lock's holder may be inside ROCr, waiting for an engine that the fault has stopped.
         let state = &mut *self.state.try_lock_for(Duration::from_millis(500))?;
-        let raw = self.ring.memory();
-        let read = raw.read_index();
+        let hardware = self.ring.memory();
+        let read = hardware.raw.read_index();
         // Hardware gives a slot back when its packet starts, or later; and a packet starts only
         // after the one before it has ended.
         let running =
             read.saturating_sub(1).max(state.timeline.retire())..state.written.min(read + 1);
-        let kernel_object = |index: u64| {
-            let slot = slot(raw, (index % raw.capacity()) as usize);
-            // SAFETY: the word pair is inside the slot and aligned, and the lock keeps writers out.
-            unsafe { slot.add(Packet::KERNEL_OBJECT_WORD).cast::<u64>().read_volatile() }
-        };
+        // SAFETY: the lock keeps writers out.
+        let kernel_object = |index| unsafe { hardware.kernel_object(index) };
         Some((running.map(kernel_object).collect(), state.written.saturating_sub(read + 1)))
     }
 
@@ -204,63 +190,5 @@ impl State {
             self.timeline.retire();
             self.off_ring.retire();
         })
-    }
-}
-
-fn create(
-    context: &Context,
-    device: usize,
-    priority: Priority,
-    mask: Option<&CuMask>,
-) -> Result<hsa::Queue> {
-    let (gpu, on_error) = (&context.memory.topology().gpus[device], context.on_error);
-    let mut packets = RING_PACKETS[0].min(gpu.agent.get(hsa::Query::MAX_QUEUE_PACKETS)?);
-    let queue = loop {
-        match hsa::Queue::new(gpu.agent, packets, move |status| on_error(device, status)) {
-            Err(_) if packets > RING_PACKETS[1] => packets /= 2,
-            created => break created?,
-        }
-    };
-    if priority != Priority::Normal {
-        queue.set_priority(priority)?;
-    }
-    let global = context.options.global_cu_mask.as_ref();
-    if global.or(mask).is_some() {
-        let mask = CuMask::effective(gpu.properties.compute_units, global, mask);
-        let paired = gpu.properties.architecture.pairs_compute_units();
-        queue.set_cu_mask(if paired { mask.doubled() } else { mask }.words())?;
-    }
-    Ok(queue)
-}
-
-#[inline]
-fn slot(queue: &hsa::Queue, slot: usize) -> *mut u32 {
-    queue.slots().as_ptr().cast::<[u32; 16]>().wrapping_add(slot).cast()
-}
-
-impl RingMemory for hsa::Queue {
-    #[inline]
-    fn capacity(&self) -> u64 {
-        self.slots().len() as u64
-    }
-
-    #[inline]
-    fn read_index(&self) -> u64 {
-        self.read_index()
-    }
-
-    #[inline]
-    fn exchange_write_index(&self, expected: u64, new: u64) -> u64 {
-        self.exchange_write_index(expected, new)
-    }
-
-    #[inline]
-    unsafe fn write(&self, at: usize, packet: &[u32; 16], ordering: Ordering) {
-        let header = slot(self, at);
-        // SAFETY: the caller owns the slot's body; its header is shared, and only used atomically.
-        unsafe {
-            ptr::copy_nonoverlapping(packet[1..].as_ptr(), header.add(1), packet.len() - 1);
-            AtomicU32::from_ptr(header).store(packet[0], ordering);
-        }
     }
 }

@@ -51,9 +51,9 @@ impl<M: RingMemory> Ring<M> {
         }
     }
 
-    /// Publishes `packet` and returns its index, unless the ring is full. `guess` is an index no
-    /// higher than the write index. The doorbell is left to the caller.
-    #[inline]
+    /// Publishes `packet` and returns its index, unless the ring is full. `guess` is the write
+    /// index as this producer left it. The doorbell is left to the caller.
+    #[inline(always)]
     pub fn try_push(&self, guess: u64, packet: &[u32; 16]) -> Option<u64> {
         let mut index = guess;
         loop {

@@ -85,7 +85,7 @@ impl<'a> Writer<'a> {
     ///
     /// # Safety
     /// The kernel stays loaded, and whatever it touches stays valid, until it has finished.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn dispatch(&mut self, dispatch: &Dispatch, arguments: usize) -> Result<()> {
         let context = &self.queue.context;
         let done = if context.options.barrier_sync { None } else { self.dispatch_signal()? };
@@ -169,17 +169,22 @@ impl<'a> Writer<'a> {
         Ok(wanted.then(|| self.state.arm_signal()).transpose()?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, packet: &Packet) -> u64 {
         loop {
             if let Some(index) = self.queue.ring.try_push(self.state.written, &packet.0) {
                 self.state.written = index + 1;
                 return index + 1;
             }
-            // Another client of ROCr took our room in the cooperative queue.
-            self.ring_doorbell();
-            thread::yield_now();
+            self.make_way();
         }
+    }
+
+    /// Another client of ROCr has taken our room in the cooperative queue.
+    #[cold]
+    fn make_way(&mut self) {
+        self.ring_doorbell();
+        thread::yield_now();
     }
 
     #[inline]
@@ -187,7 +192,7 @@ impl<'a> Writer<'a> {
         if self.rung != self.state.written {
             self.rung = self.state.written;
             self.queue.busy.store(true, Ordering::Release);
-            self.queue.ring.memory().ring_doorbell(self.rung - 1);
+            self.queue.ring.memory().raw.ring_doorbell(self.rung - 1);
         }
     }
 }

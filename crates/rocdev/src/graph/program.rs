@@ -205,7 +205,7 @@ impl Builder {
         let has_services = device == self.setting.device || !call.replay_needs().any();
         if call.is_replayable() && has_services {
             let services = self.setting.services;
-            let packet = call.stage(&services, self.images.entry(device.index()).or_default())?;
+            let packet = call.stage(&services, self.images.entry(device.index()).or_default());
             self.add_packet(device, packet);
         } else {
             self.add_direct(device, Direct::Kernel(call.clone()));

@@ -53,10 +53,16 @@ impl<'a> Arguments<'a> {
             let Some(value) = self.value(index, parameter) else { continue };
             let place = &mut block[parameter.offset as usize..][..value.len()];
             // Nearly all arguments have one of these sizes, which then need no call to `memcpy`.
-            match value.len() {
-                4 => place[..4].copy_from_slice(&value[..4]),
-                8 => place[..8].copy_from_slice(&value[..8]),
-                _ => place.copy_from_slice(value),
+            if let (Ok(place), Ok(value)) =
+                (<&mut [u8; 8]>::try_from(&mut *place), value.try_into())
+            {
+                *place = value;
+            } else if let (Ok(place), Ok(value)) =
+                (<&mut [u8; 4]>::try_from(&mut *place), value.try_into())
+            {
+                *place = value;
+            } else {
+                place.copy_from_slice(value);
             }
         }
     }

@@ -89,13 +89,13 @@ impl KernelCall {
         &self,
         services: &Services,
         image: &mut ArgumentImage,
-    ) -> Result<(Dispatch, usize)> {
-        let (metadata, dispatch) = (self.kernel.metadata(), self.config.dispatch(&self.kernel)?);
+    ) -> (Dispatch, usize) {
+        let (metadata, dispatch) = (self.kernel.metadata(), self.config.dispatch(&self.kernel));
         let (size, align) = (metadata.kernarg_size as usize, metadata.kernarg_align as usize);
         let offset = image.push(size, align, |block| {
             Arguments::packed(&self.arguments).write(metadata, block);
             self.kernel.layout().write(metadata, &dispatch, services, 0, block);
         });
-        Ok((dispatch, offset))
+        (dispatch, offset)
     }
 }

@@ -45,12 +45,8 @@ impl LaunchConfig {
     }
 
     /// Fails if `kernel` cannot be launched in this shape.
-    pub fn check(&self, kernel: &Kernel) -> Result<(), LaunchError> {
-        self.dispatch(kernel).map(drop)
-    }
-
     #[inline]
-    pub(crate) fn dispatch(&self, kernel: &Kernel) -> Result<Dispatch, LaunchError> {
+    pub fn check(&self, kernel: &Kernel) -> Result<(), LaunchError> {
         let (device, metadata) = (kernel.device(), kernel.metadata());
         let (gpu, group) = (device.properties(), self.group);
         let (Grid::Groups(counts) | Grid::Items(counts)) = self.grid;
@@ -72,36 +68,43 @@ impl LaunchConfig {
         if needed > gpu.lds_bytes.into() {
             return Err(LaunchError::TooMuchSharedMemory { needed, limit: gpu.lds_bytes });
         }
-        let stack = if metadata.uses_dynamic_stack { device.stack_bytes() } else { 0 };
-        let scratch_bytes = metadata.private_segment_size.max(stack);
-        if scratch_bytes > MAX_STACK_BYTES * (64 / metadata.wavefront_size) {
-            return Err(LaunchError::TooMuchScratch(scratch_bytes));
+        if scratch_bytes(kernel) * u64::from(metadata.wavefront_size)
+            > u64::from(MAX_STACK_BYTES) * 64
+        {
+            return Err(LaunchError::TooMuchScratch(scratch_bytes(kernel) as u32));
         }
-        let grid = self.items(metadata.uniform_workgroup_size)?;
-        Ok(Dispatch {
-            kernel_object: kernel.object(),
-            grid,
-            group: group.map(|side| side as u16),
-            dimensions: 3,
-            lds_bytes: needed as u32,
-            scratch_bytes,
-        })
+        let fits = |axis: usize| counts[axis].checked_mul(group[axis]).is_some();
+        let is_whole = |axis: usize| counts[axis].is_multiple_of(group[axis]);
+        match self.grid {
+            Grid::Groups(_) if !(0..3).all(fits) => Err(LaunchError::GridTooLarge),
+            Grid::Items(_) if metadata.uniform_workgroup_size && !(0..3).all(is_whole) => {
+                Err(LaunchError::PartialGroup)
+            }
+            _ => Ok(()),
+        }
     }
 
-    #[inline]
-    fn items(&self, whole_groups_only: bool) -> Result<[u32; 3], LaunchError> {
-        match self.grid {
-            Grid::Groups(groups) => {
-                let along = |axis: usize| groups[axis].checked_mul(self.group[axis]);
-                match [along(0), along(1), along(2)] {
-                    [Some(x), Some(y), Some(z)] => Ok([x, y, z]),
-                    _ => Err(LaunchError::GridTooLarge),
-                }
-            }
-            Grid::Items(items) => {
-                let whole = (0..3).all(|axis| items[axis].is_multiple_of(self.group[axis]));
-                if whole || !whole_groups_only { Ok(items) } else { Err(LaunchError::PartialGroup) }
-            }
+    /// The contents of the packet, for a shape that has passed [`Self::check`].
+    #[inline(always)]
+    pub(crate) fn dispatch(&self, kernel: &Kernel) -> Dispatch {
+        let [width, height, depth] = self.group;
+        Dispatch {
+            kernel_object: kernel.object(),
+            grid: match self.grid {
+                Grid::Groups([x, y, z]) => [x * width, y * height, z * depth],
+                Grid::Items(items) => items,
+            },
+            group: [width as u16, height as u16, depth as u16],
+            dimensions: 3,
+            lds_bytes: self.shared_bytes as u32 + kernel.metadata().group_segment_size,
+            scratch_bytes: scratch_bytes(kernel) as u32,
         }
     }
+}
+
+#[inline]
+fn scratch_bytes(kernel: &Kernel) -> u64 {
+    let metadata = kernel.metadata();
+    let stack = if metadata.uses_dynamic_stack { kernel.device().stack_bytes() } else { 0 };
+    metadata.private_segment_size.max(stack).into()
 }

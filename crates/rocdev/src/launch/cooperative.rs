@@ -97,16 +97,18 @@ impl Runtime {
 }
 
 impl<'a> Part<'a> {
-    fn new(grid: &CooperativeGrid<'a>) -> Result<Self> {
-        let &CooperativeGrid { stream, kernel, config, arguments } = grid;
+    fn new(grid: &'a CooperativeGrid<'a>) -> Result<Self> {
+        let &CooperativeGrid { stream, kernel, ref config, arguments } = grid;
         let device = stream.device();
         if device.properties().cooperative_compute_units == 0 {
             return Err(Error::Unsupported("cooperative launch"));
         }
-        let groups = resident_groups(kernel, &config.dispatch(kernel)?, config.shared_bytes)?;
+        config.check(kernel)?;
+        let groups = resident_groups(kernel, &config.dispatch(kernel), config.shared_bytes)?;
         let lane =
             device.state().cooperative_lane.get_or_try(|| device.new_lane(Request::Cooperative))?;
-        let launch = Launch::new(stream, lane, kernel, &config, arguments)?;
+        let mut launch = Launch::new(kernel, config, arguments);
+        launch.prepare(stream, lane)?;
         Ok(Self {
             stream,
             lane,
@@ -117,7 +119,13 @@ impl<'a> Part<'a> {
     }
 
     fn items(&self) -> u64 {
-        self.launch.dispatch.grid.iter().map(|&side| u64::from(side)).product()
+        self.launch
+            .config
+            .dispatch(self.launch.kernel)
+            .grid
+            .iter()
+            .map(|&side| u64::from(side))
+            .product()
     }
 
     /// # Safety

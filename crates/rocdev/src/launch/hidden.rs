@@ -88,13 +88,20 @@ impl Layout {
         }
         block[self.explicit_bytes..].fill(0);
         let (grid, group) = (dispatch.grid, dispatch.group.map(u32::from));
+        // A shift in the common case: six divisions would be a good part of a launch.
+        let whole_groups = |axis: usize| match group[axis].is_power_of_two() {
+            true => grid[axis] >> group[axis].trailing_zeros(),
+            false => grid[axis] / group[axis],
+        };
         for hidden in &metadata.hidden {
             let place = &mut block[hidden.offset as usize..];
             let mut put = |bytes: &[u8]| place[..bytes.len()].copy_from_slice(bytes);
             match hidden.kind {
-                Hidden::BlockCount(axis) => put(&(grid[axis] / group[axis]).to_le_bytes()),
+                Hidden::BlockCount(axis) => put(&whole_groups(axis).to_le_bytes()),
                 Hidden::GroupSize(axis) => put(&dispatch.group[axis].to_le_bytes()),
-                Hidden::Remainder(axis) => put(&((grid[axis] % group[axis]) as u16).to_le_bytes()),
+                Hidden::Remainder(axis) => {
+                    put(&((grid[axis] - whole_groups(axis) * group[axis]) as u16).to_le_bytes())
+                }
                 Hidden::GridDimensions => put(&dispatch.dimensions.to_le_bytes()),
                 Hidden::DynamicLdsSize => {
                     put(&(dispatch.lds_bytes - metadata.group_segment_size).to_le_bytes());

@@ -17,18 +17,18 @@ pub use call::KernelCall;
 pub use config::{Grid, LaunchConfig, MAX_STACK_BYTES};
 pub use cooperative::CooperativeGrid;
 pub(crate) use hidden::{Layout, Needs, Services};
-use queue::{Dispatch, Lane, Room, Writer};
+use queue::{Lane, Room, Writer};
 pub use typed::{Address, KernelArgument, KernelArguments};
 
 use crate::{Kernel, Result, Stream};
 
-/// A launch that has been checked and has all that it needs.
+/// One launch, from its checks to its packet.
 struct Launch<'a> {
     kernel: &'a Kernel,
-    dispatch: Dispatch,
+    config: &'a LaunchConfig,
     arguments: Arguments<'a>,
     services: Services,
-    printf: Option<PrintfBuffer>,
+    printf: Option<Box<PrintfBuffer>>,
 }
 
 impl Stream {
@@ -47,7 +47,8 @@ impl Stream {
         if self.is_capturing() {
             return self.capture_call(KernelCall::new(kernel, config, arguments)?);
         }
-        let launch = Launch::new(self, self.lane(), kernel, config, arguments)?;
+        let mut launch = Launch::new(kernel, config, arguments);
+        launch.prepare(self, self.lane())?;
         self.serialized(self.device().runtime().settings().serialize_kernels, |lane| {
             // SAFETY: promised by the caller.
             Ok(lane.submit(launch.room(), |writer| unsafe { launch.write(writer, 0) })?)
@@ -57,33 +58,27 @@ impl Stream {
 }
 
 impl<'a> Launch<'a> {
-    /// Prepares a launch in the order of `stream`, whose packet goes to `lane`.
     #[inline]
-    fn new(
-        stream: &Stream,
-        lane: &Lane,
-        kernel: &'a Kernel,
-        config: &LaunchConfig,
-        arguments: Arguments<'a>,
-    ) -> Result<Self> {
-        let device = stream.device();
-        device.expect_own("kernel", kernel.device())?;
-        let dispatch = config.dispatch(kernel)?;
+    fn new(kernel: &'a Kernel, config: &'a LaunchConfig, arguments: Arguments<'a>) -> Self {
+        Self { kernel, config, arguments, services: Services::default(), printf: None }
+    }
+
+    /// Checks the launch and gets what it needs, in the order of `stream`, for a packet on `lane`.
+    #[inline]
+    fn prepare(&mut self, stream: &Stream, lane: &Lane) -> Result<()> {
+        let Self { kernel, config, arguments, .. } = *self;
+        stream.device().expect_own("kernel", kernel.device())?;
+        config.check(kernel)?;
         arguments.check(kernel)?;
         tracing::debug!(target: "rocdev::kernel", "{stream:?}: launching {kernel:?}, {config:?}");
-        let mut launch =
-            Self { kernel, dispatch, arguments, services: Services::default(), printf: None };
-        if kernel.layout().needs.any() {
-            launch.provide_services(stream, lane)?;
-        }
-        Ok(launch)
+        if kernel.layout().needs.any() { self.provide_services(stream, lane) } else { Ok(()) }
     }
 
     fn provide_services(&mut self, stream: &Stream, lane: &Lane) -> Result<()> {
         let (device, needs) = (stream.device(), self.kernel.layout().needs);
         self.services = Services::shared(stream, lane, needs)?;
         if needs.printf_buffer {
-            self.services.printf = self.printf.insert(PrintfBuffer::new(device)?).address();
+            self.services.printf = self.printf.insert(PrintfBuffer::new(device)?.into()).address();
         }
         Ok(())
     }
@@ -96,18 +91,18 @@ impl<'a> Launch<'a> {
     }
 
     /// # Safety
-    /// As for [`Stream::launch_raw`].
+    /// As for [`Stream::launch_raw`]; and the launch has been prepared.
     #[inline]
     unsafe fn write(&self, writer: &mut Writer, grid_sync: usize) -> queue::Result<()> {
-        let metadata = self.kernel.metadata();
+        let (metadata, dispatch) = (self.kernel.metadata(), self.config.dispatch(self.kernel));
         let (size, align) = (metadata.kernarg_size as usize, metadata.kernarg_align as usize);
         let block = writer.arguments(size, align, |block| {
             self.arguments.write(metadata, block);
-            self.kernel.layout().write(metadata, &self.dispatch, &self.services, grid_sync, block);
+            self.kernel.layout().write(metadata, &dispatch, &self.services, grid_sync, block);
         });
         // SAFETY: a module outlives the work submitted before it is dropped, and the caller vouches
         // for the rest.
-        unsafe { writer.dispatch(&self.dispatch, block)? };
+        unsafe { writer.dispatch(&dispatch, block)? };
         writer.note_program_kernel();
         Ok(())
     }
@@ -115,9 +110,7 @@ impl<'a> Launch<'a> {
     /// A kernel that prints into a buffer is waited for, so that its text can be written.
     #[inline]
     fn finish(self, stream: &Stream) -> Result<()> {
-        match (self.printf, self.kernel.printf_formats()) {
-            (Some(buffer), Some(formats)) => buffer.print_after(stream, formats),
-            _ => Ok(()),
-        }
+        let printing = self.printf.and_then(|buffer| Some((buffer, self.kernel.printf_formats()?)));
+        printing.map_or(Ok(()), |(buffer, formats)| buffer.print_after(stream, formats))
     }
 }

@@ -1,0 +1,81 @@
+// operations NAME COUNT: does one operation COUNT times after warming up, and prints how often
+// the calling thread allocated meanwhile. The simulator's counters tell the rest.
+#include <functional>
+#include <map>
+#include <string>
+
+#include "../programs/check.h"
+
+static thread_local long allocations;
+
+extern "C" {
+void* __libc_malloc(size_t);
+void* __libc_calloc(size_t, size_t);
+void* __libc_realloc(void*, size_t);
+void* __libc_memalign(size_t, size_t);
+
+void* malloc(size_t size) noexcept { return allocations++, __libc_malloc(size); }
+void* calloc(size_t count, size_t size) noexcept { return allocations++, __libc_calloc(count, size); }
+void* realloc(void* old, size_t size) noexcept { return allocations++, __libc_realloc(old, size); }
+int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
+  return allocations++, (*block = __libc_memalign(alignment, size)) ? 0 : ENOMEM;
+}
+}
+
+// Uses hidden arguments, as most kernels do.
+__global__ void measure(unsigned* size) { *size = gridDim.x * blockDim.x; }
+
+int main(int, char** argv) {
+  unsigned *size = upload(std::vector<unsigned>(1024)), *pinned;
+  HIP(hipHostMalloc(&pinned, 4096));
+  hipStream_t first, second;
+  hipEvent_t event;
+  HIP(hipStreamCreate(&first));
+  HIP(hipStreamCreate(&second));
+  HIP(hipEventCreateWithFlags(&event, hipEventDisableTiming));
+  // A wait that slept would call the driver.
+  HIP(hipSetDeviceFlags(hipDeviceScheduleSpin));
+  const auto launch = [&](hipStream_t stream) { measure<<<1, 1, 0, stream>>>(size); };
+
+  hipGraph_t graph;
+  hipGraphExec_t chain;
+  HIP(hipStreamBeginCapture(first, hipStreamCaptureModeGlobal));
+  for (int node = 0; node < 10; node++) launch(first);
+  HIP(hipStreamEndCapture(first, &graph));
+  HIP(hipGraphInstantiate(&chain, graph, nullptr, nullptr, 0));
+
+  const std::map<std::string, std::function<void()>> operations = {
+      {"launch", [&] { launch(first); }},
+      {"launch_null", [&] { launch(nullptr); }},
+      {"launch_sync", [&] { launch(first); HIP(hipStreamSynchronize(first)); }},
+      {"idle_sync", [&] { HIP(hipStreamSynchronize(first)); HIP(hipDeviceSynchronize()); }},
+      {"launch_record", [&] { launch(first); HIP(hipEventRecord(event, first)); }},
+      {"graph_of_10", [&] { HIP(hipGraphLaunch(chain, first)); }},
+      {"copy_pinned", [&] { HIP(hipMemcpyAsync(size, pinned, 4096, hipMemcpyDefault, second)); }},
+      {"pool_pair", [&] {
+         void* block;
+         HIP(hipMallocAsync(&block, 4096, first));
+         HIP(hipFreeAsync(block, first));
+       }},
+      {"stream_pair", [&] {
+         hipStream_t stream;
+         HIP(hipStreamCreate(&stream));
+         HIP(hipStreamDestroy(stream));
+       }},
+  };
+  const auto& operation = operations.at(argv[1]);
+  const auto burst = [&] {
+    for (int i = 0; i < 100; i++) operation();
+    HIP(hipDeviceSynchronize());
+  };
+
+  // The pools grow to what a burst needs when the GPU keeps none of it up.
+  for (int round = 0; round < 3; round++) {
+    if (!strstr(argv[1], "sync")) stall(strstr(argv[1], "copy") ? second : first, 0);
+    burst();
+  }
+  allocations = 0;
+  for (int done = 0; done < atoi(argv[2]); done += 100) burst();
+  printf("%ld allocations\n", allocations);
+  return finish();
+}
