@@ -1,7 +1,6 @@
 // hipDeviceReset gives back the device's memory, streams and flags, leaves other devices alone,
 // and the device works afterwards. Forking before the first call leaves both processes a runtime.
 // machine: mi210-dual-socket
-// only: rocdev (AMD's runtime keeps the memory)
 #include <sys/wait.h>
 #include <unistd.h>
 

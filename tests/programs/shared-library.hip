@@ -1,7 +1,7 @@
 // A library with device code can be opened and closed again and again. Each time its variables are
 // fresh, its kernel is not taken for the last one at that address, and its memory comes back.
 // module: modules/plugin.hip -shared -fPIC
-// only: rocdev (AMD's runtime does not bind the managed variables of a library opened late)
+// only: rocdev (AMD's runtime does not finish it)
 #include <dlfcn.h>
 
 #include "check.h"

@@ -155,7 +155,10 @@ fn addresses_that_the_loader_would_follow_are_bounded() {
     };
     let (relocations, symbols) = (contents(4), contents(11));
     let variable = (symbols..).step_by(24).find(|at| V4[at + 4] == 0x11).unwrap();
+    let segments = (0..usize::from(V4[56])).map(|index| word(32) + 56 * index);
+    let last_loaded = segments.filter(|at| V4[*at..].starts_with(&[1, 0, 0, 0])).max().unwrap();
     for (field, cause) in [
+        (last_loaded + 42, "far past the last section"),
         (relocations, "relocation lies outside"),
         (relocations + 12, "names no loaded symbol"),
         (variable + 6, "outside the loaded sections"),

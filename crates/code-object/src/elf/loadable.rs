@@ -21,6 +21,8 @@ const ENTRY_OFFSET: usize = 16;
 const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 /// The relocation types that patch eight bytes; the others patch four.
 const WIDE_RELOCATIONS: [u32; 2] = [3, 13];
+/// A linker may round a segment up to a page, of which this is the largest.
+const MOST_PADDING: u64 = 2 << 20;
 
 type Section = SectionHeader64<LE>;
 
@@ -41,6 +43,10 @@ pub(super) struct Exports<'a> {
 
 fn holds(outer: &Range<u64>, start: u64, size: u64) -> bool {
     outer.start <= start && start.checked_add(size).is_some_and(|end| end <= outer.end)
+}
+
+fn is_loaded(section: &Section) -> bool {
+    section.sh_flags(LE) & u64::from(elf::SHF_ALLOC) != 0
 }
 
 fn is_symbol_table(section: &Section) -> bool {
@@ -67,6 +73,13 @@ impl<'a> Loadable<'a> {
             );
             this.check_section(section)?;
         }
+        // The loader would allocate and clear whatever a damaged size asks for.
+        let loaded = sections.iter().filter(|section| is_loaded(section));
+        let used = loaded.map(|section| section.sh_addr(LE) + section.sh_size(LE)).max();
+        ensure!(
+            this.memory.end - used.unwrap_or(0) <= MOST_PADDING,
+            "the segments reach far past the last section"
+        );
         Ok(this)
     }
 
@@ -94,8 +107,7 @@ impl<'a> Loadable<'a> {
         ensure!(align == 0 || align.is_power_of_two(), "a section has an impossible alignment");
         let flags = section.sh_flags(LE);
         ensure!(
-            flags & u64::from(elf::SHF_ALLOC) == 0
-                || holds(&self.memory, section.sh_addr(LE), section.sh_size(LE)),
+            !is_loaded(section) || holds(&self.memory, section.sh_addr(LE), section.sh_size(LE)),
             "a section lies outside the segments"
         );
         match section.sh_type(LE) {
