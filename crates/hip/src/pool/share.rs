@@ -36,10 +36,10 @@ fn hipMemPoolExportToShareableHandle(
     let (shared, pool) = (shared.required()?, resolve(pool)?);
     require(flags == 0 && handle_type == hipMemHandleTypePosixFileDescriptor)?;
     require(pool.handle_types & handle_type != 0)?;
-    // SAFETY: the name is a C string, and a descriptor that the call returns is ours.
+    // SAFETY: the name is a C string.
     let mut file = match unsafe { libc::memfd_create(c"hip-pool".as_ptr(), libc::MFD_CLOEXEC) } {
         ..0 => return Err(refused(std::io::Error::last_os_error())),
-        // SAFETY: as above.
+        // SAFETY: the descriptor is open, and ours.
         descriptor => unsafe { File::from_raw_fd(descriptor) },
     };
     file.write_all(MARK).map_err(refused)?;

@@ -42,20 +42,17 @@ impl Pool {
         let outgrown = self.0.state.lock().shelf.take_old(outgrown_by(capacity), Block::is_idle);
         self.0.release(outgrown.into_iter().collect());
 
-        let short = |result: &Result<_>| result.as_ref().is_err_and(Error::is_exhaustion);
-        let mut result = self.new_block(capacity);
-        if short(&result) && self.device().trim_pools() {
-            result = self.new_block(capacity);
+        if let Some(limit) = self.options().limit {
+            self.0.trim_to(limit.saturating_sub(capacity));
         }
-        if short(&result)
-            && let Some(object) = self.wait_on_gpu(stream, capacity)?
-        {
-            return Ok(object);
+        match self.device().after_trimming(|| self.new_block(capacity)) {
+            Err(error) if error.is_exhaustion() => match self.wait_on_gpu(stream, capacity)? {
+                Some(object) => Ok(object),
+                None if self.device().await_frees(capacity)? => self.new_block(capacity),
+                None => Err(error),
+            },
+            result => result,
         }
-        if short(&result) && self.device().await_frees(capacity)? {
-            result = self.new_block(capacity);
-        }
-        result
     }
 
     fn new_block(&self, capacity: usize) -> Result<Arc<MemoryObject>> {

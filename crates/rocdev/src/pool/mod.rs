@@ -41,13 +41,12 @@ pub struct PoolOptions {
 
 impl Default for PoolOptions {
     fn default() -> Self {
-        let yes = true;
         Self {
             release_threshold: 0,
             limit: None,
-            follow_events: yes,
-            opportunistic: yes,
-            insert_waits: yes,
+            follow_events: true,
+            opportunistic: true,
+            insert_waits: true,
         }
     }
 }
@@ -185,7 +184,7 @@ impl Pool {
     }
 
     /// Whether `object` is one of its blocks.
-    pub fn owns(&self, object: &MemoryObject) -> bool {
+    fn owns(&self, object: &MemoryObject) -> bool {
         matches!(object.lender(), Some(Lender(pool)) if Arc::ptr_eq(pool, &self.0))
     }
 }

@@ -1,6 +1,6 @@
 //! Giving pools' free blocks back to the device.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -17,12 +17,15 @@ use crate::{Device, Error, Result};
 /// that waits for this very thread, and then an error is better than a hang.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+const OWED: u8 = 1;
+const UNDER_WAY: u8 = 2;
+
 /// Every pool of the process, for as long as it or any of its blocks exists.
 #[derive(Default)]
 pub(crate) struct Pools {
     list: Mutex<Vec<Weak<Shared>>>,
-    /// Whether any pool may have something to do after a wait.
-    unsettled: AtomicBool,
+    /// [`OWED`], [`UNDER_WAY`], or zero if no pool has anything to do after a wait.
+    settling: AtomicU8,
 }
 
 impl Pools {
@@ -34,13 +37,13 @@ impl Pools {
 
     #[inline]
     pub(super) fn owe_settling(&self) {
-        self.unsettled.store(true, Relaxed);
+        self.settling.store(OWED, Relaxed);
     }
 
     /// Applies the release thresholds. Call it when the host has waited for work.
     #[inline]
     pub fn settle(&self) {
-        if self.unsettled.load(Relaxed) {
+        if self.settling.load(Relaxed) != 0 {
             self.settle_all();
         }
     }
@@ -49,8 +52,9 @@ impl Pools {
     fn settle_all(&self) {
         // Held throughout, so that no thread's wait ends while another still has its blocks.
         let list = self.list.lock();
-        self.unsettled.store(false, Relaxed);
+        self.settling.store(UNDER_WAY, Relaxed);
         list.iter().filter_map(Weak::upgrade).for_each(|pool| pool.settle());
+        self.settling.fetch_and(!UNDER_WAY, Relaxed);
     }
 
     fn of(&self, device: Device) -> Vec<Arc<Shared>> {
@@ -62,20 +66,27 @@ impl Device {
     /// Has `allocate` try again after pools and graphs have made what room they can for `size` bytes.
     #[inline]
     pub(crate) fn with_room<T>(self, size: usize, allocate: impl Fn() -> Result<T>) -> Result<T> {
-        let mut result = allocate();
-        if result.as_ref().is_err_and(Error::is_exhaustion)
-            && (self.trim_pools() | self.trim_graph_memory())
-        {
-            result = allocate();
+        match self.after_trimming(&allocate) {
+            Err(error) if error.is_exhaustion() && self.await_frees(size)? => allocate(),
+            result => result,
         }
-        if result.as_ref().is_err_and(Error::is_exhaustion) && self.await_frees(size)? {
-            result = allocate();
+    }
+
+    /// Like [`Self::with_room`], with only the room that can be made without waiting.
+    #[inline]
+    pub(super) fn after_trimming<T>(self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        match allocate() {
+            Err(error)
+                if error.is_exhaustion() && (self.trim_pools() | self.trim_graph_memory()) =>
+            {
+                allocate()
+            }
+            result => result,
         }
-        result
     }
 
     /// Gives back every block whose free has been reached, and returns whether there was one.
-    pub(super) fn trim_pools(self) -> bool {
+    fn trim_pools(self) -> bool {
         self.runtime().pools.of(self).iter().fold(false, |any, pool| pool.trim_to(0) | any)
     }
 
