@@ -1,6 +1,7 @@
 #!/bin/sh
 # Regenerates src/bindings.rs from the headers under $ROCM_PATH. Needs bindgen-cli and libclang.
-# Every function listed exists in all of ROCm 6, so the table is loaded whole or not at all.
+# Every function listed exists in all of ROCm 6, so the table is loaded whole or not at all. A ROCr
+# built without images still exports their functions, which then fail.
 set -eu
 cd "$(dirname "$0")"
 
@@ -11,6 +12,7 @@ functions='init status_string system_get_info iterate_agents agent_get_info isa_
   code_object_reader_create_from_memory code_object_reader_destroy executable_create_alt
   executable_destroy executable_load_agent_code_object executable_freeze
   executable_get_symbol_by_name executable_symbol_get_info
+  ext_image_(get_capability_with_layout|create_with_layout|destroy) ext_sampler_(create|destroy)
   amd_signal_create amd_queue_set_priority amd_queue_cu_set_mask
   amd_profiling_set_profiler_enabled amd_profiling_convert_tick_to_system_domain
   amd_agent_iterate_memory_pools amd_agent_memory_pool_get_info amd_agents_allow_access
@@ -20,7 +22,8 @@ functions='init status_string system_get_info iterate_agents agent_get_info isa_
   amd_vmem_(export|import)_shareable_handle'
 types='amd_signal_t hsa_amd_agent_info_t hsa_amd_segment_t hsa_amd_memory_pool_.*_t
   hsa_amd_hdp_flush_t hsa_amd_signal_attribute_t hsa_amd_svm_.*_t hsa_device_type_t
-  hsa_queue_type_t hsa_symbol_kind_t hsa_amd_memory_fault_reason_t'
+  hsa_queue_type_t hsa_symbol_kind_t hsa_amd_memory_fault_reason_t hsa_ext_image_capability_t
+  hsa_ext_image_channel_(order|type)_t hsa_ext_sampler_.*_mode_t'
 
 # shellcheck disable=SC2086
 either() { echo $1 | tr ' ' '|'; }

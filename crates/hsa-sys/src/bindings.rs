@@ -311,6 +311,183 @@ pub const HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES: _bindgen_ty_2 = 12298;
 pub const HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS: _bindgen_ty_2 = 12299;
 pub const HSA_EXT_AGENT_INFO_IMAGE_LINEAR_ROW_PITCH_ALIGNMENT: _bindgen_ty_2 = 12300;
 pub type _bindgen_ty_2 = ::std::os::raw::c_uint;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct hsa_ext_image_s {
+    pub handle: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of hsa_ext_image_s"][::std::mem::size_of::<hsa_ext_image_s>() - 8usize];
+    ["Alignment of hsa_ext_image_s"][::std::mem::align_of::<hsa_ext_image_s>() - 8usize];
+    ["Offset of field: hsa_ext_image_s::handle"]
+        [::std::mem::offset_of!(hsa_ext_image_s, handle) - 0usize];
+};
+pub type hsa_ext_image_t = hsa_ext_image_s;
+pub const HSA_EXT_IMAGE_GEOMETRY_1D: hsa_ext_image_geometry_t = 0;
+pub const HSA_EXT_IMAGE_GEOMETRY_2D: hsa_ext_image_geometry_t = 1;
+pub const HSA_EXT_IMAGE_GEOMETRY_3D: hsa_ext_image_geometry_t = 2;
+pub const HSA_EXT_IMAGE_GEOMETRY_1DA: hsa_ext_image_geometry_t = 3;
+pub const HSA_EXT_IMAGE_GEOMETRY_2DA: hsa_ext_image_geometry_t = 4;
+pub const HSA_EXT_IMAGE_GEOMETRY_1DB: hsa_ext_image_geometry_t = 5;
+pub const HSA_EXT_IMAGE_GEOMETRY_2DDEPTH: hsa_ext_image_geometry_t = 6;
+pub const HSA_EXT_IMAGE_GEOMETRY_2DADEPTH: hsa_ext_image_geometry_t = 7;
+pub type hsa_ext_image_geometry_t = ::std::os::raw::c_uint;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_SNORM_INT8: hsa_ext_image_channel_type_t = 0;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_SNORM_INT16: hsa_ext_image_channel_type_t = 1;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_INT8: hsa_ext_image_channel_type_t = 2;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_INT16: hsa_ext_image_channel_type_t = 3;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_INT24: hsa_ext_image_channel_type_t = 4;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_SHORT_555: hsa_ext_image_channel_type_t = 5;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_SHORT_565: hsa_ext_image_channel_type_t = 6;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_SHORT_101010: hsa_ext_image_channel_type_t = 7;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_SIGNED_INT8: hsa_ext_image_channel_type_t = 8;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_SIGNED_INT16: hsa_ext_image_channel_type_t = 9;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_SIGNED_INT32: hsa_ext_image_channel_type_t = 10;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_UNSIGNED_INT8: hsa_ext_image_channel_type_t = 11;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_UNSIGNED_INT16: hsa_ext_image_channel_type_t = 12;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_UNSIGNED_INT32: hsa_ext_image_channel_type_t = 13;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_HALF_FLOAT: hsa_ext_image_channel_type_t = 14;
+pub const HSA_EXT_IMAGE_CHANNEL_TYPE_FLOAT: hsa_ext_image_channel_type_t = 15;
+pub type hsa_ext_image_channel_type_t = ::std::os::raw::c_uint;
+pub type hsa_ext_image_channel_type32_t = u32;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_A: hsa_ext_image_channel_order_t = 0;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_R: hsa_ext_image_channel_order_t = 1;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_RX: hsa_ext_image_channel_order_t = 2;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_RG: hsa_ext_image_channel_order_t = 3;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_RGX: hsa_ext_image_channel_order_t = 4;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_RA: hsa_ext_image_channel_order_t = 5;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_RGB: hsa_ext_image_channel_order_t = 6;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_RGBX: hsa_ext_image_channel_order_t = 7;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_RGBA: hsa_ext_image_channel_order_t = 8;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_BGRA: hsa_ext_image_channel_order_t = 9;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_ARGB: hsa_ext_image_channel_order_t = 10;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_ABGR: hsa_ext_image_channel_order_t = 11;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_SRGB: hsa_ext_image_channel_order_t = 12;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_SRGBX: hsa_ext_image_channel_order_t = 13;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_SRGBA: hsa_ext_image_channel_order_t = 14;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_SBGRA: hsa_ext_image_channel_order_t = 15;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_INTENSITY: hsa_ext_image_channel_order_t = 16;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_LUMINANCE: hsa_ext_image_channel_order_t = 17;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_DEPTH: hsa_ext_image_channel_order_t = 18;
+pub const HSA_EXT_IMAGE_CHANNEL_ORDER_DEPTH_STENCIL: hsa_ext_image_channel_order_t = 19;
+pub type hsa_ext_image_channel_order_t = ::std::os::raw::c_uint;
+pub type hsa_ext_image_channel_order32_t = u32;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct hsa_ext_image_format_s {
+    pub channel_type: hsa_ext_image_channel_type32_t,
+    pub channel_order: hsa_ext_image_channel_order32_t,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of hsa_ext_image_format_s"][::std::mem::size_of::<hsa_ext_image_format_s>() - 8usize];
+    ["Alignment of hsa_ext_image_format_s"]
+        [::std::mem::align_of::<hsa_ext_image_format_s>() - 4usize];
+    ["Offset of field: hsa_ext_image_format_s::channel_type"]
+        [::std::mem::offset_of!(hsa_ext_image_format_s, channel_type) - 0usize];
+    ["Offset of field: hsa_ext_image_format_s::channel_order"]
+        [::std::mem::offset_of!(hsa_ext_image_format_s, channel_order) - 4usize];
+};
+pub type hsa_ext_image_format_t = hsa_ext_image_format_s;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct hsa_ext_image_descriptor_s {
+    pub geometry: hsa_ext_image_geometry_t,
+    pub width: usize,
+    pub height: usize,
+    pub depth: usize,
+    pub array_size: usize,
+    pub format: hsa_ext_image_format_t,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of hsa_ext_image_descriptor_s"]
+        [::std::mem::size_of::<hsa_ext_image_descriptor_s>() - 48usize];
+    ["Alignment of hsa_ext_image_descriptor_s"]
+        [::std::mem::align_of::<hsa_ext_image_descriptor_s>() - 8usize];
+    ["Offset of field: hsa_ext_image_descriptor_s::geometry"]
+        [::std::mem::offset_of!(hsa_ext_image_descriptor_s, geometry) - 0usize];
+    ["Offset of field: hsa_ext_image_descriptor_s::width"]
+        [::std::mem::offset_of!(hsa_ext_image_descriptor_s, width) - 8usize];
+    ["Offset of field: hsa_ext_image_descriptor_s::height"]
+        [::std::mem::offset_of!(hsa_ext_image_descriptor_s, height) - 16usize];
+    ["Offset of field: hsa_ext_image_descriptor_s::depth"]
+        [::std::mem::offset_of!(hsa_ext_image_descriptor_s, depth) - 24usize];
+    ["Offset of field: hsa_ext_image_descriptor_s::array_size"]
+        [::std::mem::offset_of!(hsa_ext_image_descriptor_s, array_size) - 32usize];
+    ["Offset of field: hsa_ext_image_descriptor_s::format"]
+        [::std::mem::offset_of!(hsa_ext_image_descriptor_s, format) - 40usize];
+};
+impl Default for hsa_ext_image_descriptor_s {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hsa_ext_image_descriptor_t = hsa_ext_image_descriptor_s;
+pub const HSA_EXT_IMAGE_CAPABILITY_NOT_SUPPORTED: hsa_ext_image_capability_t = 0;
+pub const HSA_EXT_IMAGE_CAPABILITY_READ_ONLY: hsa_ext_image_capability_t = 1;
+pub const HSA_EXT_IMAGE_CAPABILITY_WRITE_ONLY: hsa_ext_image_capability_t = 2;
+pub const HSA_EXT_IMAGE_CAPABILITY_READ_WRITE: hsa_ext_image_capability_t = 4;
+pub const HSA_EXT_IMAGE_CAPABILITY_READ_MODIFY_WRITE: hsa_ext_image_capability_t = 8;
+pub const HSA_EXT_IMAGE_CAPABILITY_ACCESS_INVARIANT_DATA_LAYOUT: hsa_ext_image_capability_t = 16;
+pub type hsa_ext_image_capability_t = ::std::os::raw::c_uint;
+pub const HSA_EXT_IMAGE_DATA_LAYOUT_OPAQUE: hsa_ext_image_data_layout_t = 0;
+pub const HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR: hsa_ext_image_data_layout_t = 1;
+pub type hsa_ext_image_data_layout_t = ::std::os::raw::c_uint;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct hsa_ext_sampler_s {
+    pub handle: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of hsa_ext_sampler_s"][::std::mem::size_of::<hsa_ext_sampler_s>() - 8usize];
+    ["Alignment of hsa_ext_sampler_s"][::std::mem::align_of::<hsa_ext_sampler_s>() - 8usize];
+    ["Offset of field: hsa_ext_sampler_s::handle"]
+        [::std::mem::offset_of!(hsa_ext_sampler_s, handle) - 0usize];
+};
+pub type hsa_ext_sampler_t = hsa_ext_sampler_s;
+pub const HSA_EXT_SAMPLER_ADDRESSING_MODE_UNDEFINED: hsa_ext_sampler_addressing_mode_t = 0;
+pub const HSA_EXT_SAMPLER_ADDRESSING_MODE_CLAMP_TO_EDGE: hsa_ext_sampler_addressing_mode_t = 1;
+pub const HSA_EXT_SAMPLER_ADDRESSING_MODE_CLAMP_TO_BORDER: hsa_ext_sampler_addressing_mode_t = 2;
+pub const HSA_EXT_SAMPLER_ADDRESSING_MODE_REPEAT: hsa_ext_sampler_addressing_mode_t = 3;
+pub const HSA_EXT_SAMPLER_ADDRESSING_MODE_MIRRORED_REPEAT: hsa_ext_sampler_addressing_mode_t = 4;
+pub type hsa_ext_sampler_addressing_mode_t = ::std::os::raw::c_uint;
+pub type hsa_ext_sampler_addressing_mode32_t = u32;
+pub const HSA_EXT_SAMPLER_COORDINATE_MODE_UNNORMALIZED: hsa_ext_sampler_coordinate_mode_t = 0;
+pub const HSA_EXT_SAMPLER_COORDINATE_MODE_NORMALIZED: hsa_ext_sampler_coordinate_mode_t = 1;
+pub type hsa_ext_sampler_coordinate_mode_t = ::std::os::raw::c_uint;
+pub type hsa_ext_sampler_coordinate_mode32_t = u32;
+pub const HSA_EXT_SAMPLER_FILTER_MODE_NEAREST: hsa_ext_sampler_filter_mode_t = 0;
+pub const HSA_EXT_SAMPLER_FILTER_MODE_LINEAR: hsa_ext_sampler_filter_mode_t = 1;
+pub type hsa_ext_sampler_filter_mode_t = ::std::os::raw::c_uint;
+pub type hsa_ext_sampler_filter_mode32_t = u32;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct hsa_ext_sampler_descriptor_s {
+    pub coordinate_mode: hsa_ext_sampler_coordinate_mode32_t,
+    pub filter_mode: hsa_ext_sampler_filter_mode32_t,
+    pub address_mode: hsa_ext_sampler_addressing_mode32_t,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of hsa_ext_sampler_descriptor_s"]
+        [::std::mem::size_of::<hsa_ext_sampler_descriptor_s>() - 12usize];
+    ["Alignment of hsa_ext_sampler_descriptor_s"]
+        [::std::mem::align_of::<hsa_ext_sampler_descriptor_s>() - 4usize];
+    ["Offset of field: hsa_ext_sampler_descriptor_s::coordinate_mode"]
+        [::std::mem::offset_of!(hsa_ext_sampler_descriptor_s, coordinate_mode) - 0usize];
+    ["Offset of field: hsa_ext_sampler_descriptor_s::filter_mode"]
+        [::std::mem::offset_of!(hsa_ext_sampler_descriptor_s, filter_mode) - 4usize];
+    ["Offset of field: hsa_ext_sampler_descriptor_s::address_mode"]
+        [::std::mem::offset_of!(hsa_ext_sampler_descriptor_s, address_mode) - 8usize];
+};
+pub type hsa_ext_sampler_descriptor_t = hsa_ext_sampler_descriptor_s;
 pub const HSA_STATUS_ERROR_INVALID_MEMORY_POOL: _bindgen_ty_3 = 40;
 pub const HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION: _bindgen_ty_3 = 41;
 pub const HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION: _bindgen_ty_3 = 42;
@@ -1009,6 +1186,32 @@ pub struct Api {
         attribute: hsa_executable_symbol_info_t,
         value: *mut ::std::os::raw::c_void,
     ) -> hsa_status_t,
+    pub hsa_ext_image_get_capability_with_layout: unsafe extern "C" fn(
+        agent: hsa_agent_t,
+        geometry: hsa_ext_image_geometry_t,
+        image_format: *const hsa_ext_image_format_t,
+        image_data_layout: hsa_ext_image_data_layout_t,
+        capability_mask: *mut u32,
+    ) -> hsa_status_t,
+    pub hsa_ext_image_create_with_layout: unsafe extern "C" fn(
+        agent: hsa_agent_t,
+        image_descriptor: *const hsa_ext_image_descriptor_t,
+        image_data: *const ::std::os::raw::c_void,
+        access_permission: hsa_access_permission_t,
+        image_data_layout: hsa_ext_image_data_layout_t,
+        image_data_row_pitch: usize,
+        image_data_slice_pitch: usize,
+        image: *mut hsa_ext_image_t,
+    ) -> hsa_status_t,
+    pub hsa_ext_image_destroy:
+        unsafe extern "C" fn(agent: hsa_agent_t, image: hsa_ext_image_t) -> hsa_status_t,
+    pub hsa_ext_sampler_create: unsafe extern "C" fn(
+        agent: hsa_agent_t,
+        sampler_descriptor: *const hsa_ext_sampler_descriptor_t,
+        sampler: *mut hsa_ext_sampler_t,
+    ) -> hsa_status_t,
+    pub hsa_ext_sampler_destroy:
+        unsafe extern "C" fn(agent: hsa_agent_t, sampler: hsa_ext_sampler_t) -> hsa_status_t,
     pub hsa_amd_profiling_set_profiler_enabled: unsafe extern "C" fn(
         queue: *mut hsa_queue_t,
         enable: ::std::os::raw::c_int,
@@ -1242,6 +1445,17 @@ impl Api {
             unsafe { __library.get(b"hsa_executable_get_symbol_by_name\0") }.map(|sym| *sym)?;
         let hsa_executable_symbol_get_info =
             unsafe { __library.get(b"hsa_executable_symbol_get_info\0") }.map(|sym| *sym)?;
+        let hsa_ext_image_get_capability_with_layout =
+            unsafe { __library.get(b"hsa_ext_image_get_capability_with_layout\0") }
+                .map(|sym| *sym)?;
+        let hsa_ext_image_create_with_layout =
+            unsafe { __library.get(b"hsa_ext_image_create_with_layout\0") }.map(|sym| *sym)?;
+        let hsa_ext_image_destroy =
+            unsafe { __library.get(b"hsa_ext_image_destroy\0") }.map(|sym| *sym)?;
+        let hsa_ext_sampler_create =
+            unsafe { __library.get(b"hsa_ext_sampler_create\0") }.map(|sym| *sym)?;
+        let hsa_ext_sampler_destroy =
+            unsafe { __library.get(b"hsa_ext_sampler_destroy\0") }.map(|sym| *sym)?;
         let hsa_amd_profiling_set_profiler_enabled =
             unsafe { __library.get(b"hsa_amd_profiling_set_profiler_enabled\0") }
                 .map(|sym| *sym)?;
@@ -1333,6 +1547,11 @@ impl Api {
             hsa_executable_freeze,
             hsa_executable_get_symbol_by_name,
             hsa_executable_symbol_get_info,
+            hsa_ext_image_get_capability_with_layout,
+            hsa_ext_image_create_with_layout,
+            hsa_ext_image_destroy,
+            hsa_ext_sampler_create,
+            hsa_ext_sampler_destroy,
             hsa_amd_profiling_set_profiler_enabled,
             hsa_amd_profiling_convert_tick_to_system_domain,
             hsa_amd_signal_create,
@@ -1568,6 +1787,70 @@ impl Api {
         value: *mut ::std::os::raw::c_void,
     ) -> hsa_status_t {
         unsafe { (self.hsa_executable_symbol_get_info)(executable_symbol, attribute, value) }
+    }
+    pub unsafe fn hsa_ext_image_get_capability_with_layout(
+        &self,
+        agent: hsa_agent_t,
+        geometry: hsa_ext_image_geometry_t,
+        image_format: *const hsa_ext_image_format_t,
+        image_data_layout: hsa_ext_image_data_layout_t,
+        capability_mask: *mut u32,
+    ) -> hsa_status_t {
+        unsafe {
+            (self.hsa_ext_image_get_capability_with_layout)(
+                agent,
+                geometry,
+                image_format,
+                image_data_layout,
+                capability_mask,
+            )
+        }
+    }
+    pub unsafe fn hsa_ext_image_create_with_layout(
+        &self,
+        agent: hsa_agent_t,
+        image_descriptor: *const hsa_ext_image_descriptor_t,
+        image_data: *const ::std::os::raw::c_void,
+        access_permission: hsa_access_permission_t,
+        image_data_layout: hsa_ext_image_data_layout_t,
+        image_data_row_pitch: usize,
+        image_data_slice_pitch: usize,
+        image: *mut hsa_ext_image_t,
+    ) -> hsa_status_t {
+        unsafe {
+            (self.hsa_ext_image_create_with_layout)(
+                agent,
+                image_descriptor,
+                image_data,
+                access_permission,
+                image_data_layout,
+                image_data_row_pitch,
+                image_data_slice_pitch,
+                image,
+            )
+        }
+    }
+    pub unsafe fn hsa_ext_image_destroy(
+        &self,
+        agent: hsa_agent_t,
+        image: hsa_ext_image_t,
+    ) -> hsa_status_t {
+        unsafe { (self.hsa_ext_image_destroy)(agent, image) }
+    }
+    pub unsafe fn hsa_ext_sampler_create(
+        &self,
+        agent: hsa_agent_t,
+        sampler_descriptor: *const hsa_ext_sampler_descriptor_t,
+        sampler: *mut hsa_ext_sampler_t,
+    ) -> hsa_status_t {
+        unsafe { (self.hsa_ext_sampler_create)(agent, sampler_descriptor, sampler) }
+    }
+    pub unsafe fn hsa_ext_sampler_destroy(
+        &self,
+        agent: hsa_agent_t,
+        sampler: hsa_ext_sampler_t,
+    ) -> hsa_status_t {
+        unsafe { (self.hsa_ext_sampler_destroy)(agent, sampler) }
     }
     pub unsafe fn hsa_amd_profiling_set_profiler_enabled(
         &self,

@@ -8,6 +8,7 @@ mod agent;
 mod error;
 mod executable;
 mod fault;
+pub mod image;
 pub mod ipc;
 mod memory;
 mod pool;

@@ -2,6 +2,7 @@
 
 use crate::Fault;
 use crate::graph::{CaptureError, GraphError};
+use crate::image::ImageError;
 
 /// The result of a call into the device layer.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -76,6 +77,9 @@ pub enum Error {
     /// A rule of stream capture was broken.
     #[error(transparent)]
     Capture(#[from] CaptureError),
+    /// An image cannot be made or used in this way.
+    #[error(transparent)]
+    Image(#[from] ImageError),
     /// Two buffers that should be equally long are not.
     #[error("cannot copy {from} elements into {to}")]
     LengthMismatch {

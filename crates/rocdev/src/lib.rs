@@ -40,6 +40,7 @@ mod event;
 mod fault;
 pub mod graph;
 mod hostcall;
+pub mod image;
 mod ipc;
 mod launch;
 mod logging;

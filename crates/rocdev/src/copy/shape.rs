@@ -116,7 +116,7 @@ impl Pitched {
     }
 
     #[inline]
-    pub(super) fn offset(self, [x, y, z]: [usize; 3]) -> Self {
+    pub(crate) fn offset(self, [x, y, z]: [usize; 3]) -> Self {
         Self { address: self.address + x + y * self.row_pitch + z * self.slice_pitch, ..self }
     }
 

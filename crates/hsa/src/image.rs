@@ -1,0 +1,281 @@
+//! ROCr's image extension: the descriptors through which kernels use images and samplers.
+
+use hsa_sys as sys;
+
+use crate::error::{ask, call};
+use crate::{Agent, Result};
+
+/// Declares an enumeration whose values are ROCr's.
+macro_rules! constants {
+    ($(#[$doc:meta])* $name:ident { $($(#[$item_doc:meta])* $item:ident = $value:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(u32)]
+        pub enum $name {
+            $($(#[$item_doc])* $item = sys::$value,)*
+        }
+
+        impl $name {
+            /// Every value.
+            pub const ALL: &[Self] = &[$(Self::$item),*];
+        }
+    };
+}
+
+constants! {
+    /// The axes of an image.
+    Geometry {
+        /// One axis.
+        Line = HSA_EXT_IMAGE_GEOMETRY_1D,
+        /// One axis, which may be far longer, and is indexed but never sampled.
+        Buffer = HSA_EXT_IMAGE_GEOMETRY_1DB,
+        /// Layers of one axis.
+        LineArray = HSA_EXT_IMAGE_GEOMETRY_1DA,
+        /// Two axes.
+        Plane = HSA_EXT_IMAGE_GEOMETRY_2D,
+        /// Layers of two axes.
+        PlaneArray = HSA_EXT_IMAGE_GEOMETRY_2DA,
+        /// Three axes.
+        Volume = HSA_EXT_IMAGE_GEOMETRY_3D,
+    }
+}
+
+constants! {
+    /// The channels of a texel, in order of address.
+    ChannelOrder {
+        /// Alpha.
+        A = HSA_EXT_IMAGE_CHANNEL_ORDER_A,
+        /// Red.
+        R = HSA_EXT_IMAGE_CHANNEL_ORDER_R,
+        /// Red and green.
+        Rg = HSA_EXT_IMAGE_CHANNEL_ORDER_RG,
+        /// Red and alpha.
+        Ra = HSA_EXT_IMAGE_CHANNEL_ORDER_RA,
+        /// Red, green and blue, packed into one word with red highest.
+        Rgb = HSA_EXT_IMAGE_CHANNEL_ORDER_RGB,
+        /// Red, green, blue and alpha.
+        Rgba = HSA_EXT_IMAGE_CHANNEL_ORDER_RGBA,
+        /// Blue, green, red and alpha.
+        Bgra = HSA_EXT_IMAGE_CHANNEL_ORDER_BGRA,
+        /// Alpha, red, green and blue.
+        Argb = HSA_EXT_IMAGE_CHANNEL_ORDER_ARGB,
+        /// Red, green and blue on the sRGB curve, and a linear alpha.
+        Srgba = HSA_EXT_IMAGE_CHANNEL_ORDER_SRGBA,
+        /// One value for all four channels.
+        Intensity = HSA_EXT_IMAGE_CHANNEL_ORDER_INTENSITY,
+        /// One value for red, green and blue.
+        Luminance = HSA_EXT_IMAGE_CHANNEL_ORDER_LUMINANCE,
+        /// A depth.
+        Depth = HSA_EXT_IMAGE_CHANNEL_ORDER_DEPTH,
+    }
+}
+
+constants! {
+    /// How a channel is stored. Kernels see the normalised types as floats.
+    ChannelType {
+        /// -1 to 1 in 8 bits.
+        Snorm8 = HSA_EXT_IMAGE_CHANNEL_TYPE_SNORM_INT8,
+        /// -1 to 1 in 16 bits.
+        Snorm16 = HSA_EXT_IMAGE_CHANNEL_TYPE_SNORM_INT16,
+        /// 0 to 1 in 8 bits.
+        Unorm8 = HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_INT8,
+        /// 0 to 1 in 16 bits.
+        Unorm16 = HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_INT16,
+        /// 0 to 1, three channels of 5 bits.
+        Unorm555 = HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_SHORT_555,
+        /// 0 to 1, three channels of 5, 6 and 5 bits.
+        Unorm565 = HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_SHORT_565,
+        /// 0 to 1, three channels of 10 bits.
+        Unorm101010 = HSA_EXT_IMAGE_CHANNEL_TYPE_UNORM_SHORT_101010,
+        /// `i8`.
+        I8 = HSA_EXT_IMAGE_CHANNEL_TYPE_SIGNED_INT8,
+        /// `i16`.
+        I16 = HSA_EXT_IMAGE_CHANNEL_TYPE_SIGNED_INT16,
+        /// `i32`.
+        I32 = HSA_EXT_IMAGE_CHANNEL_TYPE_SIGNED_INT32,
+        /// `u8`.
+        U8 = HSA_EXT_IMAGE_CHANNEL_TYPE_UNSIGNED_INT8,
+        /// `u16`.
+        U16 = HSA_EXT_IMAGE_CHANNEL_TYPE_UNSIGNED_INT16,
+        /// `u32`.
+        U32 = HSA_EXT_IMAGE_CHANNEL_TYPE_UNSIGNED_INT32,
+        /// A half-precision float.
+        F16 = HSA_EXT_IMAGE_CHANNEL_TYPE_HALF_FLOAT,
+        /// `f32`.
+        F32 = HSA_EXT_IMAGE_CHANNEL_TYPE_FLOAT,
+    }
+}
+
+constants! {
+    /// What a sampler finds outside the image.
+    Addressing {
+        /// The nearest texel.
+        ClampToEdge = HSA_EXT_SAMPLER_ADDRESSING_MODE_CLAMP_TO_EDGE,
+        /// Transparent black.
+        ClampToBorder = HSA_EXT_SAMPLER_ADDRESSING_MODE_CLAMP_TO_BORDER,
+        /// The image again.
+        Repeat = HSA_EXT_SAMPLER_ADDRESSING_MODE_REPEAT,
+        /// The image again, flipped every other time.
+        Mirror = HSA_EXT_SAMPLER_ADDRESSING_MODE_MIRRORED_REPEAT,
+    }
+}
+
+constants! {
+    /// What a sampler finds between the centres of texels.
+    Filter {
+        /// The nearest texel.
+        Nearest = HSA_EXT_SAMPLER_FILTER_MODE_NEAREST,
+        /// A blend of the texels around.
+        Linear = HSA_EXT_SAMPLER_FILTER_MODE_LINEAR,
+    }
+}
+
+/// How a sampler reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sampling {
+    /// Whether coordinates run from 0 to 1, instead of counting texels.
+    pub normalized: bool,
+    /// The same along every axis.
+    pub addressing: Addressing,
+    /// The same along every axis.
+    pub filter: Filter,
+}
+
+/// What kernels may do with images of some format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Access {
+    /// Read them.
+    pub read: bool,
+    /// Write them.
+    pub write: bool,
+    /// Read and write one image in the same kernel.
+    pub read_write: bool,
+}
+
+/// An image whose rows follow each other in memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Linear {
+    /// Its axes.
+    pub geometry: Geometry,
+    /// Its format.
+    pub format: (ChannelOrder, ChannelType),
+    /// Texels along each axis, none zero. The axis after the last counts an array's layers.
+    pub size: [usize; 3],
+    /// Where the GPU finds its first texel.
+    pub address: usize,
+    /// Bytes from one row to the next.
+    pub row_pitch: usize,
+}
+
+const LINEAR: sys::hsa_ext_image_data_layout_t = sys::HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR;
+
+fn raw_format((order, channel): (ChannelOrder, ChannelType)) -> sys::hsa_ext_image_format_t {
+    sys::hsa_ext_image_format_t { channel_order: order as u32, channel_type: channel as u32 }
+}
+
+/// What kernels on `gpu` may do with such images.
+pub fn access(gpu: Agent, geometry: Geometry, of: (ChannelOrder, ChannelType)) -> Result<Access> {
+    let (geometry, format) = (geometry as u32, raw_format(of));
+    // SAFETY: the answer is a `u32`.
+    let mask: u32 = unsafe {
+        ask!(hsa_ext_image_get_capability_with_layout(gpu.raw(), geometry, &format, LINEAR))?
+    };
+    let read_write = mask & sys::HSA_EXT_IMAGE_CAPABILITY_READ_WRITE != 0;
+    Ok(Access {
+        read: read_write || mask & sys::HSA_EXT_IMAGE_CAPABILITY_READ_ONLY != 0,
+        write: read_write || mask & sys::HSA_EXT_IMAGE_CAPABILITY_WRITE_ONLY != 0,
+        read_write,
+    })
+}
+
+/// The descriptor of an image, in memory that one GPU can read. It does not own the texels.
+#[derive(Debug)]
+pub struct Image(Agent, sys::hsa_ext_image_t);
+
+impl Image {
+    /// Describes `image` to `gpu`.
+    pub fn new(gpu: Agent, image: &Linear) -> Result<Self> {
+        let (height, depth, array_size) = match (image.geometry, image.size) {
+            (Geometry::LineArray, [_, layers, _]) => (1, 1, layers),
+            (Geometry::PlaneArray, [_, height, layers]) => (height, 1, layers),
+            (_, [_, height, depth]) => (height, depth, 1),
+        };
+        let description = sys::hsa_ext_image_descriptor_t {
+            geometry: image.geometry as u32,
+            width: image.size[0],
+            height,
+            depth,
+            array_size,
+            format: raw_format(image.format),
+        };
+        // SAFETY: ROCr only records the address of the texels, and the answer is a handle.
+        let raw = unsafe {
+            ask!(hsa_ext_image_create_with_layout(
+                gpu.raw(),
+                &description,
+                image.address as _,
+                sys::HSA_ACCESS_PERMISSION_RW,
+                LINEAR,
+                image.row_pitch,
+                image.row_pitch * height,
+            ))?
+        };
+        Ok(Self(gpu, raw))
+    }
+
+    /// Where the descriptor is.
+    pub fn address(&self) -> u64 {
+        self.1.handle
+    }
+
+    /// The hardware's eight words, and four that AMD's device libraries read.
+    pub fn words(&self) -> [u32; 12] {
+        // SAFETY: ROCr's handle is the address of these words, in host memory.
+        unsafe { *(self.address() as *const _) }
+    }
+}
+
+impl Drop for Image {
+    fn drop(&mut self) {
+        // SAFETY: the handle was made by `new` and is destroyed once.
+        let _ = unsafe { call!(hsa_ext_image_destroy(self.0.raw(), self.1)) };
+    }
+}
+
+/// The descriptor of a sampler, in memory that one GPU can read.
+#[derive(Debug)]
+pub struct Sampler(Agent, sys::hsa_ext_sampler_t);
+
+impl Sampler {
+    /// Describes `sampling` to `gpu`.
+    pub fn new(gpu: Agent, sampling: Sampling) -> Result<Self> {
+        let description = sys::hsa_ext_sampler_descriptor_t {
+            coordinate_mode: match sampling.normalized {
+                true => sys::HSA_EXT_SAMPLER_COORDINATE_MODE_NORMALIZED,
+                false => sys::HSA_EXT_SAMPLER_COORDINATE_MODE_UNNORMALIZED,
+            },
+            filter_mode: sampling.filter as u32,
+            address_mode: sampling.addressing as u32,
+        };
+        // SAFETY: the answer is a handle.
+        Ok(Self(gpu, unsafe { ask!(hsa_ext_sampler_create(gpu.raw(), &description))? }))
+    }
+
+    /// Where the descriptor is.
+    pub fn address(&self) -> u64 {
+        self.1.handle
+    }
+
+    /// The hardware's four words, and four that are spare.
+    pub fn words(&self) -> [u32; 8] {
+        // SAFETY: ROCr's handle is the address of these words, in host memory.
+        unsafe { *(self.address() as *const _) }
+    }
+}
+
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        // SAFETY: the handle was made by `new` and is destroyed once.
+        let _ = unsafe { call!(hsa_ext_sampler_destroy(self.0.raw(), self.1)) };
+    }
+}

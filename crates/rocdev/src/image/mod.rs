@@ -1,0 +1,239 @@
+//! Images and samplers.
+//!
+//! An image is linear memory, with rows [`ALIGNMENT`] apart, and a descriptor through which kernels
+//! read, write and sample it. It is never tiled, so moving its texels is an ordinary pitched copy,
+//! and any suitably aligned memory can be seen as an image.
+//!
+//! ```
+//! use rocdev::image::{ChannelOrder, ChannelType, Format, Geometry, Layout, Region};
+//! use rocdev::raw::Pitched;
+//!
+//! let gpu = rocdev::Runtime::get()?.device(0)?;
+//! let format = Format { order: ChannelOrder::R, channel: ChannelType::U8 };
+//! let image = gpu.new_image(Layout { geometry: Geometry::Plane, format, size: [3, 2, 1] })?;
+//! let (stream, whole, mut texels) = (gpu.new_stream()?, image.layout().whole(), [0u8; 6]);
+//! let to = Pitched { address: texels.as_mut_ptr() as usize, row_pitch: 3, slice_pitch: 6 };
+//! // SAFETY: nothing else uses the image, and `texels` has room for all of it.
+//! unsafe {
+//!     stream.fill_image(&image, whole, [1; 4])?;
+//!     stream.fill_image(&image, Region { origin: [1, 1, 0], size: [2, 1, 1] }, [300; 4])?;
+//!     stream.read_image(to, &image, whole)?;
+//! }
+//! assert_eq!(texels, [1, 1, 1, 1, 255, 255]);
+//! # Ok::<(), rocdev::Error>(())
+//! ```
+
+mod format;
+mod layout;
+mod transfer;
+
+use std::sync::Arc;
+
+pub use format::Format;
+pub use hsa::image::{Access, Addressing, ChannelOrder, ChannelType, Filter, Geometry, Sampling};
+pub use layout::{ALIGNMENT, Layout, Region};
+use memory::MemoryObject;
+
+use crate::copy::End;
+use crate::raw::{Extent, Pitched, Placement};
+use crate::{Device, Error, Grain, ImageLimits, Result};
+
+/// Why an image cannot be made or used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ImageError {
+    /// The device has no such format, or not for this geometry.
+    #[error("the device has no {1:?} images of {0:?}")]
+    Format(Format, Geometry),
+    /// An axis is empty, or longer than the device allows.
+    #[error("an image of {size:?} texels is empty or exceeds the limit of {limit:?}")]
+    Size {
+        /// The size asked for.
+        size: [usize; 3],
+        /// The largest of this geometry.
+        limit: [usize; 3],
+    },
+    /// The memory for an image starts, or has its rows, where the hardware cannot address them.
+    #[error("an image's address and pitch must be multiples of {ALIGNMENT} that fit its rows")]
+    Placement,
+    /// A region is not inside its image.
+    #[error("{0:?} is not inside the image")]
+    Outside(Region),
+    /// The two images of a copy have texels of different sizes.
+    #[error("the images have texels of different sizes")]
+    TexelSize,
+}
+
+/// An image on one device. Dropping it does not wait, and does no harm to work already submitted.
+#[derive(Debug)]
+pub struct Image {
+    layout: Layout,
+    start: Pitched,
+    parts: InUse<Parts>,
+}
+
+#[derive(Debug)]
+struct Parts {
+    descriptor: hsa::image::Image,
+    storage: Option<Arc<Storage>>,
+}
+
+/// An allocation that leaves the memory object map with the last image on it.
+#[derive(Debug)]
+struct Storage(Device, Arc<MemoryObject>);
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.0.runtime().memory().remove(&self.1);
+    }
+}
+
+/// A sampler on one device. Dropping it does not wait, and does no harm to work already submitted.
+#[derive(Debug)]
+pub struct Sampler(InUse<hsa::image::Sampler>);
+
+/// A value that outlives its owner until the work submitted by then has finished.
+#[derive(Debug)]
+struct InUse<T: Send + 'static>(Device, Option<T>);
+
+impl<T: Send> InUse<T> {
+    /// For a descriptor that the host has just written.
+    fn new(device: Device, value: T) -> Self {
+        device.runtime().context.waiter.begin_host_epoch();
+        Self(device, Some(value))
+    }
+
+    fn get(&self) -> &T {
+        self.1.as_ref().expect("only dropping takes the value")
+    }
+}
+
+impl<T: Send> Drop for InUse<T> {
+    fn drop(&mut self) {
+        let runtime = self.0.runtime();
+        // A stream of any device may be copying the texels.
+        let work: Result<Vec<_>> = runtime.devices().map(Device::outstanding).collect();
+        runtime.release_after(work.map(|work| work.into_iter().flatten().collect()), self.1.take());
+    }
+}
+
+impl Device {
+    /// What kernels may do with such images: nothing, if the device has no such format.
+    pub fn image_access(self, geometry: Geometry, format: Format) -> Access {
+        let ask = || hsa::image::access(self.gpu().agent, geometry, (format.order, format.channel));
+        self.image_limits().and_then(|_| Ok(ask()?)).unwrap_or_default()
+    }
+
+    /// Every format that images of `geometry` can have.
+    pub fn image_formats(self, geometry: Geometry) -> impl Iterator<Item = (Format, Access)> {
+        Format::all()
+            .map(move |format| (format, self.image_access(geometry, format)))
+            .filter(|(_, access)| *access != Access::default())
+    }
+
+    /// Fails if the device cannot have such an image.
+    pub fn check_image(self, layout: Layout) -> Result<()> {
+        layout.check_size(self.image_limits()?)?;
+        if self.image_access(layout.geometry, layout.format) == Access::default() {
+            return Err(ImageError::Format(layout.format, layout.geometry).into());
+        }
+        Ok(())
+    }
+
+    /// Allocates an image, uninitialised, in the device's memory.
+    pub fn new_image(self, layout: Layout) -> Result<Image> {
+        self.check_image(layout)?;
+        let object = self.allocate(Placement::Device(Grain::Coarse), layout.bytes(), 0)?;
+        let address = object.address();
+        self.describe(layout, address, layout.row_pitch(), Some(Arc::new(Storage(self, object))))
+    }
+
+    /// Sees memory that the device can reach as an image, whose slices follow each other without
+    /// gaps. The memory must last for as long as the image is used. `row_pitch` is ignored if there
+    /// is only one row.
+    pub fn image_over(self, layout: Layout, address: usize, row_pitch: usize) -> Result<Image> {
+        self.check_image(layout)?;
+        let one_row = layout.size[1..] == [1, 1];
+        self.describe(layout, address, if one_row { layout.row_pitch() } else { row_pitch }, None)
+    }
+
+    /// Makes a sampler.
+    pub fn new_sampler(self, sampling: Sampling) -> Result<Sampler> {
+        self.image_limits()?;
+        Ok(Sampler(InUse::new(self, hsa::image::Sampler::new(self.gpu().agent, sampling)?)))
+    }
+
+    fn image_limits(self) -> Result<ImageLimits> {
+        self.properties().images.ok_or(Error::Unsupported("image hardware, or no ROCr with images"))
+    }
+
+    fn describe(
+        self,
+        layout: Layout,
+        address: usize,
+        row_pitch: usize,
+        storage: Option<Arc<Storage>>,
+    ) -> Result<Image> {
+        let Layout { geometry, format, size } = layout;
+        let start = layout.place(address, row_pitch)?;
+        let address = End::for_kernel(self, start, layout.extent(size))?.on_gpu.address;
+        let format = (format.order, format.channel);
+        let linear = hsa::image::Linear { geometry, format, size, address, row_pitch };
+        let descriptor = hsa::image::Image::new(self.gpu().agent, &linear)?;
+        Ok(Image { layout, start, parts: InUse::new(self, Parts { descriptor, storage }) })
+    }
+}
+
+impl Image {
+    /// The device whose kernels can use it.
+    pub fn device(&self) -> Device {
+        self.parts.0
+    }
+
+    /// Its geometry, format and size.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Where its first texel is, and how its rows and slices are spaced.
+    pub fn memory(&self) -> Pitched {
+        self.start
+    }
+
+    /// The bytes of `region`, as one end of a copy or fill.
+    pub fn locate(&self, region: Region) -> Result<(Pitched, Extent)> {
+        Ok(self.layout.locate(self.start, region)?)
+    }
+
+    /// Another image of the same texels, read in a format of the same size. It keeps them alive.
+    pub fn with_format(&self, format: Format) -> Result<Self> {
+        if format.texel_bytes() != self.layout.format.texel_bytes() {
+            return Err(ImageError::TexelSize.into());
+        }
+        let (layout, storage) = (Layout { format, ..self.layout }, &self.parts.get().storage);
+        self.device().check_image(layout)?;
+        self.device().describe(layout, self.start.address, self.start.row_pitch, storage.clone())
+    }
+
+    /// What a kernel takes as an image argument: the address of the descriptor.
+    pub fn handle(&self) -> u64 {
+        self.parts.get().descriptor.address()
+    }
+
+    /// The descriptor, for front ends that lay descriptors out themselves.
+    pub fn descriptor(&self) -> [u32; 12] {
+        self.parts.get().descriptor.words()
+    }
+}
+
+impl Sampler {
+    /// What a kernel takes as a sampler argument: the address of the descriptor.
+    pub fn handle(&self) -> u64 {
+        self.0.get().address()
+    }
+
+    /// The descriptor, for front ends that lay descriptors out themselves.
+    pub fn descriptor(&self) -> [u32; 8] {
+        self.0.get().words()
+    }
+}
