@@ -1,12 +1,14 @@
 // operations NAME COUNT: does one operation COUNT times after warming up, and prints how often
-// the calling thread allocated meanwhile. The simulator's counters tell the rest.
+// the calling thread allocated and called the driver meanwhile.
+#include <dlfcn.h>
+
 #include <functional>
 #include <map>
 #include <string>
 
-#include "../programs/check.h"
+#include "../programs/gate.h"
 
-static thread_local long allocations;
+static thread_local long allocations, ioctls;
 
 extern "C" {
 void* __libc_malloc(size_t);
@@ -19,6 +21,11 @@ void* calloc(size_t count, size_t size) noexcept { return allocations++, __libc_
 void* realloc(void* old, size_t size) noexcept { return allocations++, __libc_realloc(old, size); }
 int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
   return allocations++, (*block = __libc_memalign(alignment, size)) ? 0 : ENOMEM;
+}
+
+int ioctl(int file, unsigned long request, void* argument) {
+  static const auto next = reinterpret_cast<decltype(&ioctl)>(dlsym(RTLD_NEXT, "ioctl"));
+  return ioctls++, next(file, request, argument);
 }
 }
 
@@ -35,6 +42,11 @@ int main(int, char** argv) {
   HIP(hipEventCreateWithFlags(&event, hipEventDisableTiming));
   // A wait that slept would call the driver.
   HIP(hipSetDeviceFlags(hipDeviceScheduleSpin));
+  // Otherwise each wait gives the pool's memory back.
+  hipMemPool_t pool;
+  uint64_t keep_all = UINT64_MAX;
+  HIP(hipDeviceGetDefaultMemPool(&pool, 0));
+  HIP(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &keep_all));
   const auto launch = [&](hipStream_t stream) { measure<<<1, 1, 0, stream>>>(size); };
 
   hipGraph_t graph;
@@ -69,13 +81,17 @@ int main(int, char** argv) {
     HIP(hipDeviceSynchronize());
   };
 
-  // The pools grow to what a burst needs when the GPU keeps none of it up.
+  // The pools grow to what a burst needs if the GPU keeps up with none of it.
   for (int round = 0; round < 3; round++) {
-    if (!strstr(argv[1], "sync")) stall(strstr(argv[1], "copy") ? second : first, 0);
-    burst();
+    Gate gates[2];
+    if (!strstr(argv[1], "sync")) gates[0].hold(first), gates[1].hold(second);
+    for (int i = 0; i < 400; i++) operation();
+    for (Gate& gate : gates) gate.open();
+    HIP(hipDeviceSynchronize());
   }
-  allocations = 0;
+  for (int round = 0; round < 20; round++) burst();
+  allocations = ioctls = 0;
   for (int done = 0; done < atoi(argv[2]); done += 100) burst();
-  printf("%ld allocations\n", allocations);
+  printf("%ld allocations\n%ld ioctls\n", allocations, ioctls);
   return finish();
 }

@@ -14,6 +14,7 @@ use crate::{Context, Result};
 
 const CHUNKS: usize = 4;
 const CHUNK_BYTES: usize = 256 << 10;
+const REWIND_BYTES: usize = 16 << 10;
 /// The start of the block this many launches ahead is fetched, on the guess that they are alike.
 const PREFETCH_BLOCKS: usize = 4;
 const PREFETCH_BYTES: usize = 512;
@@ -71,6 +72,18 @@ impl KernargRing {
     #[inline]
     pub fn has_room(&self, bytes: usize) -> bool {
         bytes <= self.end - self.next
+    }
+
+    /// Whether enough of the current chunk has been used for [`Self::rewind`] to pay.
+    #[inline]
+    pub fn is_worth_rewinding(&self) -> bool {
+        !self.has_room(CHUNK_BYTES - REWIND_BYTES)
+    }
+
+    /// Starts the current chunk again. All its users have finished, and the next will acquire at
+    /// system scope.
+    pub fn rewind(&mut self) {
+        self.next = self.end - CHUNK_BYTES;
     }
 
     /// The work that still uses the next chunk.

@@ -80,6 +80,7 @@ impl Lane {
         write: impl FnOnce(&mut Writer) -> Result<T>,
     ) -> Result<T> {
         let mut state = self.lock_with(room)?;
+        state.rewind_arguments_if_idle();
         let before = state.written;
         let mut writer = Writer::for_lane(self.queue(), &mut state, self.key);
         if !writer.state.kernargs.has_room(room.kernarg_bytes) {
@@ -198,7 +199,7 @@ impl Lane {
     }
 
     /// Locks the queue once it has `room`.
-    #[inline]
+    #[inline(always)]
     fn lock_with(&self, room: Room) -> Result<MutexGuard<'_, State>> {
         let queue = self.queue();
         queue.context.waiter.check()?;

@@ -184,6 +184,19 @@ impl Queue {
 }
 
 impl State {
+    /// A program that waits between bursts then uses the same few pages of arguments again and
+    /// again, and they stay in the caches and TLBs of both sides.
+    #[inline]
+    pub fn rewind_arguments_if_idle(&mut self) {
+        if self.timeline.marked() == self.written
+            && self.kernargs.is_worth_rewinding()
+            && self.timeline.retire() == self.written
+        {
+            self.kernargs.rewind();
+            self.acquired = None;
+        }
+    }
+
     #[inline]
     pub fn arm_signal(&mut self) -> hsa::Result<Completion> {
         self.signals.arm(|| {

@@ -57,7 +57,9 @@ impl Driver {
         let (page_offset, doorbells) = self.memory.doorbells(gpu);
         let mut is_free = vec![true; doorbells.len()];
         table.on_gpu(gpu).for_each(|&(_, slot)| is_free[slot] = false);
-        let slot = is_free.iter().position(|&free| free).ok_or(ENOMEM)?;
+        // A cache line each while there are enough: polling one must not slow the ringing of another.
+        let free = (0..doorbells.len()).filter(|&slot| is_free[slot]);
+        let slot = free.min_by_key(|slot| slot % 8).ok_or(ENOMEM)?;
         let id = table.created;
         let queue = self.device.create_queue(QueueLayout {
             id,

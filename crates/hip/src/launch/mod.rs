@@ -28,7 +28,7 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    #[inline]
+    #[inline(always)]
     fn submit(&self, stream: &Stream) -> Result {
         // SAFETY: what a kernel does with its arguments is the program's responsibility in HIP.
         Ok(unsafe { stream.launch_raw(&self.function.kernel, &self.config, self.arguments) }?)
@@ -56,7 +56,7 @@ impl Launch<'_> {
 }
 
 /// Launch calls have their own code for a stream that has been destroyed.
-#[inline]
+#[inline(always)]
 fn resolve_stream(stream: hipStream_t) -> Result<StreamRef> {
     stream::resolve(stream).recode(Error::ContextIsDestroyed, Error::InvalidValue)
 }

@@ -44,7 +44,7 @@ impl Deref for StreamRef {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn resolve(stream: hipStream_t) -> Result<StreamRef> {
     match stream {
         _ if stream.is_null() || stream == hipStreamLegacy => null(),

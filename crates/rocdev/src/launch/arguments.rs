@@ -42,9 +42,12 @@ impl<'a> Arguments<'a> {
 
     #[inline]
     pub(super) fn check(self, kernel: &Kernel) -> Result<()> {
-        let mut parameters = kernel.metadata().arguments.iter().enumerate();
-        let missing = parameters.find(|(index, parameter)| self.value(*index, parameter).is_none());
-        missing.map_or(Ok(()), |(index, _)| Err(mismatch(kernel, ArgumentError::Missing(index))))
+        for (index, parameter) in kernel.metadata().arguments.iter().enumerate() {
+            if self.value(index, parameter).is_none() {
+                return Err(mismatch(kernel, ArgumentError::Missing(index)));
+            }
+        }
+        Ok(())
     }
 
     #[inline]

@@ -70,7 +70,9 @@ impl<'a> Launch<'a> {
         stream.device().expect_own("kernel", kernel.device())?;
         config.check(kernel)?;
         arguments.check(kernel)?;
-        tracing::debug!(target: "rocdev::kernel", "{stream:?}: launching {kernel:?}, {config:?}");
+        if tracing::enabled!(target: "rocdev::kernel", tracing::Level::DEBUG) {
+            log(stream, kernel, *config);
+        }
         if kernel.layout().needs.any() { self.provide_services(stream, lane) } else { Ok(()) }
     }
 
@@ -113,4 +115,10 @@ impl<'a> Launch<'a> {
         let printing = self.printf.and_then(|buffer| Some((buffer, self.kernel.printf_formats()?)));
         printing.map_or(Ok(()), |(buffer, formats)| buffer.print_after(stream, formats))
     }
+}
+
+/// Out of line, so that a launch need not keep these in memory for the formatter.
+#[cold]
+fn log(stream: &Stream, kernel: &Kernel, config: LaunchConfig) {
+    tracing::debug!(target: "rocdev::kernel", "{stream:?}: launching {kernel:?}, {config:?}");
 }

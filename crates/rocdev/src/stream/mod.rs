@@ -174,16 +174,10 @@ impl Stream {
     pub(crate) fn ordered<T>(&self, submit: impl FnOnce(&Lane) -> Result<T>) -> Result<T> {
         self.device().runtime().check()?;
         self.check_uncaptured()?;
-        let null = &self.device().state().null_stream;
         let ruled = self.is_null() || self.options().follows_null_stream;
-        if ruled {
-            null.before_work(&self.0.order, self.is_null())?;
-        }
-        let result = submit(self.lane());
-        if ruled {
-            null.after_work(&self.0.order, self.is_null());
-        }
-        result
+        let null = &self.device().state().null_stream;
+        let _turn = ruled.then(|| null.take_turn(&self.0.order, self.is_null())).transpose()?;
+        submit(self.lane())
     }
 
     /// Like [`Self::ordered`], with the waits that the user has asked for around such work.

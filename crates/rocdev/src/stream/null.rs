@@ -47,6 +47,20 @@ struct Unseen {
     of_dropped_streams: Vec<Point>,
 }
 
+/// Dropping this tells the other side of the work submitted meanwhile, even if that failed midway.
+pub(super) struct Turn<'a> {
+    null: &'a NullStream,
+    order: &'a Arc<Order>,
+    is_null: bool,
+}
+
+impl Drop for Turn<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.null.after_work(self.order, self.is_null);
+    }
+}
+
 impl Device {
     /// HIP's legacy default stream, made on first use. Its work and that of streams with
     /// [`StreamOptions::follows_null_stream`] wait for each other.
@@ -67,8 +81,19 @@ impl NullStream {
         }
     }
 
+    /// Makes a stream wait for what the rules put before its next work.
     #[inline]
-    pub(super) fn before_work(&self, order: &Order, is_null: bool) -> Result<()> {
+    pub(super) fn take_turn<'a>(
+        &'a self,
+        order: &'a Arc<Order>,
+        is_null: bool,
+    ) -> Result<Turn<'a>> {
+        self.before_work(order, is_null)?;
+        Ok(Turn { null: self, order, is_null })
+    }
+
+    #[inline]
+    fn before_work(&self, order: &Order, is_null: bool) -> Result<()> {
         if is_null {
             return if self.has_unseen.load(Acquire) {
                 self.wait_for_followers(order)
@@ -87,7 +112,7 @@ impl NullStream {
     }
 
     #[inline]
-    pub(super) fn after_work(&self, order: &Arc<Order>, is_null: bool) {
+    fn after_work(&self, order: &Arc<Order>, is_null: bool) {
         if is_null {
             self.submissions.fetch_add(1, Release);
         } else if order.listed_as.load(Acquire) == UNLISTED {

@@ -1,0 +1,74 @@
+//! What steady-state HIP operations cost, in counts. Times are for `cargo xtask bench`.
+
+use rocdev_tests::{Outcome, Run, machine, program};
+
+const OPERATIONS: u64 = 2000;
+/// Each burst of 100 operations ends with one wait for the device.
+const BURSTS: u64 = OPERATIONS / 100;
+
+#[derive(Debug, Default, PartialEq)]
+struct Cost {
+    dispatches: u64,
+    barriers: u64,
+    allocations: u64,
+    ioctls: u64,
+}
+
+/// The packets are the difference from a run that only warms up; the program counts the rest.
+fn cost_of(run: &Run, operation: &str) -> Cost {
+    let executable = program("costs/operations.hip");
+    let after = |count: u64| run.program(&executable, &[operation, &count.to_string()]).succeeded();
+    let (warm, done) = (after(0), after(OPERATIONS));
+    let added = |name| done.stat(name) - warm.stat(name);
+    Cost {
+        dispatches: added("dispatch_packets"),
+        barriers: added("barrier_packets"),
+        allocations: printed(&done, "allocations"),
+        ioctls: printed(&done, "ioctls"),
+    }
+}
+
+fn printed(outcome: &Outcome, what: &str) -> u64 {
+    let count = |line: &str| line.strip_suffix(what)?.trim().parse().ok();
+    outcome.stdout.lines().find_map(count).unwrap_or_else(|| panic!("{outcome}"))
+}
+
+#[test]
+fn no_operation_allocates_or_calls_the_driver_or_adds_a_needless_packet() {
+    for (operation, dispatches, barriers) in [
+        ("launch", OPERATIONS, BURSTS),
+        ("launch_null", OPERATIONS, BURSTS),
+        ("launch_sync", OPERATIONS, OPERATIONS),
+        ("launch_record", OPERATIONS, OPERATIONS),
+        ("graph_of_10", 10 * OPERATIONS, BURSTS),
+        ("idle_sync", 0, 0),
+        ("pool_pair", 0, 0),
+    ] {
+        let expected = Cost { dispatches, barriers, ..Cost::default() };
+        assert_eq!(cost_of(&machine("mi210"), operation), expected, "{operation}");
+    }
+}
+
+#[test]
+fn without_barrier_sync_launching_and_waiting_is_one_packet() {
+    let cost = cost_of(&machine("mi210").env("ROC_BARRIER_SYNC", "0"), "launch_sync");
+    assert_eq!(cost, Cost { dispatches: OPERATIONS, ..Cost::default() });
+}
+
+#[test]
+fn copies_and_new_streams_need_no_queue_and_no_driver() {
+    for operation in ["copy_pinned", "stream_pair"] {
+        let Cost { dispatches, barriers, ioctls, .. } = cost_of(&machine("mi210"), operation);
+        assert_eq!([dispatches, barriers, ioctls], [0; 3], "{operation}");
+    }
+}
+
+#[test]
+fn the_counting_sees_what_amds_runtime_does() {
+    let amd = machine("mi210").options(["--runtime", "amd"]);
+    let outcome = amd.program(program("costs/operations.hip"), &["launch_sync", "100"]).succeeded();
+    assert!(
+        printed(&outcome, "allocations") >= 100 && printed(&outcome, "ioctls") > 0,
+        "{outcome}"
+    );
+}
