@@ -17,7 +17,7 @@ use crate::dist;
 #[derive(clap::Args)]
 pub struct Options {
     /// Measure only what has one of these in its name: a case of overhead.hip, `resident`,
-    /// `simulator` or `check`
+    /// `scaling`, `simulator` or `check`
     filters: Vec<String>,
     /// How many times to run each thing
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
@@ -50,8 +50,9 @@ pub fn run(options: &Options) -> Result<()> {
     dist::product()?;
     let cases = overhead::cases(options)?;
     type Section = fn(&Options) -> Result<()>;
-    let others: [(&str, Section); 3] = [
+    let others: [(&str, Section); 4] = [
         ("resident", overhead::resident),
+        ("scaling", overhead::scaling),
         ("simulator", simulator::speed),
         ("check", simulator::check),
     ];

@@ -115,6 +115,26 @@ pub fn resident(options: &Options) -> Result<()> {
     Ok(())
 }
 
+pub fn scaling(options: &Options) -> Result<()> {
+    const SIZES: [(&str, &str); 4] = [
+        ("streams", "1000 / 100"),
+        ("graph_nodes", "1000 / 100"),
+        ("queued_launches", "2560 / 256"),
+        ("registrations", "100000 / 100"),
+    ];
+    let (scaling, [_, ours]) = (program("benchmarks/scaling.hip"), options.runtimes());
+    let ratios = in_turns(options.rounds, &[ours], |run| {
+        let outcome = execute(run, &scaling, &[])?;
+        let [a, b, c, d] = SIZES.map(|(name, _)| figure(&outcome, name));
+        Ok([a?, b?, c?, d?])
+    })?;
+    println!("\ntime for each operation with many / with few; 1 is flat");
+    for ((name, sizes), ratio) in SIZES.iter().zip(&ratios[0]) {
+        println!("{name:22} {sizes:14} {ratio}");
+    }
+    Ok(())
+}
+
 /// Prints a row for each case. One that fails does not cost the figures of the others.
 fn each_case(cases: &[String], mut row: impl FnMut(&str) -> Result<String>) -> Result<()> {
     let mut failures = String::new();
