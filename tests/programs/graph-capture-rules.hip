@@ -100,6 +100,9 @@ int main() {
            elsewhere([&] { return hipStreamEndCapture(stream, &graph); }));
   CHECK(Global, hipSuccess, hipErrorStreamCaptureUnjoined, hipMemsetAsync(number, 1, 1, side));
 
+  hipStream_t brief = new_stream();
+  HARMLESS(Global, hipSuccess, ((void)hipStreamWaitEvent(brief, event, 0), hipStreamDestroy(brief)));
+
   // Destroying the stream that began a capture ends it.
   HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
   HIP(hipEventRecord(event, stream));

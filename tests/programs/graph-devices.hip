@@ -1,5 +1,6 @@
 // A capture may span GPUs, even ones that cannot reach each other's memory. Each kernel runs on the
-// GPU that it was captured for, whichever stream launches the graph.
+// GPU that it was captured for, whichever stream launches the graph. A graph that was built node by
+// node for one GPU runs on the launching stream's.
 // machine: mi210-dual-socket
 // machine: mi250x-node
 // only: rocdev (AMD's runtime runs every node on the launching stream's GPU)
@@ -25,5 +26,10 @@ int main() {
   for (int gpu : {0, 1, 0}) HIP(hipGraphLaunch(executable, streams[gpu]));
   HIP(hipStreamSynchronize(streams[0]));
   EXPECT_EQ(take(numbers[0]), 121212);
+
+  hipGraph_t built = new_graph();
+  add_append(built, {}, numbers[1], 3);
+  run(instantiate(built), streams[1]);
+  EXPECT_EQ(take(numbers[1]), 1212123);
   return finish();
 }

@@ -22,6 +22,8 @@ void stale_handles(hipStream_t stream) {
   EXPECT_CODE(hipGraphEventWaitNodeSetEvent(node, new_event()), invalid);
   EXPECT_CODE(hipGraphExecKernelNodeSetParams(unrelated, node, Append(number, 2)), invalid);
   EXPECT_CODE(hipGraphLaunch((hipGraphExec_t)graph, stream), invalid);
+  EXPECT_CODE(hipGraphInstantiateWithFlags(&unrelated, other, 9), invalid);
+  EXPECT_CODE(hipDeviceSetGraphMemAttribute(0, hipGraphMemAttrUsedMemCurrent, (void*)-1), invalid);
 
   HIP(hipGraphDestroy(graph));
   EXPECT_CODE(hipGraphDestroy(graph), hipErrorIllegalState);

@@ -53,6 +53,8 @@ void copies_and_host_nodes(hipStream_t stream) {
   HIP(hipGraphAddKernelNode(node + 2, graph, node + 1, 1, &kernel));
   HIP(hipGraphAddMemcpyNodeFromSymbol(node + 3, graph, node + 2, 1, output + 1, table, 12, 4,
                                       hipMemcpyDeviceToHost));
+  EXPECT_CODE(hipGraphMemcpyNodeSetParamsToSymbol(node[1], table, input, 4, 0, hipMemcpyDeviceToHost),
+              hipErrorInvalidValue);
   hipGraphExec_t executable = instantiate(graph);
   HIP(hipGraphLaunch(executable, stream));
   run(executable, stream);

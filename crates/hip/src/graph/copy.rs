@@ -10,7 +10,7 @@ use rocdev::raw::{Pitched, Transfer};
 use super::node::{self, Place, node_calls, noted};
 use super::{Plain, executable, resolve_node};
 use crate::c::{Address, In, Out};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Recode, Result, require};
 use crate::memory::copy::Copy;
 use crate::{code, device};
 
@@ -99,7 +99,8 @@ fn decode_to_symbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<Task> {
-    let copy = Copy::to_symbol(symbol, from, size, offset, kind, ptr::null_mut())?;
+    let copy = Copy::to_symbol(symbol, from, size, offset, kind, ptr::null_mut());
+    let copy = copy.recode(Error::InvalidMemcpyDirection, Error::InvalidValue)?;
     check_is_no_symbol(from).and(row(copy))
 }
 

@@ -29,7 +29,8 @@ fn resolve(executable: hipGraphExec_t) -> Result<Ref<hipGraphExec, Executable>> 
 }
 
 fn instantiate(graph: hipGraph_t, flags: c_ulonglong, known: c_uint) -> Result<Executable> {
-    require(flags & !u64::from(known) == 0)?;
+    // AMD's runtime takes one flag at a time.
+    require(flags & !u64::from(known) == 0 && flags.count_ones() <= 1)?;
     let executable = super::resolve(graph)?.graph.instantiate()?;
     if flags & u64::from(hipGraphInstantiateFlagAutoFreeOnLaunch) != 0 {
         executable.free_on_launch();

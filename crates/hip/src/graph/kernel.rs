@@ -96,7 +96,8 @@ fn task_of(call: KernelCall, function: Address, uses_extra: bool, attributes: At
     noted(Operation::Kernel(call), note)
 }
 
-/// A new node runs on the current device. A changed one keeps its device and its attributes.
+/// A new node is for the current device, and goes with its graph to others as in AMD's runtime. A
+/// changed one keeps its device and its attributes.
 pub fn decode(old: Option<&Task>, parameters: In<hipKernelNodeParams>) -> Result<Task> {
     let p = parameters.get()?;
     require(!p.func.is_null())?;
@@ -107,7 +108,12 @@ pub fn decode(old: Option<&Task>, parameters: In<hipKernelNodeParams>) -> Result
     let (pointers, extra) = unsafe { (Pointers::new(p.kernelParams), Extra::new(p.extra.cast())) };
     let config = shape(p.gridDim, p.blockDim, p.sharedMemBytes as usize);
     let arguments = extra.arguments(&pointers, &function.kernel)?;
-    let call = KernelCall::new(&function.kernel, &config, arguments)?;
+    let mut call = KernelCall::new(&function.kernel, &config, arguments)?;
+    if old.is_none_or(|old| call_of(old).is_ok_and(KernelCall::is_portable)) {
+        let symbol = p.func as Address;
+        call = call
+            .portable(move |device| Some(code::function_of(symbol, device).ok()?.kernel.clone()));
+    }
     let attributes = Attributes::of(old.unwrap_or(&Operation::Kernel(call.clone()).into()))?;
     Ok(task_of(call, p.func as Address, !extra.is_null(), attributes))
 }

@@ -123,13 +123,12 @@ fn hipDeviceSetGraphMemAttribute(
     value: In<u64>,
 ) -> Result {
     let device = device::by_id(id)?;
-    require(value.get()? == 0)?;
-    match attribute {
-        hipGraphMemAttrUsedMemHigh => device.reset_most_used_graph_memory(),
-        hipGraphMemAttrReservedMemHigh => device.reset_most_reserved_graph_memory(),
+    let reset = match attribute {
+        hipGraphMemAttrUsedMemHigh => Device::reset_most_used_graph_memory,
+        hipGraphMemAttrReservedMemHigh => Device::reset_most_reserved_graph_memory,
         _ => return Err(Error::InvalidValue),
-    }
-    Ok(())
+    };
+    require(value.get()? == 0).map(|()| reset(device))
 }
 
 #[api]

@@ -110,8 +110,13 @@ fn create(flags: c_uint, options: StreamOptions) -> Result<hipStream_t> {
 
 /// Waits for the stream's work: AMD's runtime does, and programs have come to rely on it.
 fn destroy(stream: hipStream_t) -> Result {
-    match STREAMS.remove(stream).ok_or(Error::ContextIsDestroyed)?.synchronize() {
-        Err(rocdev::Error::WouldDeadlock | rocdev::Error::Capture(_)) => Ok(()),
+    let stream = STREAMS.remove(stream).ok_or(Error::ContextIsDestroyed)?;
+    // Waiting would spoil a capture, which may go on without a stream that has joined it.
+    if stream.is_capturing() {
+        return Ok(());
+    }
+    match stream.synchronize() {
+        Err(rocdev::Error::WouldDeadlock) => Ok(()),
         outcome => Ok(outcome?),
     }
 }

@@ -75,6 +75,7 @@ impl Stream {
     pub(crate) unsafe fn copy_in_turn(&self, transfer: &Transfer) -> Result<()> {
         let (runtime, Transfer { from, extent, .. }) = (self.device().runtime(), *transfer);
         if !extent.is_empty() && End::resolve(runtime, from, extent)?.object.is_none() {
+            // The earlier work includes what the null stream's rules put first.
             self.ordered(|_| Ok(()))?;
             self.synchronize()?;
         }

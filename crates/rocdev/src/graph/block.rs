@@ -18,6 +18,8 @@ use crate::{Device, Error, Permission, Result, Stream};
 
 /// Blocks of at least this size are aligned to it, so that the GPU can use large pages.
 const LARGE_PAGE: usize = 2 << 20;
+/// A block of up to this size serves any allocation that fits.
+const SMALL: usize = 64 << 10;
 
 /// How much memory a device has given to graphs, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -94,11 +96,12 @@ impl Block {
         Ok(block)
     }
 
-    /// Whether it can serve for such an allocation. What is left over is not lost, since the block
-    /// is there anyway.
+    /// Whether it can serve for such an allocation. A much smaller one would keep it from the next
+    /// that needs all of it.
     pub fn suits(&self, device: Device, size: usize, peers: &[Device]) -> bool {
         let has_users = || peers.iter().all(|peer| self.users.contains(&peer.index()));
-        self.device == device && (1..=self.size).contains(&size) && has_users()
+        let least = if self.size > SMALL { self.size / 2 } else { 1 };
+        self.device == device && (least..=self.size).contains(&size) && has_users()
     }
 
     pub fn is_freed_by_its_graph(&self) -> bool {

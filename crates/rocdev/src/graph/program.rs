@@ -64,6 +64,7 @@ enum Draft {
 
 struct Builder {
     setting: Setting,
+    moves_kernels: bool,
     drafts: Vec<(Device, Draft)>,
     images: BTreeMap<usize, ArgumentImage>,
     checked: BTreeMap<u64, Weak<MemoryObject>>,
@@ -90,7 +91,8 @@ impl Program {
         mut spare: Stores,
     ) -> Result<Self> {
         let (drafts, images, checked, memory) = Default::default();
-        let mut builder = Builder { setting, drafts, images, checked, memory };
+        let moves_kernels = moves_kernels(body, disabled, setting.device)?;
+        let mut builder = Builder { setting, moves_kernels, drafts, images, checked, memory };
         body.for_each_operation(disabled, &mut |operation| builder.add(operation))?;
 
         let context = &setting.device.runtime().context;
@@ -143,6 +145,19 @@ impl Program {
     }
 }
 
+/// Whether the kernels leave their own device for `home`, by the rule of [`KernelCall::portable`].
+fn moves_kernels(body: &Body, disabled: &HashSet<Key>, home: Device) -> Result<bool> {
+    let (mut moves, mut first) = (body.memory.is_none(), None);
+    body.for_each_operation(disabled, &mut |operation| {
+        if let Operation::Kernel(call) = operation {
+            let device = call.kernel().device();
+            moves &= call.is_portable() && device != home && device == *first.get_or_insert(device);
+        }
+        Ok(())
+    })?;
+    Ok(moves)
+}
+
 /// Makes the later work of `to` wait for the work that `from` has been given.
 #[inline]
 fn hand_over<'a>(from: &Stream, to: &'a Stream) -> Result<&'a Stream> {
@@ -182,7 +197,10 @@ impl Builder {
         let home = self.setting.device;
         match operation {
             Operation::Empty | Operation::Child(_) => {}
-            Operation::Kernel(call) => self.add_kernel(call)?,
+            Operation::Kernel(call) => {
+                let moved = self.moves_kernels.then(|| call.on(home)).flatten();
+                self.add_kernel(moved.as_ref().unwrap_or(call))?;
+            }
             Operation::Copy(transfer) => {
                 let device = self.device_for(&[transfer.to.address, transfer.from.address])?;
                 self.add_builtin(device, transfer.replayable(device)?, Direct::Copy(*transfer));

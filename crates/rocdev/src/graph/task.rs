@@ -13,7 +13,7 @@ use crate::{Event, Result, Runtime};
 pub enum Operation {
     /// Nothing. Such a node only joins dependencies.
     Empty,
-    /// Runs a kernel, on the kernel's device.
+    /// Runs a kernel, on the kernel's device unless it is [portable](KernelCall::portable).
     Kernel(KernelCall),
     /// Copies memory. A launch waits on the host for a copy of pageable memory.
     Copy(Transfer),

@@ -6,16 +6,19 @@ use queue::{ArgumentImage, Dispatch};
 
 use super::{Arguments, CooperativeGrid, Needs, Services};
 use crate::graph::Operation;
-use crate::{Kernel, LaunchConfig, Result, Stream};
+use crate::{Device, Kernel, LaunchConfig, Result, Stream};
 
 /// A kernel with its shape and its own copy of its arguments.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct KernelCall {
     kernel: Kernel,
     config: LaunchConfig,
     arguments: Arc<[u8]>,
     cooperative: bool,
+    elsewhere: Option<Arc<Relocate>>,
 }
+
+type Relocate = dyn Fn(Device) -> Option<Kernel> + Send + Sync;
 
 impl Stream {
     #[cold]
@@ -30,13 +33,35 @@ impl KernelCall {
     pub fn new(kernel: &Kernel, config: &LaunchConfig, arguments: Arguments<'_>) -> Result<Self> {
         config.check(kernel)?;
         let arguments = arguments.to_packed(kernel)?.into();
-        Ok(Self { kernel: kernel.clone(), config: *config, arguments, cooperative: false })
+        Ok(Self {
+            kernel: kernel.clone(),
+            config: *config,
+            arguments,
+            cooperative: false,
+            elsewhere: None,
+        })
     }
 
     /// The same call as a cooperative launch, or as an ordinary one.
     #[must_use]
     pub fn with_cooperative(self, cooperative: bool) -> Self {
         Self { cooperative, ..self }
+    }
+
+    /// The same call, with a way to find its kernel on other devices. A graph whose calls all have
+    /// one, and are all of one device, runs them on whichever device it is launched on, unless it
+    /// allocates or frees.
+    #[must_use]
+    pub fn portable(
+        self,
+        kernel_on: impl Fn(Device) -> Option<Kernel> + Send + Sync + 'static,
+    ) -> Self {
+        Self { elsewhere: Some(Arc::new(kernel_on)), ..self }
+    }
+
+    /// Whether it came from [`Self::portable`].
+    pub fn is_portable(&self) -> bool {
+        self.elsewhere.is_some()
     }
 
     /// The kernel.
@@ -72,6 +97,14 @@ impl KernelCall {
                 false => stream.launch_raw(kernel, &config, arguments),
             }
         }
+    }
+
+    /// The same call on `device`, if it is portable and the kernel there is alike.
+    pub(crate) fn on(&self, device: Device) -> Option<Self> {
+        let kernel = self.elsewhere.as_ref()?(device)?;
+        let is_alike = kernel.layout().needs == self.kernel.layout().needs
+            && kernel.layout().explicit_bytes == self.arguments.len();
+        is_alike.then(|| Self { kernel, ..self.clone() })
     }
 
     /// Whether one packet and one block of arguments serve for every launch of it.

@@ -12,7 +12,7 @@ pub(crate) struct Layout {
 }
 
 /// The services that a kernel may use, each of which costs something to set up.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Needs {
     pub hostcall: bool,
     pub heap: bool,
