@@ -92,8 +92,9 @@ void results(hipStream_t stream) {
 
 // What an idle graph keeps is given up before an allocation fails.
 void making_room(hipStream_t stream) {
-  const size_t most = free_device_bytes() / 4 * 3;
-  void* block;
+  const size_t most = 24 * kBytes;
+  void *filler, *block;
+  HIP(hipMalloc(&filler, free_device_bytes() - 32 * kBytes));
   run(instantiate(capture(stream, [&] {
         HIP(hipMallocAsync(&block, most, stream));
         HIP(hipFreeAsync(block, stream));

@@ -75,6 +75,7 @@ void boxes(hipStream_t stream) {
   HIP(hipGraphAddMemsetNode(&filled, graph, nullptr, 0, &fill));
   HIP(hipGraphAddMemcpyNode(&copied, graph, &filled, 1, &copy));
   run(instantiate(graph), stream);
+  EXPECT_DATA(download(block, 32), 32, i % 8 < 3 && i / 8 < 3 ? 0x1234 : 0);
   EXPECT_DATA(pinned, 16, i % 4 < 2 && i / 4 < 3 ? 0x1234 : 0);
   HIP(hipGraphMemcpyNodeGetParams(copied, &read_back));
   EXPECT(read_back.srcPtr.ptr == block && read_back.srcPos.x == 2 && read_back.extent.height == 4);

@@ -47,8 +47,9 @@ fn a_launch_is_one_packet_for_each_kernel_with_the_fences_of_a_stream() {
 
 #[test]
 fn a_graph_may_be_longer_than_a_ring() {
-    let outcome = chains(machine("mi210"), 20_000, 1);
-    assert_eq!(outcome.stat("dispatch_packets"), 20_000);
+    // ROCr dispatches kernels of its own to load code.
+    let dispatches = |length| chains(machine("mi210"), length, 1).stat("dispatch_packets");
+    assert_eq!(dispatches(17_000) - dispatches(0), 17_000);
 }
 
 #[test]
