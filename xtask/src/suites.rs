@@ -24,6 +24,8 @@ enum Work {
     Doc,
     /// The HIP programs, once in each mode.
     Programs(&'static [Mode<'static>]),
+    /// The same, for the programs whose names contain this.
+    SomePrograms(&'static str, &'static [Mode<'static>]),
 }
 
 const PLAIN: Mode = Mode { tags: &["programs"], options: &[], env: &[] };
@@ -85,6 +87,19 @@ const SUITES: &[Suite] = &[
             options: &["--runtime", "amd", "--check"],
             ..PLAIN
         }]),
+    },
+    Suite {
+        name: "stress",
+        about: "the stress programs with more seeds, plain and under --check",
+        slow: true,
+        work: Work::SomePrograms(
+            "stress-",
+            &[
+                Mode { env: &[("STRESS_SEEDS", "40"), ("STRESS_ROUNDS", "4")], ..PLAIN },
+                Mode { env: &[("STRESS_SEEDS", "20"), ("ROC_BARRIER_SYNC", "0")], ..NO_BARRIER },
+                Mode { env: &[("STRESS_SEEDS", "20")], ..CHECK },
+            ],
+        ),
     },
     Suite {
         name: "clients",
@@ -152,17 +167,23 @@ impl Suite {
         match self.work {
             Work::Rust(arguments) => rust_tests::run(arguments, &options.filters),
             Work::Doc => rust_tests::run_doc_tests(&options.filters),
-            Work::Programs(modes) => {
-                let jobs = options.jobs.map_or_else(thread::available_parallelism, Ok)?;
-                let mut tally = Tally::default();
-                for &mode in modes {
-                    if modes.len() > 1 {
-                        println!("-- {mode}");
-                    }
-                    tally += programs::run(mode, &options.filters, jobs.get())?;
-                }
-                Ok(tally)
+            Work::Programs(modes) => run_programs(modes, &options.filters, options),
+            Work::SomePrograms(part, modes) if options.filters.is_empty() => {
+                run_programs(modes, &[part.into()], options)
             }
+            Work::SomePrograms(_, modes) => run_programs(modes, &options.filters, options),
         }
     }
+}
+
+fn run_programs(modes: &[Mode<'_>], filters: &[String], options: &Options) -> Result<Tally> {
+    let jobs = options.jobs.map_or_else(thread::available_parallelism, Ok)?;
+    let mut tally = Tally::default();
+    for &mode in modes {
+        if modes.len() > 1 {
+            println!("-- {mode}");
+        }
+        tally += programs::run(mode, filters, jobs.get())?;
+    }
+    Ok(tally)
 }
