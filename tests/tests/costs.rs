@@ -72,3 +72,13 @@ fn the_counting_sees_what_amds_runtime_does() {
         "{outcome}"
     );
 }
+
+#[test]
+fn code_is_loaded_at_registration_only_if_deferred_loading_is_off() {
+    // ROCr copies each code object to the GPU with a kernel of its own.
+    let loads = |deferred| {
+        let run = machine("mi210-dual-socket").env("HIP_ENABLE_DEFERRED_LOADING", deferred);
+        run.program(program("costs/unused-kernel.hip"), &[]).succeeded().stat("dispatch_packets")
+    };
+    assert_eq!([loads("1"), loads("0")], [0, 2]);
+}

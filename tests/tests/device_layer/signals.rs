@@ -1,7 +1,10 @@
 //! Signal reuse, barrier-less waits, fences and kernel arguments.
 
+use std::time::Duration;
+use std::{fs, thread};
+
 use rocdev::raw::{HostNode, Placement};
-use rocdev::{Event, EventOptions, Grain, PinnedBuffer};
+use rocdev::{Event, EventOptions, Grain, PinnedBuffer, WaitPolicy};
 use rocdev_tests::{Outcome, Run, machine};
 
 use crate::support::*;
@@ -56,6 +59,31 @@ fn wide_fences_and_blocking_launches_can_be_asked_for() {
         |name, value| trace(&launches(machine("mi210").env(name, value).log_packets(), 2, 2));
     assert_eq!(with("AMD_OPT_FLUSH", "0"), "0x1502, 0x1502, 0x1503 signals");
     assert_eq!(with("HIP_LAUNCH_BLOCKING", "1"), "0x0d02, 0x1503 signals, 0x0d02, 0x1503 signals");
+}
+
+#[test]
+fn active_wait_lengthens_the_spin_but_never_overrides_blocking() {
+    machine("mi210").run(|| assert_eq!(gpu(0).wait_policy(), WaitPolicy::Brief));
+    let outcome = machine("mi210").env("ROC_ACTIVE_WAIT", "1").run(|| {
+        let stream = gpu(0).new_stream().unwrap();
+        let sleeps_in_a_long_wait = || {
+            let before = sleeps_of_this_thread();
+            stream.run_on_host(|_| thread::sleep(Duration::from_millis(100))).unwrap();
+            stream.synchronize().unwrap();
+            sleeps_of_this_thread() - before
+        };
+        // Starting the host function's thread may sleep too, and is not needed every time.
+        assert_eq!((0..5).map(|_| sleeps_in_a_long_wait()).min(), Some(0));
+        gpu(0).set_wait_policy(WaitPolicy::Blocking);
+        assert_ne!(sleeps_in_a_long_wait(), 0);
+    });
+    assert_eq!(outcome.stat("barrier_packets"), 0, "the host waits for a host function directly");
+}
+
+fn sleeps_of_this_thread() -> u64 {
+    let status = fs::read_to_string("/proc/thread-self/status").unwrap();
+    let count = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
+    count.unwrap().trim().parse().unwrap()
 }
 
 #[test]
