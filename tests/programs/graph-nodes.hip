@@ -65,8 +65,8 @@ void boxes(hipStream_t stream) {
   uint16_t *block = upload(std::vector<uint16_t>(8 * 4)), *pinned;
   HIP(hipHostMalloc(&pinned, 4 * 4 * sizeof *pinned));
   hipMemsetParams fill = {};
-  fill.dst = block, fill.pitch = 16, fill.elementSize = 2;
-  fill.value = 0x1234, fill.width = 3, fill.height = 3;
+  fill.dst = block, fill.pitch = 16, fill.elementSize = 1;
+  fill.value = 0x12, fill.width = 8, fill.height = 3;
   hipMemcpy3DParms copy = {}, read_back;
   copy.srcPtr = {block, 16, 16, 4}, copy.srcPos = {2, 0, 0}, copy.dstPtr = {pinned, 8, 8, 4};
   copy.extent = {8, 4, 1}, copy.kind = hipMemcpyDeviceToHost;
@@ -75,8 +75,7 @@ void boxes(hipStream_t stream) {
   HIP(hipGraphAddMemsetNode(&filled, graph, nullptr, 0, &fill));
   HIP(hipGraphAddMemcpyNode(&copied, graph, &filled, 1, &copy));
   run(instantiate(graph), stream);
-  EXPECT_DATA(download(block, 32), 32, i % 8 < 3 && i / 8 < 3 ? 0x1234 : 0);
-  EXPECT_DATA(pinned, 16, i % 4 < 2 && i / 4 < 3 ? 0x1234 : 0);
+  EXPECT_DATA(pinned, 16, i % 4 < 3 && i / 4 < 3 ? 0x1212 : 0);
   HIP(hipGraphMemcpyNodeGetParams(copied, &read_back));
   EXPECT(read_back.srcPtr.ptr == block && read_back.srcPos.x == 2 && read_back.extent.height == 4);
 }

@@ -9,7 +9,8 @@ use crate::support::*;
 
 fn chain_of_nothing(stream: &Stream, length: usize) -> Executable {
     let nothing = kernel(stream.device(), "nothing");
-    let submit = || Ok((0..length).for_each(|_| launch_nothing(stream, &nothing)));
+    // SAFETY: the kernel does nothing.
+    let submit = || (0..length).try_for_each(|_| unsafe { stream.launch(&nothing, &ONE, ()) });
     stream.capture(submit).unwrap().instantiate().unwrap()
 }
 
