@@ -39,6 +39,8 @@ static void boxes() {
   rectangle.WidthInBytes = 1, rectangle.Height = 2;
   HIP(hipMemcpyParam2D(&rectangle));
   EXPECT_DATA(column, 3, i ? 44 + 8 * i : 0);
+  rectangle.srcMemoryType = hipMemoryTypeArray;
+  EXPECT_CODE(hipMemcpyParam2D(&rectangle), hipErrorInvalidValue);
 }
 
 static void attributes() {

@@ -34,7 +34,6 @@ const CHUNKS: usize = (INDEX_BITS - FIRST_CHUNK.ilog2()) as usize;
 
 /// The kinds of handle. Each table has its own, so that none accepts another's handles.
 #[derive(Clone, Copy)]
-#[allow(dead_code)]
 pub enum Tag {
     Stream = 1,
     Event,

@@ -50,12 +50,17 @@ fn stays_inside(block: Address, distance: usize) -> bool {
 }
 
 /// The address in one end of a driver-style description, and whether it claims to be a device's.
-fn driver_end(kind: hipMemoryType, host: Address, device: Address) -> Result<(Address, bool)> {
+fn driver_end(
+    kind: hipMemoryType,
+    host: Address,
+    device: Address,
+    array: hipArray_t,
+) -> Result<(Address, bool)> {
     match kind {
         hipMemoryTypeHost => Ok((host, false)),
         hipMemoryTypeDevice => Ok((device, true)),
         hipMemoryTypeUnified | hipMemoryTypeManaged => Ok((device, false)),
-        hipMemoryTypeArray => Err(Error::NotSupported),
+        hipMemoryTypeArray if !array.is_null() => Err(Error::NotSupported),
         _ => Err(Error::InvalidValue),
     }
 }
@@ -97,8 +102,10 @@ impl Copy {
         if extent.is_empty() {
             return Self::linear(0, 0, 0, hipMemcpyDefault);
         }
-        let (to, to_device) = driver_end(p.dstMemoryType, p.dstHost as _, p.dstDevice as _)?;
-        let (from, from_device) = driver_end(p.srcMemoryType, p.srcHost as _, p.srcDevice as _)?;
+        let (to, to_device) =
+            driver_end(p.dstMemoryType, p.dstHost as _, p.dstDevice as _, p.dstArray)?;
+        let (from, from_device) =
+            driver_end(p.srcMemoryType, p.srcHost as _, p.srcDevice as _, p.srcArray)?;
         let to = inside(to, p.dstPitch, p.dstHeight, [p.dstXInBytes, p.dstY, p.dstZ], extent)?;
         let from = inside(from, p.srcPitch, p.srcHeight, [p.srcXInBytes, p.srcY, p.srcZ], extent)?;
         let kind = match (from_device, to_device) {
