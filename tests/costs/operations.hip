@@ -6,27 +6,14 @@
 #include <map>
 #include <string>
 
+#include "../programs/allocations.h"
 #include "../programs/gate.h"
 
-static thread_local long allocations, ioctls;
+static thread_local long ioctls;
 
-extern "C" {
-void* __libc_malloc(size_t);
-void* __libc_calloc(size_t, size_t);
-void* __libc_realloc(void*, size_t);
-void* __libc_memalign(size_t, size_t);
-
-void* malloc(size_t size) noexcept { return allocations++, __libc_malloc(size); }
-void* calloc(size_t count, size_t size) noexcept { return allocations++, __libc_calloc(count, size); }
-void* realloc(void* old, size_t size) noexcept { return allocations++, __libc_realloc(old, size); }
-int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
-  return allocations++, (*block = __libc_memalign(alignment, size)) ? 0 : ENOMEM;
-}
-
-int ioctl(int file, unsigned long request, void* argument) {
+extern "C" int ioctl(int file, unsigned long request, void* argument) {
   static const auto next = reinterpret_cast<decltype(&ioctl)>(dlsym(RTLD_NEXT, "ioctl"));
   return ioctls++, next(file, request, argument);
-}
 }
 
 // Uses hidden arguments, as most kernels do.

@@ -1,23 +1,8 @@
 // Once warm, launches of every kind, event records and waits, and pointer queries allocate nothing.
 // module: modules/axpy.hip --genco
 // only: rocdev (AMD's runtime allocates a command for each)
+#include "allocations.h"
 #include "check.h"
-
-static thread_local long allocations;
-
-extern "C" void* __libc_malloc(size_t);
-extern "C" void* __libc_calloc(size_t, size_t);
-extern "C" void* __libc_realloc(void*, size_t);
-extern "C" void* __libc_memalign(size_t, size_t);
-
-#ifndef __HIP_DEVICE_COMPILE__
-extern "C" void* malloc(size_t size) { return allocations++, __libc_malloc(size); }
-extern "C" void* calloc(size_t n, size_t size) { return allocations++, __libc_calloc(n, size); }
-extern "C" void* realloc(void* p, size_t size) { return allocations++, __libc_realloc(p, size); }
-extern "C" int posix_memalign(void** p, size_t align, size_t size) {
-  return allocations++, (*p = __libc_memalign(align, size)) ? 0 : ENOMEM;
-}
-#endif
 
 __global__ void nothing(float*) {}
 
