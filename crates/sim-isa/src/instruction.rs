@@ -26,6 +26,7 @@ pub(crate) enum Fields {
     Lds(LdsFields),
     Flat(FlatFields),
     Buffer(BufferFields),
+    Image(ImageFields),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -168,4 +169,25 @@ pub(crate) struct BufferFields {
     pub cache: CacheBits,
     /// Load into LDS instead of registers.
     pub to_lds: bool,
+    /// The data format and number format that replace the descriptor's.
+    pub format: Option<[u8; 2]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ImageFields {
+    pub data: u16,
+    pub address: u16,
+    pub resource: u8,
+    pub sampler: u8,
+    /// One bit for each of red, green, blue and alpha that the data registers hold.
+    pub channels: u8,
+    pub cache: CacheBits,
+    /// Sampling counts texels, whatever the sampler says.
+    pub unnormalized: bool,
+    /// The address of an array's texel has a layer.
+    pub layered: bool,
+    /// Two 16-bit coordinates in each register.
+    pub short_addresses: bool,
+    /// Two 16-bit channels in each register.
+    pub short_data: bool,
 }

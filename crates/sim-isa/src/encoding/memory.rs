@@ -1,8 +1,8 @@
-//! SMEM, DS, FLAT with its global and scratch forms, MUBUF and MTBUF.
+//! SMEM, DS, FLAT with its global and scratch forms, MUBUF, MTBUF and MIMG.
 
 use super::{Word, operand, two_words};
 use crate::instruction::{
-    ACCUMULATORS, BufferFields, CacheBits, Fields, FlatFields, Instruction, LdsFields,
+    ACCUMULATORS, BufferFields, CacheBits, Fields, FlatFields, ImageFields, Instruction, LdsFields,
     ScalarMemoryFields, Segment,
 };
 
@@ -73,6 +73,23 @@ pub(super) fn buffer(word: Word, encoding: &str, opcode: u32) -> Option<Instruct
         offset: word.field(0, 12),
         cache: CacheBits { glc: word.bit(14), slc: word.bit(if typed { 54 } else { 17 }) },
         to_lds: !typed && word.bit(16),
+        format: typed.then_some([word.field(19, 4) as u8, word.field(23, 3) as u8]),
     };
     two_words(encoding, opcode, Fields::Buffer(fields))
+}
+
+pub(super) fn image(word: Word) -> Option<Instruction> {
+    let fields = ImageFields {
+        data: data_register(word, 40, 16),
+        address: word.field(32, 8) as u16,
+        resource: word.field(48, 5) as u8 * 4,
+        sampler: word.field(53, 5) as u8 * 4,
+        channels: word.field(8, 4) as u8,
+        cache: CacheBits { glc: word.bit(13), slc: word.bit(25) },
+        unnormalized: word.bit(12),
+        layered: word.bit(14),
+        short_addresses: word.bit(15),
+        short_data: word.bit(63),
+    };
+    two_words("MIMG", word.field(18, 7), Fields::Image(fields))
 }

@@ -19,6 +19,7 @@ pub(crate) fn decode(bits: u64) -> Option<Instruction> {
         0b11_0111 => memory::flat(word),
         0b11_1000 => memory::buffer(word, "MUBUF", word.field(18, 7)),
         0b11_1010 => memory::buffer(word, "MTBUF", word.field(15, 4)),
+        0b11_1100 => memory::image(word),
         _ => None,
     }
 }

@@ -73,6 +73,7 @@ pub(crate) fn bind(instruction: &Instruction, next: u64, illegal: FaultKind) -> 
         Fields::Lds(fields) => memory::bind_lds(name, *fields, illegal),
         Fields::Flat(fields) => memory::bind_flat(name, *fields),
         Fields::Buffer(fields) => memory::bind_buffer(name, *fields),
+        Fields::Image(fields) => memory::bind_image(name, *fields, illegal),
     }
 }
 

@@ -25,7 +25,9 @@ fn named_registers(text: &str) -> Vec<Operand> {
             _ => None,
         }
     };
-    text.split([' ', ',', '-', '|', '(', ')']).filter_map(register).collect()
+    // After an image instruction's last descriptor, `a16` is a modifier.
+    let end = text.rfind(']').filter(|_| text.starts_with("image_")).unwrap_or(text.len());
+    text[..end].split([' ', ',', '-', '|', '(', ')']).filter_map(register).collect()
 }
 
 /// Every register field, in the order of assembly. An instruction uses some of them.
@@ -57,6 +59,9 @@ fn decoded_registers(instruction: &Instruction) -> Vec<Operand> {
                 Scalar(f.resource),
                 f.scalar_offset,
             ]
+        }
+        Fields::Image(f) => {
+            vec![Vector(f.data), Vector(f.address), Scalar(f.resource), Scalar(f.sampler)]
         }
     }
 }
@@ -100,6 +105,15 @@ fn modifiers(instruction: &Instruction) -> Vec<(String, bool)> {
             flag("glc", f.cache.glc),
             flag("slc", f.cache.slc),
             flag("lds", f.to_lds),
+        ],
+        Fields::Image(f) => vec![
+            (format!("dmask:{:#x}", f.channels), f.channels != 0),
+            flag("unorm", f.unnormalized),
+            flag("glc", f.cache.glc),
+            flag("slc", f.cache.slc),
+            flag("da", f.layered),
+            flag("a16", f.short_addresses),
+            flag("d16", f.short_data),
         ],
     }
 }

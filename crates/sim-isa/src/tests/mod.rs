@@ -10,5 +10,6 @@ mod rig;
 mod robustness;
 mod scalar;
 mod sweep;
+mod texture;
 mod vector;
 mod waves;

@@ -66,6 +66,19 @@ const MEMORY: &[u64] = &[
     1 << 55,
     bits(56, 8),
 ];
+const IMAGE: &[u64] = &[
+    bits(8, 4),
+    1 << 8,
+    bits(12, 3),
+    1 << 15,
+    1 << 16,
+    1 << 25,
+    bits(32, 8),
+    bits(40, 8),
+    bits(48, 4),
+    bits(53, 4),
+    1 << 63,
+];
 const DS: &[u64] =
     &[bits(0, 16), 1 << 16, 1 << 25, bits(32, 8), bits(40, 8), bits(48, 8), bits(56, 8)];
 const SMEM: &[u64] =
@@ -96,6 +109,7 @@ const LAYOUTS: &[Layout] = &[
     (0xdc00_0000 | 0x7f << 48, 18, 128, MEMORY),
     (0xe000_0000, 18, 128, MEMORY),
     (0xe800_0000, 15, 16, &[bits(0, 14), bits(32, 8), bits(40, 8)]),
+    (0xf000_0000, 18, 128, IMAGE),
 ];
 
 /// Tries per opcode. Most fail, since LLVM wants unused fields to be zero.

@@ -2,7 +2,7 @@
 
 use super::action::Action;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
-use super::{Direction, Transfer};
+use super::{Direction, Transfer, texture};
 use crate::execute::source::{Type, Uniform};
 use crate::execute::{Context, Flow, Operation, operation};
 use crate::instruction::BufferFields;
@@ -46,6 +46,9 @@ pub(super) fn cache_operation(cache: CacheOperation) -> Option<Operation> {
 }
 
 pub(in crate::execute) fn bind(name: &str, fields: BufferFields) -> Option<Operation> {
+    if let Some((direction, channels)) = name.split_once("_format_") {
+        return texture::bind_formatted(direction.ends_with("store"), channels, fields);
+    }
     let action = match name.strip_prefix("buffer_")? {
         "wbl2" => return cache_operation(CacheOperation::WriteBackL2),
         "invl2" => return cache_operation(CacheOperation::InvalidateL2),
@@ -65,14 +68,22 @@ pub(in crate::execute) fn bind(name: &str, fields: BufferFields) -> Option<Opera
     })
 }
 
+/// Stages each lane's offset, and returns the buffer that they are offsets into.
 #[inline(always)]
-fn run(context: &mut Context, fields: &BufferFields, offset: Uniform, action: Action) -> Flow {
+pub(super) fn locate(context: &mut Context, fields: &BufferFields, offset: Uniform) -> Resource {
     let (wave, staging) = (&*context.wave, &mut context.staging.memory);
     let mut resource = Resource::read(wave, fields.resource);
     resource.base = resource.base.wrapping_add(offset.word(wave).into());
-    action.send(wave, fields.data, &mut staging.data);
     let lane_offsets = fields.lane_offset.map_or(&ZERO, |register| wave.vector(register));
     staging.offsets.set_each(|lane| lane_offsets[lane].wrapping_add(fields.offset));
+    resource
+}
+
+#[inline(always)]
+fn run(context: &mut Context, fields: &BufferFields, offset: Uniform, action: Action) -> Flow {
+    let resource = locate(context, fields, offset);
+    let (wave, staging) = (&*context.wave, &mut context.staging.memory);
+    action.send(wave, fields.data, &mut staging.data);
 
     let Resource { base, row_shift, swizzled, per_lane, .. } = resource;
     if swizzled && per_lane && fields.index.is_none() && 1 << row_shift == LANES {
@@ -80,7 +91,7 @@ fn run(context: &mut Context, fields: &BufferFields, offset: Uniform, action: Ac
         let swizzle = Swizzle { base, row_shift, columns: &SCRATCH_COLUMNS, path: Path::Scratch };
         swizzle.transfer(&mut context.memory, action.transfer, wave.exec(), staging)?;
     } else {
-        bounded(context, fields, resource, action.transfer)?;
+        bounded(context, fields, resource, action.transfer, false)?;
     }
     if fields.to_lds {
         return action.receive_in_lds(context, fields.offset);
@@ -89,12 +100,14 @@ fn run(context: &mut Context, fields: &BufferFields, offset: Uniform, action: Ac
     Ok(())
 }
 
-/// Any buffer but scratch. Out of range, a word reads as 0 and is not written.
-fn bounded(
+/// Any buffer but scratch. Out of range, a word reads as 0 and is not written. A texel is in
+/// range as a whole or not at all.
+pub(super) fn bounded(
     context: &mut Context,
     fields: &BufferFields,
     resource: Resource,
     transfer: Transfer,
+    texel: bool,
 ) -> Flow {
     let (wave, staging) = (&*context.wave, &mut context.staging.memory);
     let Resource { base, stride, records, row_shift, .. } = resource;
@@ -112,10 +125,11 @@ fn bounded(
     let piece = if whole { transfer } else { Transfer { size: transfer.size.min(4), ..transfer } };
     for word in 0..transfer.size / piece.size {
         let offsets = &staging.offsets;
+        let needed = if texel { transfer.size - 4 * word } else { piece.size };
         let inside = filter(wave.exec(), |lane| match fields.index {
             Some(_) if stride != 0 => indices[lane] < records,
             None if resource.per_lane => true,
-            _ => u64::from(offsets[lane]) + piece.size as u64 <= records.into(),
+            _ => u64::from(offsets[lane]) + needed as u64 <= records.into(),
         });
         // The piece is moved in the first staged word.
         staging.data.swap(0, word);

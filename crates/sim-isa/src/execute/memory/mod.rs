@@ -13,6 +13,7 @@ mod global;
 mod lds;
 mod scalar;
 mod swizzled;
+mod texture;
 mod translations;
 
 pub(super) use buffer::bind as bind_buffer;
@@ -22,6 +23,7 @@ pub(crate) use global::Memory;
 pub(crate) use lds::Lds;
 pub(super) use scalar::bind as bind_scalar;
 pub(crate) use scalar::preload;
+pub(super) use texture::bind_image;
 pub(crate) use translations::Translations;
 
 use crate::instruction::CacheBits;

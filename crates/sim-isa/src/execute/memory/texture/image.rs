@@ -1,0 +1,225 @@
+//! Image descriptors, and the instructions that name texels by their integer coordinates.
+
+use super::super::action::Action;
+use super::super::{Direction, Transfer};
+use super::format::Format;
+use super::{Registers, field, sample, stage, staged};
+use crate::execute::{Context, Flow, Operation, Stop, operation};
+use crate::instruction::ImageFields;
+use crate::lanes::{active, join};
+use crate::wave::Wave;
+use crate::{FaultKind, Path};
+
+/// An image descriptor, from eight scalar registers. It, not the instruction, decides what the
+/// coordinates mean: AMD's copy kernels address images of every kind as 2D arrays.
+#[derive(Clone, Copy)]
+pub(super) struct Image {
+    pub format: Format,
+    /// Texels along each axis. The axis after the last counts an array's layers.
+    pub size: [u32; 3],
+    /// The axes that can be filtered.
+    pub axes: usize,
+    is_array: bool,
+    base: u64,
+    /// Texels from one row to the next. A tiled image has room for its rows at this pitch too.
+    pitch: u32,
+}
+
+impl Image {
+    /// `None` if it is of a kind that is not simulated.
+    fn read(wave: &Wave, register: u8) -> Option<Self> {
+        let word = [0, 1, 2, 3, 4, 5].map(|word| wave.scalar(register + word));
+        let format = Format::new(field(word[1], 20, 6), field(word[1], 26, 4), word[3])?;
+        let (width, height) = (field(word[2], 0, 14) + 1, field(word[2], 14, 14) + 1);
+        let (depth, first_layer) = (field(word[4], 0, 13) + 1, field(word[5], 0, 13));
+        let layers = depth.saturating_sub(first_layer);
+        let (axes, is_array, size) = match field(word[3], 28, 4) {
+            _ if format.size() == 0 => (1, false, [0; 3]),
+            _ if field(word[3], 12, 8) != 0 => return None,
+            8 => (1, false, [width, 1, 1]),
+            9 => (2, false, [width, height, 1]),
+            10 => (3, false, [width, height, depth]),
+            12 => (1, true, [width, layers, 1]),
+            13 => (2, true, [width, height, layers]),
+            _ => return None,
+        };
+        let pitch = field(word[4], 13, 16) + 1;
+        let hidden_rows =
+            if is_array { first_layer * if axes == 2 { height } else { 1 } } else { 0 };
+        let base = (join(word[0], field(word[1], 0, 8)) << 8)
+            + u64::from(hidden_rows) * u64::from(pitch) * format.size() as u64;
+        Some(Self { format, size, axes, is_array, base, pitch })
+    }
+
+    /// How many coordinates the instruction gives.
+    pub fn coordinates(&self, fields: &ImageFields) -> usize {
+        self.axes + usize::from(self.is_array && fields.layered)
+    }
+
+    /// Stages the address of each lane's texel, and returns the lanes that have one in the image.
+    pub fn locate(
+        &self,
+        context: &mut Context,
+        texel: impl Fn(&Wave, usize) -> Option<[u32; 3]>,
+    ) -> u64 {
+        let mut inside = 0;
+        for lane in active(context.wave.exec()) {
+            let within = |at: &[u32; 3]| (0..3).all(|axis| at[axis] < self.size[axis]);
+            let Some(at) = texel(context.wave, lane).filter(within) else { continue };
+            let [x, y, z] = at.map(u64::from);
+            let index = (z * u64::from(self.size[1]) + y) * u64::from(self.pitch) + x;
+            context.staging.memory.addresses.0[lane] =
+                self.base + index * self.format.size() as u64;
+            inside |= 1 << lane;
+        }
+        inside
+    }
+
+    /// Loads or stores the staged texels of `lanes`.
+    pub fn transfer(
+        &self,
+        context: &mut Context,
+        fields: &ImageFields,
+        direction: Direction,
+        lanes: u64,
+    ) -> Flow {
+        let transfer = Transfer { direction, size: self.format.size(), cache: fields.cache };
+        transfer_lanes(context, transfer, lanes)
+    }
+
+    /// Like [`Self::locate`], for the texels that the instruction's address registers name.
+    fn locate_named(&self, context: &mut Context, fields: &ImageFields, with_level: bool) -> u64 {
+        let count = self.coordinates(fields);
+        self.locate(context, |wave, lane| {
+            let given = |index| coordinate(wave, fields, lane, index);
+            let texel = [0, 1, 2].map(|axis| if axis < count { given(axis) } else { 0 });
+            (!with_level || given(count) == 0).then_some(texel)
+        })
+    }
+}
+
+fn transfer_lanes(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow {
+    if lanes == 0 {
+        return Ok(());
+    }
+    let staging = &mut context.staging.memory;
+    context.memory.transfer(transfer, Path::Vector, &staging.addresses, lanes, &mut staging.data)
+}
+
+/// The bits of one of a lane's coordinates.
+pub(super) fn coordinate(wave: &Wave, fields: &ImageFields, lane: usize, index: usize) -> u32 {
+    let word = |index: usize| wave.vector(fields.address + index as u16)[lane];
+    if fields.short_addresses {
+        field(word(index / 2), index as u32 % 2 * 16, 16)
+    } else {
+        word(index)
+    }
+}
+
+pub(super) fn registers(fields: &ImageFields) -> Registers {
+    // No channel at all is taken as the first.
+    let channels = fields.channels.max(1);
+    Registers { first: fields.data, channels, halves: fields.short_data.then_some(0) }
+}
+
+/// What the suffixes of a load or store ask for.
+#[derive(Clone, Copy)]
+struct Form {
+    with_level: bool,
+    /// The registers hold the texel's bits, unconverted.
+    packed: bool,
+    signed: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Load(Form),
+    Store(Form),
+    Atomic(Action),
+    Size,
+    Sample,
+}
+
+pub(in crate::execute) fn bind(
+    name: &str,
+    fields: ImageFields,
+    illegal: FaultKind,
+) -> Option<Operation> {
+    let name = name.strip_prefix("image_")?;
+    let [with_level, packed, signed] = ["_mip", "_pck", "_sgn"].map(|part| name.contains(part));
+    let kind = match name.split('_').next()? {
+        "load" => Kind::Load(Form { with_level, packed, signed }),
+        "store" => Kind::Store(Form { with_level, packed, signed }),
+        "sample" => Kind::Sample,
+        "get" => Kind::Size,
+        _ => {
+            let suffix = match (name.ends_with("cmpswap"), fields.channels) {
+                (false, 0b1) | (true, 0b11) => "",
+                (false, 0b11) | (true, 0b1111) => "_x2",
+                _ => return None,
+            };
+            Kind::Atomic(Action::parse(&format!("{name}{suffix}"), fields.cache)?)
+        }
+    };
+    operation(move |context| {
+        let image = Image::read(context.wave, fields.resource);
+        let image = image.ok_or_else(|| Stop::wave_fault(illegal))?;
+        match kind {
+            Kind::Load(form) => load(context, &fields, &image, form),
+            Kind::Store(form) => store(context, &fields, &image, form),
+            Kind::Atomic(action) => atomic(context, &fields, &image, action),
+            Kind::Sample => sample::run(context, &fields, &image),
+            Kind::Size => {
+                size(context.wave, &fields, &image);
+                Ok(())
+            }
+        }
+    })
+}
+
+/// Outside the image, a texel is all zeros.
+fn load(context: &mut Context, fields: &ImageFields, image: &Image, form: Form) -> Flow {
+    let (format, inside) = (image.format, image.locate_named(context, fields, form.with_level));
+    context.staging.memory.data = Default::default();
+    image.transfer(context, fields, Direction::Load, inside)?;
+    for lane in active(context.wave.exec()) {
+        let mut texel = staged(&context.staging.memory.data, lane);
+        if form.signed && matches!(format.size(), 1 | 2) {
+            let spare = 32 - 8 * format.size();
+            texel[0] = ((texel[0] << spare) as i32 >> spare) as u32;
+        }
+        let colour = if form.packed { texel } else { format.decode(texel) };
+        registers(fields).write(context.wave, lane, format, colour);
+    }
+    Ok(())
+}
+
+fn store(context: &mut Context, fields: &ImageFields, image: &Image, form: Form) -> Flow {
+    let inside = image.locate_named(context, fields, form.with_level);
+    for lane in active(inside) {
+        let colour = registers(fields).read(context.wave, lane, image.format);
+        let texel = if form.packed { colour } else { image.format.encode(colour) };
+        stage(&mut context.staging.memory.data, lane, texel);
+    }
+    image.transfer(context, fields, Direction::Store, inside)
+}
+
+fn atomic(context: &mut Context, fields: &ImageFields, image: &Image, action: Action) -> Flow {
+    let inside = image.locate_named(context, fields, false);
+    action.send(context.wave, fields.data, &mut context.staging.memory.data);
+    transfer_lanes(context, action.transfer, inside)?;
+    let data = &mut context.staging.memory.data;
+    active(!inside).for_each(|lane| stage(data, lane, [0; 4]));
+    action.receive(context.wave, fields.data, data);
+    Ok(())
+}
+
+/// The size of the level that each lane names, and the number of levels.
+fn size(wave: &mut Wave, fields: &ImageFields, image: &Image) {
+    for lane in active(wave.exec()) {
+        let [width, height, depth] =
+            if coordinate(wave, fields, lane, 0) == 0 { image.size } else { [0; 3] };
+        let levels = u32::from(image.format.size() != 0);
+        registers(fields).write(wave, lane, Format::UNBOUND, [width, height, depth, levels]);
+    }
+}

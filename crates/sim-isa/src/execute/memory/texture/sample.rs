@@ -1,0 +1,178 @@
+//! `image_sample`: addressing modes and filters.
+
+use super::super::Direction;
+use super::format::Colour;
+use super::image::{Image, coordinate, registers};
+use super::{field, staged};
+use crate::LANES;
+use crate::execute::{Context, Flow};
+use crate::float::Half;
+use crate::instruction::ImageFields;
+use crate::lanes::active;
+use crate::wave::Wave;
+
+/// Positions are rounded to this many steps in a texel. The device libraries rely on the rounding:
+/// they ask for texel `n` at `n * (1 / width)`, which may fall just short of it.
+const STEPS: i64 = 256;
+
+/// What lies outside the image along one axis.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outside {
+    Repeat,
+    Edge,
+    /// The position stops at the edge, where a linear filter sees half the border.
+    HalfBorder,
+    Border,
+}
+
+#[derive(Clone, Copy)]
+struct Axis {
+    outside: Outside,
+    /// The image is flipped below 0; if it repeats, every other time.
+    mirrored: bool,
+    linear: bool,
+}
+
+/// A sampler descriptor, from four scalar registers.
+struct Sampler {
+    axes: [Axis; 3],
+    normalized: bool,
+    /// The nearest texel is found without rounding the position first.
+    truncates: bool,
+    border: Colour,
+}
+
+/// Two neighbours along an axis, `None` in the border, and the weight of the second in steps.
+#[derive(Clone, Copy)]
+struct Span([Option<u32>; 2], i64);
+
+impl Span {
+    const fn at(texel: Option<u32>) -> Self {
+        Self([texel, None], 0)
+    }
+
+    fn weight(self, side: usize) -> f64 {
+        [STEPS - self.1, self.1][side] as f64 / STEPS as f64
+    }
+}
+
+impl Axis {
+    fn texel(self, index: i64, size: i64) -> Option<u32> {
+        let once = if self.mirrored && index < 0 { !index } else { index };
+        let texel = match self.outside {
+            Outside::Repeat if self.mirrored => {
+                (once % (2 * size)).min(2 * size - 1 - once % (2 * size))
+            }
+            Outside::Repeat => index.rem_euclid(size),
+            Outside::Edge => once.clamp(0, size - 1),
+            Outside::HalfBorder if !self.linear => once.clamp(0, size - 1),
+            Outside::HalfBorder | Outside::Border => once,
+        };
+        (0..size).contains(&texel).then_some(texel as u32)
+    }
+}
+
+impl Sampler {
+    fn read(wave: &Wave, fields: &ImageFields, image: &Image) -> Self {
+        use Outside::*;
+        let word = [0, 1, 2, 3].map(|word| wave.scalar(fields.sampler + word));
+        let axis = |axis: u32| {
+            let mode = field(word[0], 3 * axis, 3) as usize;
+            // The depth is filtered like the other axes unless it has a filter of its own.
+            let linear = match field(word[2], 24, 2) {
+                own @ 1.. if axis == 2 => own == 2,
+                _ => field(word[2], 20, 1) != 0,
+            };
+            Axis {
+                outside: [Repeat, Edge, HalfBorder, Border][mode / 2],
+                mirrored: mode % 2 == 1,
+                linear: linear && (axis as usize) < image.axes && !image.format.is_integer(),
+            }
+        };
+        let border = field(word[3], 30, 2);
+        Self {
+            axes: [0, 1, 2].map(axis),
+            normalized: !fields.unnormalized && field(word[0], 15, 1) == 0,
+            truncates: field(word[0], 27, 1) != 0,
+            border: image.format.border(border == 2, matches!(border, 1 | 2)),
+        }
+    }
+
+    fn span(&self, axis: Axis, position: f64, size: u32) -> Span {
+        /// Far outside any image, and far from overflow. Every float beyond it is a whole number.
+        const FARTHEST: f64 = (1u64 << 40) as f64;
+        let (texels, size) = (f64::from(size), i64::from(size));
+        let position = if self.normalized { position * texels } else { position };
+        let position = match axis.outside {
+            Outside::HalfBorder => {
+                position.clamp(if axis.mirrored { -texels } else { 0.0 }, texels)
+            }
+            _ => position.clamp(-FARTHEST, FARTHEST),
+        };
+        let steps = position * STEPS as f64;
+        if !axis.linear {
+            let steps = if self.truncates { steps.floor() } else { steps.round() };
+            return Span::at(axis.texel((steps as i64).div_euclid(STEPS), size));
+        }
+        let from_centre = steps.round() as i64 - STEPS / 2;
+        let first = from_centre.div_euclid(STEPS);
+        Span([first, first + 1].map(|at| axis.texel(at, size)), from_centre.rem_euclid(STEPS))
+    }
+
+    fn spans(&self, wave: &Wave, fields: &ImageFields, image: &Image, lane: usize) -> [Span; 3] {
+        [0, 1, 2].map(|axis| {
+            let size = image.size[axis];
+            if axis >= image.coordinates(fields) || size == 0 {
+                return Span::at(Some(0));
+            }
+            let position = match coordinate(wave, fields, lane, axis) {
+                bits if fields.short_addresses => Half::from_bits(bits as u16).0,
+                bits => f32::from_bits(bits).into(),
+            };
+            if axis < image.axes {
+                self.span(self.axes[axis], position, size)
+            } else {
+                Span::at(Some((position.round_ties_even() as u32).min(size - 1)))
+            }
+        })
+    }
+}
+
+pub(super) fn run(context: &mut Context, fields: &ImageFields, image: &Image) -> Flow {
+    let (sampler, lanes) = (Sampler::read(context.wave, fields, image), context.wave.exec());
+    let mut spans = [[Span::at(None); 3]; LANES];
+    active(lanes).for_each(|lane| spans[lane] = sampler.spans(context.wave, fields, image, lane));
+
+    let blends = sampler.axes.iter().any(|axis| axis.linear);
+    let (mut colours, mut sums) = ([[0; 4]; LANES], [[0.0; 4]; LANES]);
+    for corner in 0..8 {
+        let sides = [0, 1, 2].map(|axis| corner >> axis & 1);
+        if (0..3).any(|axis| sides[axis] == 1 && !sampler.axes[axis].linear) {
+            continue;
+        }
+        let inside = image.locate(context, |_, lane| {
+            let [x, y, z] = [0, 1, 2].map(|axis| spans[lane][axis].0[sides[axis]]);
+            Some([x?, y?, z?])
+        });
+        image.transfer(context, fields, Direction::Load, inside)?;
+        for lane in active(lanes) {
+            colours[lane] = match inside >> lane & 1 {
+                0 => sampler.border,
+                _ => image.format.decode(staged(&context.staging.memory.data, lane)),
+            };
+            let weight: f64 = (0..3).map(|axis| spans[lane][axis].weight(sides[axis])).product();
+            // An infinity that has no weight must not make a NaN.
+            if blends && weight != 0.0 {
+                for (sum, value) in sums[lane].iter_mut().zip(colours[lane]) {
+                    *sum += weight * f64::from(f32::from_bits(value));
+                }
+            }
+        }
+    }
+    for lane in active(lanes) {
+        let colour =
+            if blends { sums[lane].map(|sum| (sum as f32).to_bits()) } else { colours[lane] };
+        registers(fields).write(context.wave, lane, image.format, colour);
+    }
+    Ok(())
+}
