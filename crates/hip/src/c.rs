@@ -63,6 +63,11 @@ impl<T: Copy> Out<T> {
         Self(ptr::null_mut())
     }
 
+    /// The pointer as a number, for parameters that are also keys.
+    pub fn address(self) -> Address {
+        self.0.addr()
+    }
+
     pub fn set(self, value: T) -> Result {
         self.set_all(&[value])
     }

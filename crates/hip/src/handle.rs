@@ -49,6 +49,7 @@ pub enum Tag {
     UserObject,
     Pool,
     PhysicalMemory,
+    Array,
 }
 
 /// A cache line each: threads that use different objects then never contend.

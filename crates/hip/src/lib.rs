@@ -27,5 +27,6 @@ mod probe;
 mod rtc;
 mod status;
 mod stream;
+mod texture;
 mod unsupported;
 mod version;

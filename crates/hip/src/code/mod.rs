@@ -10,4 +10,5 @@ mod symbols;
 
 pub use function::{FunctionRef, resolve as resolve_function};
 pub use managed::is_managed_variable;
+pub use module::variable as module_variable;
 pub use symbols::{function_of, name_in_c, variable, with_function};

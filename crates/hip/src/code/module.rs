@@ -5,10 +5,12 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
 use rocdev::code_object::limits;
+use rocdev::raw::MemoryObject;
 
 use super::function::Functions;
 use super::image;
@@ -89,6 +91,14 @@ fn hipModuleGetFunction(function: Out<hipFunction_t>, module: hipModule_t, name:
     function.set(resolve(module)?.functions.get(&name)?.handle())
 }
 
+pub fn variable(module: hipModule_t, name: Text) -> Result<Arc<MemoryObject>> {
+    let (name, module) = (symbol_name(name)?, resolve(module)?);
+    Ok(match module.managed.get(&name) {
+        Some(variable) => variable.memory.clone(),
+        None => module.functions.module.variable(&name)?.clone(),
+    })
+}
+
 #[api]
 fn hipModuleGetGlobal(
     address: Out<Address>,
@@ -97,11 +107,7 @@ fn hipModuleGetGlobal(
     name: Text,
 ) -> Result {
     require(!address.is_null() || !size.is_null())?;
-    let (name, module) = (symbol_name(name)?, resolve(module)?);
-    let variable = match module.managed.get(&name) {
-        Some(variable) => &variable.memory,
-        None => module.functions.module.variable(&name)?,
-    };
+    let variable = variable(module, name)?;
     address.set_if_wanted(variable.address());
     size.set_if_wanted(variable.size());
     Ok(())

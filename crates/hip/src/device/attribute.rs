@@ -139,8 +139,7 @@ fn number(device: Device, attribute: hipDeviceAttribute_t) -> Option<c_int> {
         hipDeviceAttributeCanUseStreamWaitValue => 1,
         hipDeviceAttributeFineGrainSupport => device.has_fine_grained_memory().into(),
         hipDeviceAttributeVirtualMemoryManagementSupported => gpu.virtual_memory.into(),
-        // Whatever the hardware has, this library offers no textures or arrays.
-        hipDeviceAttributeImageSupport => 0,
+        hipDeviceAttributeImageSupport => gpu.images.is_some().into(),
         _ => return None,
     })
 }

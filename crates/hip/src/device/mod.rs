@@ -90,6 +90,7 @@ fn set_flags(device: Device, flags: c_uint) -> Result {
 fn reset(device: Device) -> Result {
     device.synchronize()?;
     stream::destroy_all(device);
+    crate::texture::reset(device);
     device.reset_except(code::is_managed_variable)?;
     pool::reset(device);
     memory::virtual_memory::reset(device);

@@ -9,6 +9,7 @@ use super::pointer;
 use crate::c::{Address, In};
 use crate::error::{Error, Result, require, require_or};
 use crate::stream::Implied;
+use crate::texture::array;
 
 /// The pitches below this are those that `memPitch` allows.
 const PITCH_LIMIT: usize = i32::MAX as usize;
@@ -49,20 +50,30 @@ fn stays_inside(block: Address, distance: usize) -> bool {
         })
 }
 
-/// The address in one end of a driver-style description, and whether it claims to be a device's.
+/// One end of a driver-style description, and whether it claims to be on a device.
 fn driver_end(
     kind: hipMemoryType,
-    host: Address,
-    device: Address,
-    array: hipArray_t,
-) -> Result<(Address, bool)> {
-    match kind {
-        hipMemoryTypeHost => Ok((host, false)),
-        hipMemoryTypeDevice => Ok((device, true)),
-        hipMemoryTypeUnified | hipMemoryTypeManaged => Ok((device, false)),
-        hipMemoryTypeArray if !array.is_null() => Err(Error::NotSupported),
-        _ => Err(Error::InvalidValue),
-    }
+    (host, device, array): (Address, Address, hipArray_t),
+    (pitch, rows): (usize, usize),
+    origin: [usize; 3],
+    extent: Extent,
+) -> Result<(Pitched, bool)> {
+    let (block, on_device) = match kind {
+        hipMemoryTypeHost => (host, false),
+        hipMemoryTypeDevice => (device, true),
+        hipMemoryTypeUnified | hipMemoryTypeManaged => (device, false),
+        hipMemoryTypeArray => return Ok((array::argument(array)?.locate(origin, extent)?, true)),
+        _ => return Err(Error::InvalidValue),
+    };
+    Ok((inside(block, pitch, rows, origin, extent)?, on_device))
+}
+
+/// The unit of the width in a 3D description: the element of its arrays, or else a byte.
+fn width_unit(p: &hipMemcpy3DParms) -> Result<usize> {
+    let arrays = [p.srcArray, p.dstArray].into_iter().filter(|array| !array.is_null());
+    let mut sizes = arrays.map(|array| Ok(array::argument(array)?.element_bytes()));
+    let unit = sizes.next().unwrap_or(Ok::<_, Error>(1))?;
+    require(sizes.all(|other| other == Ok(unit))).map(|()| unit)
 }
 
 impl Copy {
@@ -81,11 +92,14 @@ impl Copy {
     }
 
     pub fn from_3d(p: &hipMemcpy3DParms) -> Result<Self> {
-        let extent =
-            Extent { width: p.extent.width, height: p.extent.height, depth: p.extent.depth };
+        let (unit, hipExtent { width, height, depth }) = (width_unit(p)?, p.extent);
+        let extent = Extent { width: width.saturating_mul(unit), height, depth };
         let end = |array: hipArray_t, block: hipPitchedPtr, at: hipPos| {
             require(array.is_null() != block.ptr.is_null())?;
-            require_or(array.is_null(), Error::NotSupported)?;
+            if !array.is_null() {
+                let origin = [at.x.saturating_mul(unit), at.y, at.z];
+                return array::argument(array)?.locate(origin, extent);
+            }
             require_or(block.xsize <= block.pitch, Error::InvalidPitchValue)?;
             require(block.pitch < PITCH_LIMIT && at.x.saturating_add(extent.width) <= block.pitch)?;
             // Rows past the end of a slice would be those of the next one.
@@ -102,12 +116,20 @@ impl Copy {
         if extent.is_empty() {
             return Self::linear(0, 0, 0, hipMemcpyDefault);
         }
-        let (to, to_device) =
-            driver_end(p.dstMemoryType, p.dstHost as _, p.dstDevice as _, p.dstArray)?;
-        let (from, from_device) =
-            driver_end(p.srcMemoryType, p.srcHost as _, p.srcDevice as _, p.srcArray)?;
-        let to = inside(to, p.dstPitch, p.dstHeight, [p.dstXInBytes, p.dstY, p.dstZ], extent)?;
-        let from = inside(from, p.srcPitch, p.srcHeight, [p.srcXInBytes, p.srcY, p.srcZ], extent)?;
+        let (to, to_device) = driver_end(
+            p.dstMemoryType,
+            (p.dstHost as _, p.dstDevice as _, p.dstArray),
+            (p.dstPitch, p.dstHeight),
+            [p.dstXInBytes, p.dstY, p.dstZ],
+            extent,
+        )?;
+        let (from, from_device) = driver_end(
+            p.srcMemoryType,
+            (p.srcHost as _, p.srcDevice as _, p.srcArray),
+            (p.srcPitch, p.srcHeight),
+            [p.srcXInBytes, p.srcY, p.srcZ],
+            extent,
+        )?;
         let kind = match (from_device, to_device) {
             (false, false) => hipMemcpyDefault,
             (false, true) => hipMemcpyHostToDevice,

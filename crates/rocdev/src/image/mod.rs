@@ -205,14 +205,15 @@ impl Image {
         Ok(self.layout.locate(self.start, region)?)
     }
 
-    /// Another image of the same texels, read in a format of the same size. It keeps them alive.
-    pub fn with_format(&self, format: Format) -> Result<Self> {
+    /// The same texels for any device that can reach them, in any format of the same size. The
+    /// view keeps them alive if this image does.
+    pub fn view(&self, device: Device, format: Format) -> Result<Self> {
         if format.texel_bytes() != self.layout.format.texel_bytes() {
             return Err(ImageError::TexelSize.into());
         }
         let (layout, storage) = (Layout { format, ..self.layout }, &self.parts.get().storage);
-        self.device().check_image(layout)?;
-        self.device().describe(layout, self.start.address, self.start.row_pitch, storage.clone())
+        device.check_image(layout)?;
+        device.describe(layout, self.start.address, self.start.row_pitch, storage.clone())
     }
 
     /// What a kernel takes as an image argument: the address of the descriptor.

@@ -1,0 +1,136 @@
+//! What a texture shows, and how it is sampled.
+
+use hip_sys::*;
+use rocdev::Device;
+use rocdev::image::{ALIGNMENT, Addressing, Filter, Geometry, Image, Layout, Sampling};
+
+use super::array;
+use super::element::Element;
+use crate::c::Address;
+use crate::error::{Error, Result, require, require_or};
+
+/// The texels of a texture or surface, from either of HIP's two ways to describe them.
+#[derive(Clone, Copy)]
+pub enum Resource {
+    /// The array's handle.
+    Array(usize),
+    Linear {
+        address: Address,
+        element: Element,
+        bytes: usize,
+    },
+    Pitched {
+        address: Address,
+        element: Element,
+        width: usize,
+        height: usize,
+        pitch: usize,
+    },
+}
+
+impl Resource {
+    pub fn decode(given: &hipResourceDesc) -> Result<Self> {
+        // SAFETY: the type says which member of the union the program has filled.
+        Ok(unsafe {
+            match given.resType {
+                hipResourceTypeArray => Self::Array(given.res.array.array as _),
+                hipResourceTypeLinear => Self::Linear {
+                    address: given.res.linear.devPtr as _,
+                    element: Element::from_channels(given.res.linear.desc)?,
+                    bytes: given.res.linear.sizeInBytes,
+                },
+                hipResourceTypePitch2D => Self::Pitched {
+                    address: given.res.pitch2D.devPtr as _,
+                    element: Element::from_channels(given.res.pitch2D.desc)?,
+                    width: given.res.pitch2D.width,
+                    height: given.res.pitch2D.height,
+                    pitch: given.res.pitch2D.pitchInBytes,
+                },
+                hipResourceTypeMipmappedArray => return Err(Error::NotSupported),
+                _ => return Err(Error::InvalidValue),
+            }
+        })
+    }
+
+    pub fn encode(self) -> hipResourceDesc {
+        let mut answer = hipResourceDesc::default();
+        match self {
+            Self::Array(array) => {
+                (answer.resType, answer.res.array.array) = (hipResourceTypeArray, array as _);
+            }
+            Self::Linear { address, element, bytes } => {
+                answer.resType = hipResourceTypeLinear;
+                answer.res.linear.devPtr = address as _;
+                answer.res.linear.desc = element.to_channels();
+                answer.res.linear.sizeInBytes = bytes;
+            }
+            Self::Pitched { address, element, width, height, pitch } => {
+                answer.resType = hipResourceTypePitch2D;
+                answer.res.pitch2D.devPtr = address as _;
+                answer.res.pitch2D.desc = element.to_channels();
+                answer.res.pitch2D.width = width;
+                answer.res.pitch2D.height = height;
+                answer.res.pitch2D.pitchInBytes = pitch;
+            }
+        }
+        answer
+    }
+
+    /// The image that a texture on `device` reads. `viewed` replaces an array's own element.
+    pub fn image(
+        self,
+        device: Device,
+        texture: &hipTextureDesc,
+        viewed: Option<Element>,
+    ) -> Result<Image> {
+        let over = |geometry, element: Element, size, address, pitch| {
+            let layout = Layout { geometry, format: element.format_for(texture), size };
+            Ok(device.image_over(layout, address, pitch)?)
+        };
+        match self {
+            Self::Array(array) => {
+                let array = array::argument(array as _)?;
+                let format = viewed.unwrap_or(array.element).format_for(texture);
+                Ok(array.image.view(device, format)?)
+            }
+            Self::Linear { address, element, bytes } => {
+                over(Geometry::Buffer, element, [bytes / element.bytes(), 1, 1], address, 0)
+            }
+            Self::Pitched { address, element, width, height, pitch } => {
+                require(pitch.is_multiple_of(ALIGNMENT))?;
+                over(Geometry::Plane, element, [width, height, 1], address, pitch)
+            }
+        }
+    }
+}
+
+/// As in AMD's runtime, the first axis's address mode holds for all: ROCr's samplers have only one.
+pub fn sampling(texture: &hipTextureDesc, image: &Image) -> Result<Sampling> {
+    let plain = texture.maxAnisotropy <= 1 && texture.mipmapLevelBias == 0.0;
+    require_or(plain, Error::NotSupported)?;
+    let (normalized, geometry) = (texture.normalizedCoords != 0, image.layout().geometry);
+    if geometry == Geometry::Buffer {
+        return Ok(Sampling {
+            normalized,
+            addressing: Addressing::Repeat,
+            filter: Filter::Nearest,
+        });
+    }
+    let addressing = match texture.addressMode[0] {
+        hipAddressModeWrap if normalized => Addressing::Repeat,
+        hipAddressModeMirror if normalized => Addressing::Mirror,
+        hipAddressModeWrap | hipAddressModeMirror | hipAddressModeClamp => Addressing::ClampToEdge,
+        hipAddressModeBorder => Addressing::ClampToBorder,
+        _ => return Err(Error::InvalidValue),
+    };
+    let filter = match texture.filterMode {
+        hipFilterModePoint => Filter::Nearest,
+        hipFilterModeLinear => Filter::Linear,
+        _ => return Err(Error::InvalidValue),
+    };
+    let is_gfx90a = || image.device().properties().target.starts_with("gfx90a");
+    if filter == Filter::Linear && geometry == Geometry::Volume && is_gfx90a() {
+        return Err(Error::NotSupported.because("gfx90a cannot filter a 3D texture linearly"));
+    }
+    Ok(Sampling { normalized, addressing, filter })
+}
