@@ -40,6 +40,10 @@ pub struct Kernel {
     pub max_workgroup_size: u32,
     /// The only workgroup shape allowed, if the source demands one.
     pub required_workgroup_size: Option<[u32; 3]>,
+    /// The workgroup shape that the source suggests.
+    pub workgroup_size_hint: Option<[u32; 3]>,
+    /// The type that the source says it mostly computes with.
+    pub vector_type_hint: Option<String>,
     /// Whether the code assumes that the grid is a whole number of workgroups.
     pub uniform_workgroup_size: bool,
     /// Whether a workgroup may span both compute units of a workgroup processor (gfx10 on).
@@ -91,6 +95,12 @@ pub struct Argument {
     pub access: Option<Access>,
     /// The alignment that a [`ArgumentKind::DynamicSharedPointer`] needs, a power of two.
     pub pointee_align: Option<u32>,
+    /// Whether it is declared as a pointer to `const`.
+    pub is_const: bool,
+    /// Whether it is declared as a `restrict` pointer.
+    pub is_restrict: bool,
+    /// Whether it is declared as a pointer to `volatile`.
+    pub is_volatile: bool,
 }
 
 /// How an explicit argument is passed.

@@ -51,6 +51,10 @@ struct KernelEntry<'a> {
     max_workgroup_size: u32,
     #[serde(rename = ".reqd_workgroup_size")]
     required_workgroup_size: Option<[u32; 3]>,
+    #[serde(rename = ".workgroup_size_hint")]
+    workgroup_size_hint: Option<[u32; 3]>,
+    #[serde(rename = ".vec_type_hint")]
+    vector_type_hint: Option<String>,
     #[serde(rename = ".uniform_work_group_size", default)]
     uniform_workgroup_size: Flag,
     #[serde(rename = ".workgroup_processor_mode", default)]
@@ -91,6 +95,12 @@ struct ArgumentEntry<'a> {
     access: Option<Access>,
     #[serde(rename = ".pointee_align")]
     pointee_align: Option<u32>,
+    #[serde(rename = ".is_const", default)]
+    is_const: Flag,
+    #[serde(rename = ".is_restrict", default)]
+    is_restrict: Flag,
+    #[serde(rename = ".is_volatile", default)]
+    is_volatile: Flag,
 }
 
 /// Adds one note's kernels and printf formats to the lists.
@@ -155,14 +165,25 @@ fn kernel(entry: KernelEntry) -> Result<Kernel> {
         agpr_count: entry.agpr_count,
         max_workgroup_size: entry.max_workgroup_size,
         required_workgroup_size: entry.required_workgroup_size.filter(|size| *size != [0; 3]),
+        workgroup_size_hint: entry.workgroup_size_hint,
+        vector_type_hint: entry.vector_type_hint,
         uniform_workgroup_size: entry.uniform_workgroup_size.is_set(),
         workgroup_processor_mode: entry.workgroup_processor_mode.is_set(),
     })
 }
 
 fn explicit(entry: ArgumentEntry) -> Result<Argument> {
-    let ArgumentEntry { name, type_name, offset, size, kind, address_space, access, pointee_align } =
-        entry;
+    let ArgumentEntry {
+        name,
+        type_name,
+        offset,
+        size,
+        kind,
+        address_space,
+        access,
+        pointee_align,
+        ..
+    } = entry;
     let kind = match kind {
         "by_value" => ArgumentKind::ByValue,
         "global_buffer" => ArgumentKind::GlobalBuffer,
@@ -177,7 +198,19 @@ fn explicit(entry: ArgumentEntry) -> Result<Argument> {
         pointee_align.is_none_or(u32::is_power_of_two),
         "a pointee has an impossible alignment"
     );
-    Ok(Argument { name, type_name, offset, size, kind, address_space, access, pointee_align })
+    Ok(Argument {
+        name,
+        type_name,
+        offset,
+        size,
+        kind,
+        address_space,
+        access,
+        pointee_align,
+        is_const: entry.is_const.is_set(),
+        is_restrict: entry.is_restrict.is_set(),
+        is_volatile: entry.is_volatile.is_set(),
+    })
 }
 
 fn hidden_kind(name: &str) -> Option<Hidden> {

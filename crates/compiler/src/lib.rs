@@ -21,7 +21,7 @@ mod library;
 use std::ffi::{CStr, CString};
 
 use comgr::{Action, Data, DataSet, Step};
-pub use library::hip_runtime_header;
+pub use library::{hip_runtime_header, version};
 
 /// The result of a compilation.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -165,6 +165,11 @@ impl Job {
     pub fn build_hip(&mut self, files: &[File]) -> Result<Vec<u8>> {
         let object = self.run(Step::CompileToObject, Some(Language::Hip), &DataSet::of(files)?)?;
         self.run(Step::LinkObjects, None, &object)?.take(Kind::CodeObject)
+    }
+
+    /// Links bitcode into one piece of bitcode.
+    pub fn merge(&mut self, files: &[File]) -> Result<Vec<u8>> {
+        self.run(Step::LinkBitcode, None, &DataSet::of(files)?)?.take(Kind::Bitcode)
     }
 
     /// Links bitcode, bundled or not, into a code object.

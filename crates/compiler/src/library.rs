@@ -40,3 +40,19 @@ pub fn hip_runtime_header() -> Result<&'static [u8]> {
     });
     HEADER.clone()
 }
+
+/// comgr's major and minor version. Asking loads it.
+pub fn version() -> Result<[usize; 2]> {
+    static VERSION: LazyLock<Result<[usize; 2]>> = LazyLock::new(|| {
+        type GetVersion = unsafe extern "C" fn(&mut usize, &mut usize);
+        let get = load("libamd_comgr.so.2", |library| {
+            // SAFETY: the signature is that of amd_comgr.h.
+            unsafe { library.get::<GetVersion>(b"amd_comgr_get_version") }
+        })?;
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: it only writes the two numbers.
+        unsafe { get(&mut major, &mut minor) };
+        Ok([major, minor])
+    });
+    VERSION.clone()
+}

@@ -62,6 +62,12 @@ impl System {
         self.flag(sys::HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED)
     }
 
+    /// The reading of the system clock.
+    pub fn ticks(self) -> Result<u64> {
+        // SAFETY: the time stamp is a `u64`.
+        unsafe { ask!(hsa_system_get_info(sys::HSA_SYSTEM_INFO_TIMESTAMP)) }
+    }
+
     /// The length of a span of the system clock.
     pub fn duration_of(self, ticks: u64) -> Duration {
         let nanos = u128::from(ticks) * 1_000_000_000 / u128::from(self.ticks_per_second);

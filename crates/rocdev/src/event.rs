@@ -122,6 +122,22 @@ impl Event {
         Ok(if last < first { -seconds } else { seconds })
     }
 
+    /// When it was reached, on the clock of [`Runtime::time`](crate::Runtime::time).
+    pub fn time(&self) -> Result<Duration> {
+        let (device, stamp) = self.stamp()?;
+        if !device.runtime().context.waiter.poll([&stamp])? {
+            return Err(Error::NotReady);
+        }
+        let ticks = device.gpu().agent.system_ticks(stamp.signal().end_ticks())?;
+        Ok(device.runtime().memory().topology().system.duration_of(ticks))
+    }
+
+    /// Like [`Self::synchronize`], for a thread that should sleep whatever the device's policy.
+    pub fn sleep_until_reached(&self) -> Result<()> {
+        let Some((device, completion)) = self.completion()? else { return Ok(()) };
+        Ok(device.runtime().context.waiter.wait(&completion, WaitPolicy::Blocking)?)
+    }
+
     fn stamp(&self) -> Result<(Device, Completion)> {
         match self.completion()? {
             Some((device, Some(marker))) if self.options.timing => Ok((device, marker)),

@@ -85,6 +85,7 @@ pub mod raw {
 
     pub use crate::copy::{Extent, Fill, Pattern, Pitched, Transfer};
     pub use crate::device::Placement;
-    pub use crate::launch::{Arguments, CooperativeGrid, KernelCall};
+    pub use crate::launch::{Arguments, CooperativeGrid, IndexSpace, KernelCall};
     pub use crate::stream::{Condition, Word};
+    pub use crate::workers::Sequence;
 }

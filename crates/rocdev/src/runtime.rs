@@ -154,6 +154,26 @@ impl Runtime {
         Ok(())
     }
 
+    /// Drops `resource` once the work submitted to `devices` so far has finished: at once, or else
+    /// on another thread. After a fault it is leaked.
+    pub fn release_after_work_of(
+        &'static self,
+        devices: impl IntoIterator<Item = Device>,
+        resource: impl Send + 'static,
+    ) {
+        let work = devices.into_iter().try_fold(Completions::new(), |mut all, device| {
+            all.extend(device.outstanding()?);
+            Ok(all)
+        });
+        self.release_after(work, resource);
+    }
+
+    /// The time on the clock of [`Event::time`](crate::Event::time).
+    pub fn time(&self) -> Result<std::time::Duration> {
+        let system = self.memory().topology().system;
+        Ok(system.duration_of(system.ticks()?))
+    }
+
     /// Drops `resource` once `work` is complete, without waiting. If that can never be known, the
     /// resource is leaked.
     pub(crate) fn release_after(

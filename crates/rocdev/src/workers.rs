@@ -59,12 +59,13 @@ fn run(job: Job) {
 
 /// Jobs that run one after another, on at most one thread at a time.
 #[derive(Default)]
-pub(crate) struct Sequence {
+pub struct Sequence {
     /// `None` while no thread is working through the jobs.
     jobs: Mutex<Option<VecDeque<Job>>>,
 }
 
 impl Sequence {
+    /// Has another thread run `job` after the earlier ones.
     pub fn push(self: &Arc<Self>, job: impl FnOnce() + Send + 'static) -> Result<()> {
         let mut jobs = self.jobs.lock();
         if jobs.is_none() {

@@ -36,9 +36,23 @@ impl Pointers {
 }
 
 /// `extra`: null, or a list of keys and values that locates all arguments in one block.
-pub type Extra = In<usize>;
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Extra(In<usize>);
 
 impl Extra {
+    /// # Safety
+    /// C passed `list` as a launch's `extra`, in the call at hand.
+    pub unsafe fn new(list: *const usize) -> Self {
+        // SAFETY: promised by the caller.
+        Self(unsafe { In::new(list) })
+    }
+
+    #[inline]
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
     /// The arguments of a launch that passes them in one of the two ways.
     #[inline]
     pub fn arguments<'a>(
@@ -52,13 +66,13 @@ impl Extra {
         require(pointers.0.is_null())?;
         let (mut block, mut size) = (None, None);
         for index in (0..).step_by(2) {
-            let value = match self.at(index)? {
+            let value = match self.0.at(index)? {
                 HIP_LAUNCH_PARAM_BUFFER_POINTER => &mut block,
                 HIP_LAUNCH_PARAM_BUFFER_SIZE => &mut size,
                 HIP_LAUNCH_PARAM_END => break,
                 _ => return Err(Error::InvalidValue),
             };
-            require(value.replace(self.at(index + 1)?).is_none())?;
+            require(value.replace(self.0.at(index + 1)?).is_none())?;
         }
         let (block, size) = block.zip(size).ok_or(Error::InvalidValue)?;
         let needed = kernel.metadata().explicit_size() as usize;

@@ -27,6 +27,8 @@ pub(crate) struct Services {
     pub heap: usize,
     pub printf: usize,
     pub queue: usize,
+    /// The id of the first work-item, which only OpenCL moves from zero.
+    pub global_offset: [u64; 3],
 }
 
 impl Needs {
@@ -55,6 +57,7 @@ impl Services {
             hostcall: if needs.hostcall { device.hostcall_buffer(lane.queue())? } else { 0 },
             heap: if needs.heap { device.heap_for(stream)? } else { 0 },
             printf: 0,
+            global_offset: [0; 3],
             queue: if needs.queue { lane.queue().address() } else { 0 },
         })
     }
@@ -111,10 +114,9 @@ impl Layout {
                 Hidden::PrintfBuffer => put(&services.printf.to_le_bytes()),
                 Hidden::QueuePointer => put(&services.queue.to_le_bytes()),
                 Hidden::GridSync => put(&grid_sync.to_le_bytes()),
-                // Grids start at zero, kernels cannot launch kernels, and from gfx9 on the
-                // apertures are in registers.
-                Hidden::GlobalOffset(_)
-                | Hidden::DefaultQueue
+                Hidden::GlobalOffset(axis) => put(&services.global_offset[axis].to_le_bytes()),
+                // Kernels cannot launch kernels, and from gfx9 on the apertures are in registers.
+                Hidden::DefaultQueue
                 | Hidden::CompletionAction
                 | Hidden::PrivateBase
                 | Hidden::SharedBase => {}

@@ -9,6 +9,7 @@ mod call;
 mod config;
 mod cooperative;
 mod hidden;
+mod range;
 mod typed;
 
 pub use arguments::Arguments;
@@ -17,7 +18,8 @@ pub use call::KernelCall;
 pub use config::{Grid, LaunchConfig, MAX_STACK_BYTES};
 pub use cooperative::CooperativeGrid;
 pub(crate) use hidden::{Layout, Needs, Services};
-use queue::{Lane, Room, Writer};
+use queue::{Dispatch, Lane, Room, Writer};
+pub use range::IndexSpace;
 pub use typed::{Address, KernelArgument, KernelArguments};
 
 use crate::{Kernel, Result, Stream};
@@ -27,6 +29,7 @@ struct Launch<'a> {
     kernel: &'a Kernel,
     config: &'a LaunchConfig,
     arguments: Arguments<'a>,
+    dimensions: u16,
     services: Services,
     printf: Option<Box<PrintfBuffer>>,
 }
@@ -49,10 +52,8 @@ impl Stream {
         }
         let mut launch = Launch::new(kernel, config, arguments);
         launch.prepare(self, self.lane())?;
-        self.serialized(self.device().runtime().settings().serialize_kernels, |lane| {
-            // SAFETY: promised by the caller.
-            Ok(lane.submit(launch.room(), |writer| unsafe { launch.write(writer, 0) })?)
-        })?;
+        // SAFETY: promised by the caller.
+        unsafe { launch.submit(self)? };
         launch.finish(self)
     }
 }
@@ -60,7 +61,14 @@ impl Stream {
 impl<'a> Launch<'a> {
     #[inline]
     fn new(kernel: &'a Kernel, config: &'a LaunchConfig, arguments: Arguments<'a>) -> Self {
-        Self { kernel, config, arguments, services: Services::default(), printf: None }
+        Self {
+            kernel,
+            config,
+            arguments,
+            dimensions: 3,
+            services: Services::default(),
+            printf: None,
+        }
     }
 
     /// Checks the launch and gets what it needs, in the order of `stream`, for a packet on `lane`.
@@ -74,6 +82,16 @@ impl<'a> Launch<'a> {
             log(stream, kernel, *config);
         }
         if kernel.layout().needs.any() { self.provide_services(stream, lane) } else { Ok(()) }
+    }
+
+    /// # Safety
+    /// As for [`Self::write`].
+    #[inline(always)]
+    unsafe fn submit(&self, stream: &Stream) -> Result<()> {
+        stream.serialized(stream.device().runtime().settings().serialize_kernels, |lane| {
+            // SAFETY: promised by the caller.
+            Ok(lane.submit(self.room(), |writer| unsafe { self.write(writer, 0) })?)
+        })
     }
 
     fn provide_services(&mut self, stream: &Stream, lane: &Lane) -> Result<()> {
@@ -96,7 +114,9 @@ impl<'a> Launch<'a> {
     /// As for [`Stream::launch_raw`]; and the launch has been prepared.
     #[inline]
     unsafe fn write(&self, writer: &mut Writer, grid_sync: usize) -> queue::Result<()> {
-        let (metadata, dispatch) = (self.kernel.metadata(), self.config.dispatch(self.kernel));
+        let metadata = self.kernel.metadata();
+        let dispatch =
+            Dispatch { dimensions: self.dimensions, ..self.config.dispatch(self.kernel) };
         let (size, align) = (metadata.kernarg_size as usize, metadata.kernarg_align as usize);
         let block = writer.arguments(size, align, |block| {
             self.arguments.write(metadata, block);
