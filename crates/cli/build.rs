@@ -8,6 +8,7 @@ fn main() {
     let c_names = format!("{package}/libraries/c-names.map");
     link_as_library("rocdev-libredirect", "librocdev_redirect.so", &c_names);
     link_as_library("rocdev-libsim", "librocdev_sim.so", &c_names);
+    link_as_library("rocdev-libopencl", "librocdev_opencl.so", &c_names);
     let hip_names = env::var("DEP_AMDHIP64_VERSION_SCRIPT").expect("rocdev-hip sets it");
     link_as_library("rocdev-libamdhip64", "libamdhip64.so.6", &hip_names);
 }

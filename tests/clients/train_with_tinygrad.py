@@ -1,4 +1,4 @@
-"""Trains a two-layer network on tinygrad's HIP backend, beside the same steps in numpy."""
+"""Trains a two-layer network on tinygrad's HIP or CL backend, beside the same steps in numpy."""
 
 import numpy as np
 from mapped import print_hip_libraries
@@ -27,7 +27,7 @@ def tinygrad_step(x: Tensor, y: Tensor, weights: list[Tensor]) -> float:
 
 
 def main() -> None:
-    assert Device.DEFAULT == "HIP", "run this with DEV=HIP"
+    assert Device.DEFAULT in ("HIP", "CL"), "run this with DEV=HIP or DEV=CL"
     random = np.random.default_rng(1)
     x = random.normal(size=(32, 8)).astype(np.float32)
     y = np.sin(x[:, :4]) + x[:, 4:] / 2

@@ -1,10 +1,10 @@
 //! Unmodified clients from PyPI, on rocdev and, as the control, on AMD's runtime.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rocdev_tests::{Outcome, hip_library, machine, target_folder, toolchain, workspace};
+use rocdev_tests::{Outcome, Run, hip_library, machine, target_folder, toolchain, workspace};
 
 /// Installs packages in a folder of their own, unless an earlier run did.
 fn packages(requirements: &[&str]) -> PathBuf {
@@ -47,4 +47,56 @@ fn tinygrad_trains_a_network_as_numpy_does() {
 #[test]
 fn hip_python_compiles_loads_and_launches_a_kernel() {
     run_client("launch_with_hip_python.py", &["hip-python==6.3.3.540.31"], 1);
+}
+
+/// A run in which ours is the only OpenCL driver, and every cache is empty.
+fn with_opencl(scratch: &Path) -> Run {
+    let run = machine("mi210").timeout(900).env("OCL_ICD_VENDORS", "librocdev_opencl.so");
+    run.env("XDG_CACHE_HOME", scratch)
+}
+
+/// Unpacks Debian's clinfo and OpenCL loader, and gives the folders of the command and the library.
+fn debian_opencl() -> [PathBuf; 2] {
+    let folder = target_folder().join("clients/debian-opencl");
+    if !folder.exists() {
+        let partial = tempfile::tempdir_in(target_folder()).unwrap();
+        let script = "apt-get download clinfo ocl-icd-libopencl1
+            for package in *.deb; do dpkg --extract $package .; done";
+        Outcome::of(Command::new("sh").args(["-ec", script]).current_dir(&partial)).succeeded();
+        fs::create_dir_all(folder.parent().unwrap()).unwrap();
+        // Another test may have got there first.
+        assert!(fs::rename(&partial, &folder).is_ok() || folder.exists());
+    }
+    ["usr/bin", "usr/lib/x86_64-linux-gnu"].map(|part| folder.join(part))
+}
+
+fn run_opencl_client(script: &str, requirements: &[&str], launches: u64) {
+    let (script, scratch) =
+        (workspace().join("tests/clients").join(script), tempfile::tempdir().unwrap());
+    let [_, loader] = debian_opencl();
+    let run = with_opencl(scratch.path()).env("PYTHONPATH", packages(requirements));
+    let run = run.env("DEV", "CL").env("OPENCL_PATH", loader.join("libOpenCL.so.1"));
+    let outcome = run.program("python3", &[script.to_str().unwrap()]).succeeded();
+    assert!(outcome.stat("dispatch_packets") >= launches, "the GPU did not do the work");
+}
+
+#[test]
+fn tinygrad_trains_the_network_through_opencl_too() {
+    run_opencl_client("train_with_tinygrad.py", &["tinygrad==0.14.0", "numpy==2.2.6"], 100);
+}
+
+#[test]
+fn pyopencl_computes_as_numpy_does() {
+    let requirements = ["pyopencl==2026.1.5", "mako==1.4.3", "numpy==2.2.6"];
+    run_opencl_client("compute_with_pyopencl.py", &requirements, 10);
+}
+
+#[test]
+fn clinfo_gets_an_answer_to_every_opencl_query() {
+    let ([commands, loader], scratch) = (debian_opencl(), tempfile::tempdir().unwrap());
+    let run = with_opencl(scratch.path()).env("LD_LIBRARY_PATH", loader);
+    let outcome = run.program(commands.join("clinfo"), &[]).succeeded();
+    assert_eq!(outcome.stderr, "");
+    let (ours, _) = outcome.stdout.split_once("\nICD loader properties").unwrap();
+    insta::assert_snapshot!("clinfo", ours.replace(env!("CARGO_PKG_VERSION"), "VERSION"));
 }

@@ -10,9 +10,10 @@ use rocdev_tests::{target_folder, workspace};
 use crate::{cargo, succeed};
 
 /// Each of cargo's outputs, and its place in the folder.
-const BUILT: [(&str, &str); 4] = [
+const BUILT: [(&str, &str); 5] = [
     ("rocdev", "bin/rocdev"),
     ("rocdev-libamdhip64", "lib/libamdhip64.so.6"),
+    ("rocdev-libopencl", "lib/librocdev_opencl.so"),
     ("rocdev-libsim", "lib/librocdev_sim.so"),
     ("rocdev-libredirect", "lib/librocdev_redirect.so"),
 ];

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use rocdev_toolchain::{Need, Toolchain};
 use sim_machine::Settings;
 
-use crate::libraries::{HIP, REDIRECT, SIMULATOR};
+use crate::libraries::{HIP, OPENCL, REDIRECT, SIMULATOR};
 use crate::redirects::{self, Redirects};
+use crate::vendors;
 
 /// What programs get from the toolchain, where it has them. The C++ libraries are for the pinned
 /// one, whose ROCr needs newer ones than a program such as Python may load from the system.
@@ -43,6 +44,10 @@ pub fn arrange(
     let toolchain = rocdev_toolchain::find(need)?;
     command.env("ROCM_PATH", toolchain.root());
     command.env(redirects::VARIABLE, table(&toolchain, runtime)?.to_text());
+
+    if runtime == Some(Runtime::Rocdev) {
+        command.env(vendors::VARIABLE, vendors::with(OPENCL.soname));
+    }
 
     let audit = REDIRECT.find()?;
     ensure!(
@@ -76,7 +81,10 @@ fn table(toolchain: &Toolchain, runtime: Option<Runtime>) -> Result<Redirects> {
     };
     // With no version, so that no other release's library can slip in unnoticed.
     match runtime {
-        Some(Runtime::Rocdev) => add("libamdhip64.so", &HIP.find()?)?,
+        Some(Runtime::Rocdev) => {
+            add("libamdhip64.so", &HIP.find()?)?;
+            add(OPENCL.soname, &OPENCL.find()?)?;
+        }
         Some(Runtime::Amd) => add("libamdhip64.so", &toolchain.amd_hip_library())?,
         None => {}
     }

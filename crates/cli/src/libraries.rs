@@ -21,6 +21,12 @@ pub const HIP: Library = Library {
     variable: "ROCDEV_HIP_LIBRARY",
 };
 
+pub const OPENCL: Library = Library {
+    soname: "librocdev_opencl.so",
+    target: "rocdev-libopencl",
+    variable: "ROCDEV_OPENCL_LIBRARY",
+};
+
 pub const SIMULATOR: Library =
     Library { soname: "librocdev_sim.so", target: "rocdev-libsim", variable: "ROCDEV_SIM_LIBRARY" };
 

@@ -11,6 +11,7 @@ mod libraries;
 mod redirects;
 mod run;
 mod supervise;
+mod vendors;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;

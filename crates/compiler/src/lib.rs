@@ -155,10 +155,19 @@ impl Job {
     /// Compiles one source and its headers to bitcode, with the device libraries linked in.
     pub fn compile(&mut self, language: Language, files: &[File]) -> Result<Vec<u8>> {
         let mut inputs = DataSet::of(files)?;
-        if language != Language::Hip {
-            inputs = self.run(Step::AddPrecompiledHeaders, Some(language), &inputs)?;
+        let given = self.options.len();
+        match (language, library::opencl_header()) {
+            (Language::Hip, _) => {}
+            // comgr's precompiled header is the last resort. It was made for other options, and in a
+            // relocated comgr it is damaged, so that any diagnostic which mentions it is fatal.
+            (_, None) => inputs = self.run(Step::AddPrecompiledHeaders, Some(language), &inputs)?,
+            (_, Some(header)) => self.options.extend(
+                ["-Xclang", "-fdeclare-opencl-builtins", "-include", header].map(String::from),
+            ),
         }
-        self.run(Step::CompileToBitcode, Some(language), &inputs)?.take(Kind::Bitcode)
+        let outputs = self.run(Step::CompileToBitcode, Some(language), &inputs);
+        self.options.truncate(given);
+        outputs?.take(Kind::Bitcode)
     }
 
     /// Compiles one HIP source and its headers straight to a code object.

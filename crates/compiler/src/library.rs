@@ -56,3 +56,15 @@ pub fn version() -> Result<[usize; 2]> {
     });
     VERSION.clone()
 }
+
+/// The path of clang's header of OpenCL C's types and macros, if ROCm's clang is installed.
+pub(crate) fn opencl_header() -> Option<&'static str> {
+    static HEADER: LazyLock<Option<String>> = LazyLock::new(|| {
+        let root = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
+        let folders = ["lib/clang", "llvm/lib/clang"].map(|folder| root.join(folder).read_dir());
+        let versions = folders.into_iter().flatten().flatten().flatten();
+        let headers = versions.map(|version| version.path().join("include/opencl-c-base.h"));
+        headers.filter(|header| header.exists()).max()?.into_os_string().into_string().ok()
+    });
+    HEADER.as_deref()
+}

@@ -125,6 +125,7 @@ fn an_installed_command_prefers_its_siblings_to_a_lib_folder() {
     for (from, to) in [
         ("bin/rocdev", "rocdev"),
         ("lib/libamdhip64.so.6", "rocdev-libamdhip64"),
+        ("lib/librocdev_opencl.so", "rocdev-libopencl"),
         ("lib/librocdev_sim.so", "rocdev-libsim"),
         ("lib/librocdev_redirect.so", "rocdev-libredirect"),
     ] {

@@ -50,7 +50,8 @@ pub fn run(options: &Options) -> Result<()> {
     dist::product()?;
     let cases = overhead::cases(options)?;
     type Section = fn(&Options) -> Result<()>;
-    let others: [(&str, Section); 4] = [
+    let others: [(&str, Section); 5] = [
+        ("opencl", overhead::opencl),
         ("resident", overhead::resident),
         ("scaling", overhead::scaling),
         ("simulator", simulator::speed),

@@ -135,6 +135,20 @@ pub fn scaling(options: &Options) -> Result<()> {
     Ok(())
 }
 
+pub fn opencl(options: &Options) -> Result<()> {
+    let ([_, ours], case) = (options.runtimes(), "launch_enqueue");
+    let opencl = compile(&workspace().join("tests/benchmarks/opencl.cpp"), &["-xc++", "-ldl"])?;
+    let batches = options.batches.to_string();
+    let times = in_turns(options.rounds, &[program(OVERHEAD), opencl], |program| {
+        Ok([figure(&execute(&ours, program, &["--batches", &batches, case])?, case)?])
+    })?;
+    let ([hip], [opencl]) = (&times[0], &times[1]);
+    println!("\nenqueuing a kernel on rocdev");
+    println!("HIP {}, OpenCL {}", duration(hip.median()), duration(opencl.median()));
+    println!("OpenCL / HIP {}, target at most 2", opencl.over(hip));
+    Ok(())
+}
+
 /// Prints a row for each case. One that fails does not cost the figures of the others.
 fn each_case(cases: &[String], mut row: impl FnMut(&str) -> Result<String>) -> Result<()> {
     let mut failures = String::new();

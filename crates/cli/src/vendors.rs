@@ -1,0 +1,60 @@
+//! Registers an OpenCL driver with the loader, beside those that are registered already.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::Result;
+
+/// Names a folder of `.icd` files, each with the name of a driver's library. ocl-icd also takes one
+/// such file, or one library.
+pub const VARIABLE: &str = "OCL_ICD_VENDORS";
+
+/// The value for [`VARIABLE`] that adds `library`. If no folder can be made, it is the only driver.
+pub fn with(library: &str) -> OsString {
+    let mut others = registered();
+    // AMD's driver is the one that ours replaces.
+    others.retain(|other| !["", library].contains(&other.as_str()) && !other.contains("libamdocl"));
+    if others.is_empty() {
+        return library.into();
+    }
+    let libraries: Vec<_> = [library.to_owned()].into_iter().chain(others).collect();
+    folder_of(&libraries).map_or_else(|_| library.into(), PathBuf::into_os_string)
+}
+
+/// The libraries that the loader would load now.
+fn registered() -> BTreeSet<String> {
+    let named = |variable| env::var_os(variable).filter(|value| !value.is_empty());
+    let usual = PathBuf::from(named("OPENCL_VENDOR_PATH").unwrap_or("/etc/OpenCL/vendors".into()));
+    let chosen = named(VARIABLE).map_or(usual.clone(), PathBuf::from);
+    let is_listing = |path: &Path| path.extension().is_some_and(|extension| extension == "icd");
+    let files = match fs::read_dir(&chosen) {
+        Ok(entries) => {
+            entries.flatten().map(|entry| entry.path()).filter(|it| is_listing(it)).collect()
+        }
+        Err(_) if is_listing(&chosen) => vec![usual.join(&chosen), chosen],
+        Err(_) if chosen == usual => Vec::new(),
+        Err(_) => return chosen.into_os_string().into_string().into_iter().collect(),
+    };
+    files.iter().flat_map(fs::read_to_string).map(|text| text.trim().to_owned()).collect()
+}
+
+/// A folder in the cache, named after its contents, so that runs can share it and it outlasts them.
+fn folder_of(libraries: &[String]) -> Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    libraries.hash(&mut hasher);
+    let folder =
+        rocdev_toolchain::cache()?.join(format!("opencl-vendors/{:016x}", hasher.finish()));
+    fs::create_dir_all(&folder)?;
+    for (index, library) in libraries.iter().enumerate() {
+        let (path, line) = (folder.join(format!("{index}.icd")), format!("{library}\n"));
+        if !fs::read_to_string(&path).is_ok_and(|text| text == line) {
+            let file = tempfile::NamedTempFile::new_in(&folder)?;
+            fs::write(&file, line)?;
+            file.persist(path)?;
+        }
+    }
+    Ok(folder)
+}

@@ -1,0 +1,119 @@
+//! Contexts: sets of devices that share objects.
+
+use opencl_sys::*;
+
+use crate::c::{Address, In, Out, Properties, array};
+use crate::destructors::{Callback, Destructors};
+use crate::device::Device;
+use crate::error::{Error, Result, require};
+use crate::handle::{Handle, Ref, object};
+use crate::info::{Answer, answer};
+use crate::platform::{self, Platform};
+use crate::queue::Backlog;
+
+pub struct Context {
+    /// At least one, and none twice.
+    pub devices: Vec<Ref<Device>>,
+    pub backlog: Backlog,
+    properties: Properties,
+    destructors: Destructors,
+}
+object!(Context, InvalidContext);
+
+impl Context {
+    pub fn gpus(&self) -> impl Iterator<Item = rocdev::Device> + Clone {
+        self.devices.iter().map(|device| device.gpu)
+    }
+
+    /// The device that memory is allocated on, or near.
+    pub fn home(&self) -> rocdev::Device {
+        self.devices[0].gpu
+    }
+
+    /// The place of a device among [`Self::devices`].
+    pub fn index_of(&self, device: Handle<Device>) -> Result<usize> {
+        self.devices.iter().position(|it| it.handle() == device.0).ok_or(Error::InvalidDevice)
+    }
+
+    pub fn has_images(&self) -> bool {
+        self.devices.iter().any(|device| device.images().is_some())
+    }
+
+    pub fn max_allocation(&self) -> usize {
+        self.devices.iter().map(|device| device.max_allocation()).max().unwrap_or(0)
+    }
+
+    /// Drops `resource` once no command submitted so far can use it.
+    pub fn release_after_work(&self, resource: impl Send + 'static) {
+        self.home().runtime().release_after_work_of(self.gpus(), resource);
+    }
+}
+
+/// Errors are returned and logged, so the program's callback for them is never called.
+fn read_properties(list: In<u64>, notify: Address, user_data: Address) -> Result<Properties> {
+    let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC].map(|name| name as u64);
+    let properties = Properties::read(list, &known, Error::InvalidProperty)?;
+    if let Some(platform) = properties.get(known[0]) {
+        Handle::<Platform>::new(platform as Address).get()?;
+    }
+    require(properties.get(known[1]).is_none_or(|flag| flag <= 1), Error::InvalidProperty)?;
+    require(notify != 0 || user_data == 0, Error::InvalidValue)?;
+    Ok(properties)
+}
+
+fn create(properties: Properties, devices: Vec<Ref<Device>>) -> Result<Address> {
+    let (backlog, destructors) = Default::default();
+    Ok(Ref::new(Context { devices, backlog, properties, destructors })?.give())
+}
+
+pub fn clCreateContext(
+    properties: In<u64>,
+    count: cl_uint,
+    handles: In<Handle<Device>>,
+    notify: Address,
+    user_data: Address,
+) -> Result<Address> {
+    let properties = read_properties(properties, notify, user_data)?;
+    let mut devices = Vec::new();
+    for handle in array(count, &handles.required()?)? {
+        let device = handle.get()?;
+        if !devices.contains(&device) {
+            devices.push(device);
+        }
+    }
+    create(properties, devices)
+}
+
+pub fn clCreateContextFromType(
+    properties: In<u64>,
+    wanted: cl_device_type,
+    notify: Address,
+    user_data: Address,
+) -> Result<Address> {
+    create(read_properties(properties, notify, user_data)?, platform::devices(wanted)?.to_vec())
+}
+
+pub fn clGetContextInfo(
+    context: Handle<Context>,
+    name: cl_context_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let context = context.get()?;
+    answer! { name;
+        CL_CONTEXT_REFERENCE_COUNT => context.retained(),
+        CL_CONTEXT_NUM_DEVICES => context.devices.len() as u32,
+        CL_CONTEXT_DEVICES => Answer::list(context.devices.iter().map(Ref::handle)),
+        CL_CONTEXT_PROPERTIES => &context.properties,
+    }
+    .give(room, value, size)
+}
+
+pub fn clSetContextDestructorCallback(
+    context: Handle<Context>,
+    callback: Callback,
+    user_data: Address,
+) -> Result {
+    context.get()?.destructors.add(context.0, callback, user_data)
+}

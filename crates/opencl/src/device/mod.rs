@@ -1,0 +1,87 @@
+//! Devices, and what they can do.
+
+mod info;
+
+pub use info::clGetDeviceInfo;
+use rocdev::{FrontEnd, ImageLimits};
+
+use crate::c::Out;
+use crate::error::Result;
+use crate::handle::{Handle, object};
+
+/// What the compiler assumes of a kernel that does not state its workgroup size.
+pub const MAX_GROUP_SIZE: u32 = 256;
+
+/// The alignment of every buffer, in bytes, and so of every sub-buffer's origin.
+pub const BUFFER_ALIGNMENT: usize = 256;
+
+const EXTENSIONS: [&str; 9] = [
+    "cl_khr_byte_addressable_store",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+];
+
+/// The optional parts of OpenCL C 3.0 that every device has.
+const FEATURES: [&str; 8] = [
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_fp64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_int64",
+    "__opencl_c_program_scope_global_variables",
+];
+
+pub struct Device {
+    pub gpu: rocdev::Device,
+}
+object!(Device, InvalidDevice);
+
+impl Device {
+    pub fn images(&self) -> Option<ImageLimits> {
+        self.gpu.properties().limits(FrontEnd::OpenCl).images
+    }
+
+    /// The extensions of the language, which the compiler is told of too.
+    pub fn extensions(&self) -> impl Iterator<Item = &'static str> {
+        EXTENSIONS.into_iter().chain(self.images().map(|_| "cl_khr_3d_image_writes"))
+    }
+
+    pub fn features(&self) -> impl Iterator<Item = &'static str> {
+        let images =
+            ["__opencl_c_3d_image_writes", "__opencl_c_images", "__opencl_c_read_write_images"];
+        FEATURES.into_iter().chain(self.images().map(|_| images).into_iter().flatten())
+    }
+
+    /// As in ROCm, 85% of the memory: the rest is left for code, scratch and other buffers.
+    pub fn max_allocation(&self) -> usize {
+        (self.gpu.properties().memory_bytes / 100 * 85) as usize / BUFFER_ALIGNMENT
+            * BUFFER_ALIGNMENT
+    }
+}
+
+/// Serves to retain and to release: root devices, the only kind here, are not counted.
+pub fn clRetainDevice(device: Handle<Device>) -> Result {
+    device.get().map(drop)
+}
+
+/// Profiling time stamps are converted to the host's clock, so the two timers are one.
+pub fn clGetDeviceAndHostTimer(
+    device: Handle<Device>,
+    on_device: Out<u64>,
+    on_host: Out<u64>,
+) -> Result {
+    clGetHostTimer(device, on_host)?;
+    on_device.set(on_host.get()?)
+}
+
+pub fn clGetHostTimer(device: Handle<Device>, time: Out<u64>) -> Result {
+    time.set(device.get()?.gpu.runtime().time()?.as_nanos() as u64)
+}

@@ -1,0 +1,178 @@
+//! What the loader sees: two exported functions, and the table of all the others.
+
+use std::mem;
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE, cl_int, cl_uint};
+
+use crate::c::{Address, Out, Text};
+use crate::context::Context;
+use crate::entry::{code, making, silent, status};
+use crate::error::Result;
+use crate::event::Event;
+use crate::handle::{Handle, clRelease, clRetain};
+use crate::kernel::Kernel;
+use crate::memory::Memory;
+use crate::platform::Platform;
+use crate::program::Program;
+use crate::queue::Queue;
+use crate::unsupported::{Any, operation};
+use crate::{
+    context, device, event, kernel, memory, platform, program, queue, sampler, unsupported,
+};
+
+#[repr(transparent)]
+pub struct Dispatch(cl_icd_dispatch);
+
+// SAFETY: it holds only the addresses of functions.
+unsafe impl Sync for Dispatch {}
+
+/// Sets entries of the table to wrapped functions.
+macro_rules! set {
+    ($table:ident; $($name:ident = $wrapper:expr;)*) => {$(
+        let wrapper = $wrapper;
+        // SAFETY: a function of this crate has the parameters of the C function that it stands for.
+        unsafe { (&raw mut $table.$name).cast::<*const ()>().write(wrapper) };
+    )*};
+}
+
+/// Sets entries to the functions of the same name in a module.
+macro_rules! list {
+    ($table:ident; $($wrap:ident $module:path: $($name:ident)*;)*) => {$({
+        use $module as module;
+        set! { $table; $($name = $wrap(module::$name);)* }
+    })*};
+}
+
+/// Sets entries to a refusal, given the kind of the first parameter and a `_` for each other one.
+macro_rules! refuse {
+    ($table:ident; $($wrap:ident $name:ident($kind:ty $(, $other:tt)*) -> $made:ty;)*) => {
+        set! { $table; $($name = $wrap(|it: Handle<$kind> $(, $other: Any)*| operation::<_, $made>(it));)* }
+    };
+}
+
+/// Only the entries for Direct3D are left null, which no loader on Linux calls.
+pub static DISPATCH: Dispatch = {
+    // SAFETY: every field is a pointer or an optional function.
+    let mut table: cl_icd_dispatch = unsafe { mem::zeroed() };
+    list! { table;
+        making context: clCreateContext clCreateContextFromType;
+        status context: clGetContextInfo clSetContextDestructorCallback;
+        status device: clGetDeviceInfo clGetDeviceAndHostTimer clGetHostTimer;
+        making event: clCreateUserEvent;
+        status event: clWaitForEvents clSetUserEventStatus clSetEventCallback clGetEventInfo
+            clGetEventProfilingInfo;
+        making kernel: clCreateKernel clCloneKernel;
+        status kernel: clCreateKernelsInProgram;
+        status kernel::arguments: clSetKernelArg clSetKernelArgSVMPointer clSetKernelExecInfo;
+        status kernel::info: clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo;
+        status kernel::launch: clEnqueueNDRangeKernel clEnqueueTask;
+        status memory: clGetMemObjectInfo clSetMemObjectDestructorCallback;
+        making memory::buffer: clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer;
+        making memory::image: clCreateImage clCreateImageWithProperties clCreateImage2D
+            clCreateImage3D;
+        status memory::image: clGetImageInfo;
+        status memory::image::format: clGetSupportedImageFormats;
+        making memory::image::transfer: clEnqueueMapImage;
+        status memory::image::transfer: clEnqueueCopyImage clEnqueueCopyImageToBuffer
+            clEnqueueCopyBufferToImage clEnqueueFillImage;
+        making memory::map: clEnqueueMapBuffer;
+        status memory::map: clEnqueueUnmapMemObject;
+        silent memory::svm: clSVMAlloc clSVMFree;
+        status memory::svm: clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
+            clEnqueueSVMUnmap clEnqueueSVMMigrateMem;
+        status memory::transfer: clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer
+            clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMigrateMemObjects;
+        status platform: clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clUnloadPlatformCompiler
+            clUnloadCompiler;
+        making program: clCreateProgramWithSource clCreateProgramWithBinary;
+        making program::build: clLinkProgram;
+        status program::build: clBuildProgram clCompileProgram;
+        status program::info: clGetProgramInfo clGetProgramBuildInfo;
+        making queue: clCreateCommandQueue clCreateCommandQueueWithProperties;
+        status queue: clGetCommandQueueInfo clFlush clFinish;
+        status queue::order: clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
+            clEnqueueMarker clEnqueueBarrier clEnqueueWaitForEvents;
+        making sampler: clCreateSampler clCreateSamplerWithProperties;
+        status sampler: clGetSamplerInfo;
+        making unsupported: clCreateProgramWithBuiltInKernels;
+        status unsupported: clCreateSubDevices clGetPipeInfo;
+    }
+    set! { table;
+        clGetExtensionFunctionAddress = clGetExtensionFunctionAddress as *const ();
+        clGetExtensionFunctionAddressForPlatform = silent(function_of_platform);
+        clEnqueueReadBufferRect = status(memory::transfer::clEnqueueBufferRect::<CL_MAP_READ>);
+        clEnqueueWriteBufferRect = status(memory::transfer::clEnqueueBufferRect::<CL_MAP_WRITE>);
+        clEnqueueReadImage = status(memory::image::transfer::clEnqueueImage::<CL_MAP_READ>);
+        clEnqueueWriteImage = status(memory::image::transfer::clEnqueueImage::<CL_MAP_WRITE>);
+        clCreateSubDevicesEXT = status(unsupported::clCreateSubDevices);
+        clRetainDevice = status(device::clRetainDevice);
+        clReleaseDevice = status(device::clRetainDevice);
+        clRetainDeviceEXT = status(device::clRetainDevice);
+        clReleaseDeviceEXT = status(device::clRetainDevice);
+        clRetainContext = status(clRetain::<Context>);
+        clReleaseContext = status(clRelease::<Context>);
+        clRetainCommandQueue = status(clRetain::<Queue>);
+        clReleaseCommandQueue = status(clRelease::<Queue>);
+        clRetainMemObject = status(clRetain::<Memory>);
+        clReleaseMemObject = status(clRelease::<Memory>);
+        clRetainSampler = status(clRetain::<sampler::Sampler>);
+        clReleaseSampler = status(clRelease::<sampler::Sampler>);
+        clRetainProgram = status(clRetain::<Program>);
+        clReleaseProgram = status(clRelease::<Program>);
+        clRetainKernel = status(clRetain::<Kernel>);
+        clReleaseKernel = status(clRelease::<Kernel>);
+        clRetainEvent = status(clRetain::<Event>);
+        clReleaseEvent = status(clRelease::<Event>);
+    }
+    refuse! { table;
+        status clSetCommandQueueProperty(Queue, _, _, _) -> ();
+        status clEnqueueNativeKernel(Queue, _, _, _, _, _, _, _, _, _) -> ();
+        making clCreatePipe(Context, _, _, _, _) -> Address;
+        making clCreateProgramWithIL(Context, _, _) -> Address;
+        status clSetProgramSpecializationConstant(Program, _, _, _) -> ();
+        status clSetProgramReleaseCallback(Program, _, _) -> ();
+        status clGetKernelSubGroupInfo(Kernel, _, _, _, _, _, _, _) -> ();
+        status clGetKernelSubGroupInfoKHR(Kernel, _, _, _, _, _, _, _) -> ();
+        status clSetDefaultDeviceCommandQueue(Context, _, _) -> ();
+        making clCreateFromGLBuffer(Context, _, _) -> Address;
+        making clCreateFromGLTexture(Context, _, _, _, _) -> Address;
+        making clCreateFromGLTexture2D(Context, _, _, _, _) -> Address;
+        making clCreateFromGLTexture3D(Context, _, _, _, _) -> Address;
+        making clCreateFromGLRenderbuffer(Context, _, _) -> Address;
+        making clCreateEventFromGLsyncKHR(Context, _) -> Address;
+        status clGetGLObjectInfo(Memory, _, _) -> ();
+        status clGetGLTextureInfo(Memory, _, _, _, _) -> ();
+        status clGetGLContextInfoKHR(Context, _, _, _, _) -> ();
+        status clEnqueueAcquireGLObjects(Queue, _, _, _, _, _) -> ();
+        status clEnqueueReleaseGLObjects(Queue, _, _, _, _, _) -> ();
+        making clCreateFromEGLImageKHR(Context, _, _, _, _) -> Address;
+        making clCreateEventFromEGLSyncKHR(Context, _, _) -> Address;
+        status clEnqueueAcquireEGLObjectsKHR(Queue, _, _, _, _, _) -> ();
+        status clEnqueueReleaseEGLObjectsKHR(Queue, _, _, _, _, _) -> ();
+    }
+    Dispatch(table)
+};
+
+#[unsafe(no_mangle)]
+extern "C" fn clIcdGetPlatformIDsKHR(
+    room: cl_uint,
+    found: Out<Address>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    code(&platform::clGetPlatformIDs(room, found, count))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn clGetExtensionFunctionAddress(name: Text) -> *const () {
+    match name.c_str().map(|name| name.to_bytes()) {
+        Ok(b"clIcdGetPlatformIDsKHR") => clIcdGetPlatformIDsKHR as *const (),
+        // ocl-icd asks for this before it trusts the table.
+        Ok(b"clGetPlatformInfo") => status(platform::clGetPlatformInfo),
+        _ => std::ptr::null(),
+    }
+}
+
+fn function_of_platform(platform: Handle<Platform>, name: Text) -> Result<Address> {
+    platform.get().map(|_| clGetExtensionFunctionAddress(name).expose_provenance())
+}

@@ -1,0 +1,28 @@
+//! An OpenCL 3.0 driver on the rocdev device layer: the code of `librocdev_opencl.so`.
+//!
+//! This crate owns OpenCL's objects, error codes and rules, and leaves queues, memory and launches
+//! to `rocdev`. It has no Rust interface, and `rocdev-cli` links it as a shared library.
+//!
+//! A call is an ordinary function that returns `Result`. `icd` lists it in the table through which
+//! the loader calls, behind a wrapper from `entry`. Its objects live in the tables of `handle`.
+
+#![allow(non_snake_case, reason = "OpenCL's names are kept")]
+#![allow(clippy::too_many_arguments, reason = "OpenCL's signatures are kept")]
+
+mod c;
+mod context;
+mod destructors;
+mod device;
+mod entry;
+mod error;
+mod event;
+mod handle;
+mod icd;
+mod info;
+mod kernel;
+mod memory;
+mod platform;
+mod program;
+mod queue;
+mod sampler;
+mod unsupported;

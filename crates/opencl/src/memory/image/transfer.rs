@@ -1,0 +1,176 @@
+//! Reading, writing, copying, filling and mapping images, all as boxes of bytes.
+
+use opencl_sys::*;
+use rocdev::image::Region;
+use rocdev::raw::{Extent, Fill, Pitched, Transfer};
+
+use super::{locate, on_host, slice_pitch};
+use crate::c::{Address, In, Out};
+use crate::error::{Error, Result, require};
+use crate::handle::{Handle, Ref};
+use crate::memory::Memory;
+use crate::memory::rectangle::{self, Triple};
+use crate::memory::storage::{ON_HOST, Storage};
+use crate::queue::{Command, Queue, Waits};
+
+/// A region of an image that a command has named.
+struct Part {
+    memory: Ref<Memory>,
+    region: Region,
+    start: Pitched,
+    extent: Extent,
+}
+
+impl Command {
+    fn part(&self, image: Handle<Memory>, origin: Triple, size: Triple) -> Result<Part> {
+        let memory = self.memory(image)?;
+        let (image, region) =
+            (memory.as_image()?, Region { origin: origin.get()?, size: size.get()? });
+        require(!region.size.contains(&0), Error::InvalidValue)?;
+        let (start, extent) = locate(&image.layout, memory.address, image.pitches, region)?;
+        Ok(Part { memory, region, start, extent })
+    }
+
+    /// Copies between `part` and a buffer, where its texels have no gaps.
+    fn copy_with_buffer(
+        self,
+        part: Part,
+        buffer: Handle<Memory>,
+        offset: usize,
+        to_buffer: bool,
+    ) -> Result {
+        let (buffer, extent) = (self.buffer(buffer)?, part.extent);
+        require(part.memory.parent.as_ref() != Some(&buffer), Error::InvalidMemObject)?;
+        let packed = buffer.locate([offset, 0, 0], [0; 2], extent)?;
+        let (to, from) = if to_buffer { (packed, part.start) } else { (part.start, packed) };
+        self.copy_apart(Transfer { to, from, extent }, [part.memory, buffer])
+    }
+}
+
+/// `clEnqueueReadImage` if `ACCESS` is `CL_MAP_READ`, and else `clEnqueueWriteImage`.
+pub fn clEnqueueImage<const ACCESS: cl_map_flags>(
+    queue: Handle<Queue>,
+    image: Handle<Memory>,
+    blocking: cl_bool,
+    origin: Triple,
+    region: Triple,
+    row_pitch: usize,
+    slice_pitch: usize,
+    host: Address,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let kind = if ACCESS == CL_MAP_READ { CL_COMMAND_READ_IMAGE } else { CL_COMMAND_WRITE_IMAGE };
+    let command = Command::new(queue, kind, wait_count, waits, event)?.blocking(blocking);
+    let Part { memory, start, extent, .. } = command.part(image, origin, region)?;
+    let outside =
+        on_host(memory.as_image()?.layout.geometry, host, [row_pitch, slice_pitch], extent)?;
+    command.exchange_with_host(ACCESS, memory, start, outside, extent)
+}
+
+pub fn clEnqueueCopyImage(
+    queue: Handle<Queue>,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    source_origin: Triple,
+    target_origin: Triple,
+    region: Triple,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_COPY_IMAGE, wait_count, waits, event)?;
+    let (from, to) = (
+        command.part(source, source_origin, region)?,
+        command.part(target, target_origin, region)?,
+    );
+    require(
+        from.memory.as_image()?.format == to.memory.as_image()?.format,
+        Error::ImageFormatMismatch,
+    )?;
+    command.copy_apart(
+        Transfer { to: to.start, from: from.start, extent: to.extent },
+        [from.memory, to.memory],
+    )
+}
+
+pub fn clEnqueueCopyImageToBuffer(
+    queue: Handle<Queue>,
+    image: Handle<Memory>,
+    buffer: Handle<Memory>,
+    origin: Triple,
+    region: Triple,
+    offset: usize,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, wait_count, waits, event)?;
+    let part = command.part(image, origin, region)?;
+    command.copy_with_buffer(part, buffer, offset, true)
+}
+
+pub fn clEnqueueCopyBufferToImage(
+    queue: Handle<Queue>,
+    buffer: Handle<Memory>,
+    image: Handle<Memory>,
+    offset: usize,
+    origin: Triple,
+    region: Triple,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, wait_count, waits, event)?;
+    let part = command.part(image, origin, region)?;
+    command.copy_with_buffer(part, buffer, offset, false)
+}
+
+pub fn clEnqueueFillImage(
+    queue: Handle<Queue>,
+    image: Handle<Memory>,
+    colour: In<[u32; 4]>,
+    origin: Triple,
+    region: Triple,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_FILL_IMAGE, wait_count, waits, event)?;
+    let Part { memory, start, extent, .. } = command.part(image, origin, region)?;
+    let pattern = memory.as_image()?.layout.format.texel(colour.get()?)?;
+    command.fill_boxes(vec![Fill { to: start, extent, pattern }], memory)
+}
+
+pub fn clEnqueueMapImage(
+    queue: Handle<Queue>,
+    image: Handle<Memory>,
+    blocking: cl_bool,
+    access: cl_map_flags,
+    origin: Triple,
+    region: Triple,
+    row_pitch: Out<usize>,
+    layer_pitch: Out<usize>,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result<Address> {
+    let command = Command::new(queue, CL_COMMAND_MAP_IMAGE, wait_count, waits, event)?;
+    let Part { memory, region, start, extent } = command.part(image, origin, region)?;
+    let (image, access) = (memory.as_image()?, memory.allow_mapping(access)?);
+    let (to, staging) = match memory.host_pointer {
+        Some(host) => (locate(&image.layout, host, image.host_pitches, region)?.0, None),
+        None => {
+            let (packed, bytes) = rectangle::locate(0, [0; 3], [0; 2], extent)?;
+            let staging = Storage::new(&memory.context, ON_HOST, bytes)?;
+            (Pitched { address: staging.address(), ..packed }, Some(staging))
+        }
+    };
+    row_pitch.set(to.row_pitch)?;
+    match slice_pitch(image.layout.geometry, [to.row_pitch, to.slice_pitch]) {
+        0 => layer_pitch.set_if_wanted(0),
+        pitch => layer_pitch.set(pitch)?,
+    }
+    command.blocking(blocking).map(&memory, access, Transfer { to, from: start, extent }, staging)
+}

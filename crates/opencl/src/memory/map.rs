@@ -1,0 +1,113 @@
+//! Mapping memory objects for the host.
+//!
+//! One that lies on the host is mapped in place. Any other is copied out, to the program's own
+//! memory if it stands for some and else to pinned memory, and back if it may have been written.
+
+use opencl_sys::*;
+use rocdev::Stream;
+use rocdev::raw::Transfer;
+
+use super::storage::{ON_HOST, Storage};
+use super::{Memory, transfer};
+use crate::c::{Address, Out};
+use crate::error::{Error, Result, require};
+use crate::handle::{Handle, Ref};
+use crate::queue::{Command, Queue, Waits};
+
+pub(super) struct Mapping {
+    /// From the object to where the host sees it.
+    read: Transfer,
+    access: cl_map_flags,
+    staging: Option<Storage>,
+}
+
+fn copy_unless_in_place(stream: &Stream, copy: &Transfer) -> Result {
+    if copy.to.address == copy.from.address { Ok(()) } else { transfer::copy(stream, copy) }
+}
+
+pub(super) fn check_access(access: cl_map_flags) -> Result {
+    let is_valid = access & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
+    require(is_valid || access == CL_MAP_WRITE_INVALIDATE_REGION, Error::InvalidValue)
+}
+
+impl Memory {
+    /// The ways in which a mapping may be used. One that names none may be used in both.
+    pub(super) fn allow_mapping(&self, access: cl_map_flags) -> Result<cl_map_flags> {
+        check_access(access)?;
+        self.allow_host(access)?;
+        Ok(if access == 0 { CL_MAP_READ | CL_MAP_WRITE } else { access })
+    }
+}
+
+impl Command {
+    /// Enqueues `read`, unless the contents are not wanted, and enters the mapping.
+    pub(super) fn map(
+        self,
+        memory: &Ref<Memory>,
+        access: cl_map_flags,
+        read: Transfer,
+        staging: Option<Storage>,
+    ) -> Result<Address> {
+        let (mapping, held) = (Mapping { read, access, staging }, memory.clone());
+        let enqueued = self.enqueue(move |stream| match access {
+            CL_MAP_WRITE_INVALIDATE_REGION => Ok(()),
+            _ => copy_unless_in_place(stream, &read).map(|()| drop(held)),
+        });
+        match enqueued {
+            Ok(()) => memory.mappings.lock().push(mapping),
+            Err(_) => memory.context.release_after_work(mapping),
+        }
+        enqueued.map(|()| read.to.address)
+    }
+}
+
+pub fn clEnqueueMapBuffer(
+    queue: Handle<Queue>,
+    buffer: Handle<Memory>,
+    blocking: cl_bool,
+    access: cl_map_flags,
+    offset: usize,
+    size: usize,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result<Address> {
+    let command = Command::new(queue, CL_COMMAND_MAP_BUFFER, wait_count, waits, event)?;
+    let buffer = command.buffer(buffer)?;
+    let (address, access) = (buffer.range(offset, size)?, buffer.allow_mapping(access)?);
+    let (pointer, staging) = match buffer.host_pointer {
+        Some(host) => (host + offset, None),
+        None if buffer.is_on_host() => (address, None),
+        None => Storage::new(&buffer.context, ON_HOST, size).map(|it| (it.address(), Some(it)))?,
+    };
+    command.blocking(blocking).map(
+        &buffer,
+        access,
+        Transfer::linear(pointer, address, size),
+        staging,
+    )
+}
+
+pub fn clEnqueueUnmapMemObject(
+    queue: Handle<Queue>,
+    memory: Handle<Memory>,
+    pointer: Address,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_UNMAP_MEM_OBJECT, wait_count, waits, event)?;
+    let memory = command.memory(memory)?;
+    let mut mappings = memory.mappings.lock();
+    let index =
+        mappings.iter().position(|it| it.read.to.address == pointer).ok_or(Error::InvalidValue)?;
+    let Mapping { read, access, staging } = mappings.remove(index);
+    drop(mappings);
+    command.enqueue(move |stream| {
+        let back = Transfer { to: read.from, from: read.to, ..read };
+        let written =
+            if access == CL_MAP_READ { Ok(()) } else { copy_unless_in_place(stream, &back) };
+        staging.into_iter().for_each(|staging| memory.context.release_after_work(staging));
+        written
+    })
+}

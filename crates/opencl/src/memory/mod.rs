@@ -1,0 +1,224 @@
+//! Memory objects.
+//!
+//! A buffer is one allocation for all devices of its context, so nothing has to be kept coherent:
+//! it lies on the first device if the others can reach that, and otherwise on the host.
+
+pub mod buffer;
+pub mod image;
+pub mod map;
+mod rectangle;
+mod storage;
+pub mod svm;
+pub mod transfer;
+
+use std::mem;
+
+use opencl_sys::*;
+use parking_lot::Mutex;
+use rocdev::raw::Transfer;
+use storage::Storage;
+
+use crate::c::{Address, In, Out, Properties, at_most_one};
+use crate::context::Context;
+use crate::destructors::{Callback, Destructors};
+use crate::error::{Error, Result, require};
+use crate::handle::{Handle, Ref, object};
+use crate::info::answer;
+use crate::queue::Command;
+
+const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+const HOST_ACCESS: cl_mem_flags =
+    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+const HOST_POINTER: cl_mem_flags =
+    CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+
+pub struct Memory {
+    pub context: Ref<Context>,
+    pub flags: cl_mem_flags,
+    /// Where the devices find it.
+    pub address: Address,
+    size: usize,
+    /// The program's memory that it stands for, under `CL_MEM_USE_HOST_PTR`.
+    host_pointer: Option<Address>,
+
+    /// The buffer that it is part of.
+    parent: Option<Ref<Memory>>,
+    image: Option<Box<image::Image>>,
+    properties: Properties,
+    mappings: Mutex<Vec<map::Mapping>>,
+    remains: Remains,
+}
+object!(Memory, InvalidMemObject);
+
+/// What has to outlast the commands that use a memory object, in the order in which it goes.
+#[derive(Default)]
+struct Remains {
+    storage: Option<Storage>,
+    destructors: Destructors,
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let mappings = mem::take(self.mappings.get_mut());
+        self.context.release_after_work((
+            mappings,
+            mem::take(&mut self.remains),
+            self.parent.take(),
+        ));
+    }
+}
+
+impl Memory {
+    /// An object with no parent. `host` is the pointer that it was created with.
+    fn new(
+        context: Ref<Context>,
+        flags: cl_mem_flags,
+        address: Address,
+        size: usize,
+        host: Address,
+        storage: Option<Storage>,
+    ) -> Self {
+        Self {
+            context,
+            flags,
+            address,
+            size,
+            host_pointer: (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host),
+            parent: None,
+            image: None,
+            properties: Properties::default(),
+            mappings: Mutex::default(),
+            remains: Remains { storage, destructors: Destructors::default() },
+        }
+    }
+
+    pub fn as_image(&self) -> Result<&image::Image> {
+        self.image.as_deref().ok_or(Error::InvalidMemObject)
+    }
+
+    /// Whether the host can use `address` too.
+    fn is_on_host(&self) -> bool {
+        let owner = self.parent.as_deref().unwrap_or(self);
+        owner.remains.storage.as_ref().is_none_or(Storage::is_on_host)
+    }
+
+    /// The address of `size` bytes at `offset`, which must be some and lie inside.
+    fn range(&self, offset: usize, size: usize) -> Result<Address> {
+        let fits = size > 0 && offset.checked_add(size).is_some_and(|end| end <= self.size);
+        require(fits, Error::InvalidValue).map(|()| self.address + offset)
+    }
+
+    /// Fails unless the host may use it in all the ways in `access`.
+    fn allow_host(&self, access: cl_map_flags) -> Result {
+        let reads = if access & CL_MAP_READ != 0 { CL_MEM_HOST_WRITE_ONLY } else { 0 };
+        let writes = if access & !CL_MAP_READ != 0 { CL_MEM_HOST_READ_ONLY } else { 0 };
+        require(self.flags & (reads | writes | CL_MEM_HOST_NO_ACCESS) == 0, Error::InvalidOperation)
+    }
+
+    /// The flags of an object that shares this one's memory and asks for `flags`.
+    fn flags_of_view(&self, flags: cl_mem_flags) -> Result<cl_mem_flags> {
+        check_flags(flags)?;
+        require(flags & HOST_POINTER == 0, Error::InvalidValue)?;
+        let narrowed =
+            |group: cl_mem_flags, widest, narrowest| match (self.flags & group, flags & group) {
+                (inherited, 0) => Ok(inherited),
+                (old, new) if old == 0 || old == widest || new == old || new == narrowest => {
+                    Ok(new)
+                }
+                _ => Err(Error::InvalidValue),
+            };
+        Ok(narrowed(KERNEL_ACCESS, CL_MEM_READ_WRITE, 0)?
+            | narrowed(HOST_ACCESS, 0, CL_MEM_HOST_NO_ACCESS)?
+            | self.flags & HOST_POINTER)
+    }
+}
+
+fn check_flags(flags: cl_mem_flags) -> Result {
+    let is_valid = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER) == 0
+        && at_most_one(flags, KERNEL_ACCESS)
+        && at_most_one(flags, HOST_ACCESS)
+        && (flags & CL_MEM_USE_HOST_PTR == 0 || at_most_one(flags, HOST_POINTER));
+    require(is_valid, Error::InvalidValue)
+}
+
+/// Checks what all calls that make a memory object of its own have in common.
+fn check_creation(properties: In<u64>, flags: cl_mem_flags, host: Address) -> Result<Properties> {
+    let properties = Properties::read(properties, &[], Error::InvalidProperty)?;
+    check_flags(flags)?;
+    let needs_host = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
+    require(needs_host == (host != 0), Error::InvalidHostPtr).map(|()| properties)
+}
+
+/// Gives a new object its contents. No lock is held, and nobody else knows of the object yet.
+fn initialise(context: &Context, transfer: &Transfer) -> Result {
+    let stream = context.home().new_stream()?;
+    transfer::copy(&stream, transfer)?;
+    Ok(stream.synchronize()?)
+}
+
+impl Command {
+    /// A memory object of the queue's context.
+    fn memory(&self, handle: Handle<Memory>) -> Result<Ref<Memory>> {
+        let memory = handle.get()?;
+        self.expect_context(&memory.context).map(|()| memory)
+    }
+
+    fn buffer(&self, handle: Handle<Memory>) -> Result<Ref<Memory>> {
+        let memory = self.memory(handle)?;
+        require(memory.image.is_none(), Error::InvalidMemObject).map(|()| memory)
+    }
+}
+
+pub fn clGetMemObjectInfo(
+    memory: Handle<Memory>,
+    name: cl_mem_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let memory = memory.get()?;
+    answer! { name;
+        CL_MEM_TYPE => memory.as_image().map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind),
+        CL_MEM_FLAGS => memory.flags,
+        CL_MEM_SIZE => memory.size,
+        CL_MEM_HOST_PTR => memory.host_pointer.unwrap_or(0),
+        CL_MEM_MAP_COUNT => memory.mappings.lock().len() as u32,
+        CL_MEM_REFERENCE_COUNT => memory.retained(),
+        CL_MEM_CONTEXT => memory.context.handle(),
+        CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent.as_ref().map_or(0, Ref::handle),
+        CL_MEM_OFFSET => memory.parent.as_ref().map_or(0, |parent| memory.address - parent.address),
+        CL_MEM_USES_SVM_POINTER => memory.host_pointer == Some(memory.address),
+        CL_MEM_PROPERTIES => &memory.properties,
+    }
+    .give(room, value, size)
+}
+
+pub fn clSetMemObjectDestructorCallback(
+    memory: Handle<Memory>,
+    callback: Callback,
+    user_data: Address,
+) -> Result {
+    memory.get()?.remains.destructors.add(memory.0, callback, user_data)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn contradictory_and_undeclared_flags_are_refused() {
+        assert_eq!(
+            check_flags(CL_MEM_READ_ONLY | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR),
+            Ok(())
+        );
+        for flags in [
+            CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+            CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR,
+            CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS,
+            1 << 6,
+            CL_MEM_HOST_NO_ACCESS << 1,
+        ] {
+            assert_eq!(check_flags(flags), Err(Error::InvalidValue), "{flags:#x}");
+        }
+    }
+}

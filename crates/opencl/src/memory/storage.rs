@@ -1,0 +1,51 @@
+//! Allocations that are freed by dropping them.
+
+use std::sync::Arc;
+
+use rocdev::raw::{HostNode, MemoryObject, Place, Placement};
+use rocdev::{Grain, Runtime};
+
+use crate::c::Address;
+use crate::context::Context;
+use crate::error::Result;
+
+pub const ON_HOST: Placement = Placement::Host(Grain::Fine, HostNode::Nearest);
+
+/// Memory that every device of a context can use. Drop it only when none is using it.
+pub struct Storage {
+    runtime: &'static Runtime,
+    object: Arc<MemoryObject>,
+}
+
+impl Storage {
+    pub fn new(context: &Context, placement: Placement, size: usize) -> Result<Self> {
+        let home = context.home();
+        let storage = Self { runtime: home.runtime(), object: home.allocate(placement, size, 0)? };
+        for gpu in context.gpus() {
+            storage.runtime.memory().grant_access(&storage.object, gpu.index())?;
+        }
+        Ok(storage)
+    }
+
+    pub fn is_on_host(&self) -> bool {
+        matches!(self.object.place(), Place::Host(_))
+    }
+
+    pub fn address(&self) -> Address {
+        self.object.address()
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.runtime.memory().remove(&self.object);
+    }
+}
+
+/// The fastest place that all devices of `context` can reach.
+pub fn nearest(context: &Context) -> Placement {
+    match context.gpus().skip(1).all(|gpu| gpu.route_to(context.home()).is_reachable()) {
+        true => Placement::Device(Grain::Coarse),
+        false => ON_HOST,
+    }
+}

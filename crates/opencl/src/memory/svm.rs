@@ -1,0 +1,179 @@
+//! Shared virtual memory: pinned if it is fine-grained, and else managed, so that it can migrate.
+
+use opencl_sys::*;
+use rocdev::Location;
+use rocdev::raw::{Placement, Transfer};
+
+use super::storage::ON_HOST;
+use super::{KERNEL_ACCESS, map, transfer};
+use crate::c::{Address, In, Out, array, at_most_one};
+use crate::context::Context;
+use crate::error::{Error, Result, require};
+use crate::handle::Handle;
+use crate::queue::{Command, Queue, Waits};
+
+/// Tells these allocations from buffers in the memory object map.
+const TAG: u32 = 1;
+/// Every allocation starts a page.
+const MAX_ALIGNMENT: cl_uint = 4096;
+
+/// The bytes from `address` to the end of the allocation that it is in, if it is in one.
+pub(super) fn bytes_from(context: &Context, address: Address) -> Option<usize> {
+    let (object, offset) = context.home().runtime().memory().find(address)?;
+    (object.tag() == TAG).then(|| object.size().saturating_sub(offset))
+}
+
+pub fn clSVMAlloc(
+    context: Handle<Context>,
+    flags: cl_svm_mem_flags,
+    size: usize,
+    alignment: cl_uint,
+) -> Result<Address> {
+    let context = context.get()?;
+    let placement = match flags & !KERNEL_ACCESS {
+        0 => Placement::Managed,
+        CL_MEM_SVM_FINE_GRAIN_BUFFER => ON_HOST,
+        both if both == CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS
+            && context.gpus().all(|gpu| gpu.properties().host_atomics) =>
+        {
+            ON_HOST
+        }
+        _ => return Err(Error::InvalidValue),
+    };
+    let is_alignable = alignment == 0 || alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT;
+    require(is_alignable && at_most_one(flags, KERNEL_ACCESS), Error::InvalidValue)?;
+    require((1..=context.max_allocation()).contains(&size), Error::InvalidBufferSize)?;
+    Ok(context.home().allocate(placement, size, TAG)?.address())
+}
+
+fn free(context: &Context, address: Address) -> Result {
+    let map = context.home().runtime().memory();
+    match map.find(address) {
+        Some((object, 0)) if object.tag() == TAG => {
+            map.remove(&object);
+            context.release_after_work(object);
+            Ok(())
+        }
+        _ => require(address == 0, Error::InvalidValue),
+    }
+}
+
+pub fn clSVMFree(context: Handle<Context>, address: Address) -> Result<Address> {
+    free(&*context.get()?, address).map(|()| 0)
+}
+
+pub fn clEnqueueSVMFree(
+    queue: Handle<Queue>,
+    count: cl_uint,
+    addresses: In<Address>,
+    callback: Option<extern "C" fn(Address, cl_uint, *mut Address, Address)>,
+    user_data: Address,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_SVM_FREE, wait_count, waits, event)?;
+    let (queue, mut addresses) = (command.queue.clone(), array(count, &addresses)?.to_vec());
+    command.enqueue(move |stream| match callback {
+        None => addresses.iter().try_for_each(|address| free(&queue.context, *address)),
+        Some(callback) => Ok(stream.run_on_host(move |_| {
+            callback(queue.handle(), count, addresses.as_mut_ptr(), user_data);
+        })?),
+    })
+}
+
+pub fn clEnqueueSVMMemcpy(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    to: Address,
+    from: Address,
+    size: usize,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_SVM_MEMCPY, wait_count, waits, event)?;
+    require(to != 0 && from != 0, Error::InvalidValue)?;
+    require(to.abs_diff(from) >= size, Error::MemCopyOverlap)?;
+    command.blocking(blocking).copy(Transfer::linear(to, from, size), ())
+}
+
+pub fn clEnqueueSVMMemFill(
+    queue: Handle<Queue>,
+    address: Address,
+    pattern: In<u8>,
+    pattern_size: usize,
+    size: usize,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_SVM_MEMFILL, wait_count, waits, event)?;
+    require(address != 0, Error::InvalidValue)?;
+    command.fill(address, size, pattern, pattern_size, ())
+}
+
+/// The host can always reach the memory, and waiting for the command makes its contents visible.
+pub fn clEnqueueSVMMap(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    access: cl_map_flags,
+    address: Address,
+    size: usize,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_SVM_MAP, wait_count, waits, event)?;
+    map::check_access(access)?;
+    let available = bytes_from(&command.queue.context, address).unwrap_or(usize::MAX);
+    require(address != 0 && (1..=available).contains(&size), Error::InvalidValue)?;
+    command.blocking(blocking).enqueue(|_| Ok(()))
+}
+
+pub fn clEnqueueSVMUnmap(
+    queue: Handle<Queue>,
+    address: Address,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_SVM_UNMAP, wait_count, waits, event)?;
+    require(address != 0, Error::InvalidValue)?;
+    command.enqueue(|_| Ok(()))
+}
+
+pub fn clEnqueueSVMMigrateMem(
+    queue: Handle<Queue>,
+    count: cl_uint,
+    addresses: In<Address>,
+    sizes: In<usize>,
+    flags: cl_mem_migration_flags,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_SVM_MIGRATE_MEM, wait_count, waits, event)?;
+    transfer::check_migration(flags)?;
+    let (gpu, mut ranges) = (command.queue.stream.device(), Vec::new());
+    for (index, &address) in array(count, &addresses.required()?)?.iter().enumerate() {
+        let (object, offset) = gpu.runtime().memory().find(address).ok_or(Error::InvalidValue)?;
+        // A size of zero, or none, means the whole allocation.
+        let (offset, size) = sizes
+            .at(index)
+            .ok()
+            .filter(|size| *size > 0)
+            .map_or((0, object.size()), |size| (offset, size));
+        require(size <= object.size().saturating_sub(offset), Error::InvalidValue)?;
+        if object.kind() == rocdev::raw::Kind::Managed {
+            ranges.push((object.address() + offset, size));
+        }
+    }
+    let to_host = flags & CL_MIGRATE_MEM_OBJECT_HOST != 0;
+    let target = if to_host { Location::Host } else { Location::Device(gpu.index()) };
+    command.enqueue(move |stream| {
+        Ok(ranges
+            .iter()
+            .try_for_each(|&(address, size)| stream.prefetch_raw(address, size, target))?)
+    })
+}

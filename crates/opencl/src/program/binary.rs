@@ -1,0 +1,91 @@
+//! The form in which programs are given to the application, and kept in the cache.
+//!
+//! It is the magic, a version, the MD5 digest of the rest, and then four fields, each with its
+//! length before it: the type, the target id, the compiler's messages and the code. Numbers are
+//! 32-bit and little-endian.
+
+use opencl_sys::*;
+
+const MAGIC: &[u8] = b"rocdevCL";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binary {
+    pub kind: cl_program_binary_type,
+    pub target: String,
+    pub log: String,
+    /// A code object if it is an executable, and else bitcode.
+    pub code: Vec<u8>,
+}
+
+impl Binary {
+    pub fn encode(&self) -> Vec<u8> {
+        let fields =
+            [&self.kind.to_le_bytes(), self.target.as_bytes(), self.log.as_bytes(), &self.code];
+        let body =
+            fields.map(|field| [&(field.len() as u32).to_le_bytes(), field].concat()).concat();
+        [MAGIC, &VERSION.to_le_bytes(), &md5::compute(&body).0, &body].concat()
+    }
+
+    /// Reads what [`Self::encode`] wrote for `target`. Anything without the magic is taken for a
+    /// code object or an offload bundle, which loading it will tell.
+    pub fn decode(bytes: &[u8], target: &str) -> Result<Self, String> {
+        let Some(rest) = bytes.strip_prefix(MAGIC) else {
+            let (kind, target) = (CL_PROGRAM_BINARY_TYPE_EXECUTABLE, target.into());
+            return Ok(Self { kind, target, log: String::new(), code: bytes.into() });
+        };
+        let rest = rest.strip_prefix(&VERSION.to_le_bytes());
+        let rest = rest.ok_or(format!("the binary is not of format version {VERSION}"))?;
+        let binary = Self::checked_fields(rest).ok_or("the binary is damaged")?;
+        match binary.target == target {
+            true => Ok(binary),
+            false => Err(format!("the binary is for {}, not {target}", binary.target)),
+        }
+    }
+
+    /// Like [`Self::decode`], for bytes that must have come from [`Self::encode`].
+    pub fn decode_own(bytes: &[u8], target: &str) -> Option<Self> {
+        bytes.starts_with(MAGIC).then(|| Self::decode(bytes, target).ok())?
+    }
+
+    fn checked_fields(bytes: &[u8]) -> Option<Self> {
+        let (_, mut body) =
+            bytes.split_first_chunk().filter(|(digest, body)| md5::compute(body).0 == **digest)?;
+        let mut field = || {
+            let (length, rest) = body.split_first_chunk()?;
+            let field;
+            (field, body) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+            Some(field.to_vec())
+        };
+        Some(Self {
+            kind: u32::from_le_bytes(field()?.try_into().ok()?),
+            target: String::from_utf8(field()?).ok()?,
+            log: String::from_utf8(field()?).ok()?,
+            code: field()?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_damage_is_noticed() {
+        let binary = Binary {
+            kind: CL_PROGRAM_BINARY_TYPE_LIBRARY,
+            target: "gfx90a".into(),
+            log: "é".into(),
+            code: vec![1, 2, 3],
+        };
+        let bytes = binary.encode();
+        assert_eq!(Binary::decode(&bytes, "gfx90a"), Ok(binary));
+        assert!(Binary::decode(&bytes, "gfx942").unwrap_err().contains("for gfx90a"));
+        for index in 0..bytes.len() {
+            let mut changed = bytes.clone();
+            changed[index] ^= 1;
+            assert_eq!(Binary::decode_own(&changed, "gfx90a"), None);
+            assert_eq!(Binary::decode_own(&bytes[..index], "gfx90a"), None);
+        }
+    }
+}

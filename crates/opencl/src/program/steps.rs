@@ -1,0 +1,76 @@
+//! Compiling and linking for one device.
+
+use compiler::{File, Job};
+use opencl_sys::*;
+
+use super::binary::Binary;
+use super::cache;
+use super::options::Options;
+use crate::device::Device;
+
+/// A binary, or the log of the failure to make one.
+pub type Built = Result<Binary, String>;
+
+fn target(device: &Device) -> &str {
+    &device.gpu.properties().target
+}
+
+/// Runs one step, whose messages follow those in `log`.
+fn run(
+    device: &Device,
+    options: Vec<String>,
+    log: &str,
+    kind: cl_program_binary_type,
+    step: impl FnOnce(&mut Job) -> compiler::Result<Vec<u8>>,
+) -> Built {
+    let mut job = Job::new(target(device), options);
+    let code = step(&mut job);
+    let log = [log, job.log()].concat();
+    match code {
+        Ok(code) => Ok(Binary { kind, target: target(device).into(), log, code }),
+        Err(cause) => Err(format!("{log}{cause}\n")),
+    }
+}
+
+pub fn compile(device: &Device, source: &[u8], headers: &[File], options: &Options) -> Built {
+    let files = [&[File::source("program.cl", source)], headers].concat();
+    let kind = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT;
+    run(device, options.for_clang(device), "", kind, |job| job.compile(options.language(), &files))
+}
+
+/// Links objects and libraries into a binary of `kind`.
+pub fn link(
+    device: &Device,
+    inputs: &[Binary],
+    kind: cl_program_binary_type,
+    optimisation: &str,
+    log: &str,
+) -> Built {
+    let file =
+        |(index, input): (usize, &Binary)| File::bitcode(format!("{index}.bc"), &input.code[..]);
+    let files: Vec<_> = inputs.iter().enumerate().map(file).collect();
+    run(device, vec![optimisation.into()], log, kind, |job| match kind {
+        CL_PROGRAM_BINARY_TYPE_LIBRARY => job.merge(&files),
+        _ => job.link(&files),
+    })
+}
+
+/// Makes an executable of a source.
+pub fn build(device: &Device, source: &[u8], options: &Options) -> Built {
+    let entry = cache::Entry::of(source, target(device), &options.for_clang(device));
+    if let Some(binary) = entry.as_ref().and_then(|entry| entry.load(target(device))) {
+        return Ok(binary);
+    }
+    let object = compile(device, source, &[], options)?;
+    finish(device, object, options)
+        .inspect(|binary| entry.iter().for_each(|entry| entry.store(binary)))
+}
+
+/// Makes an executable of any binary.
+pub fn finish(device: &Device, binary: Binary, options: &Options) -> Built {
+    let (executable, log) = (CL_PROGRAM_BINARY_TYPE_EXECUTABLE, binary.log.clone());
+    match binary.kind == executable {
+        true => Ok(binary),
+        false => link(device, &[binary], executable, &options.optimisation, &log),
+    }
+}

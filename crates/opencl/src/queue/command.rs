@@ -1,0 +1,158 @@
+//! What every `clEnqueue...` call has in common.
+
+use opencl_sys::*;
+use rocdev::Stream;
+
+use super::Queue;
+use super::backlog::Held;
+use crate::c::{Address, In, Out};
+use crate::context::Context;
+use crate::error::{Error, Result, require};
+use crate::event::{self, Event, Outcome, Timing};
+use crate::handle::{Handle, Ref};
+
+/// The array of events that a command waits for.
+pub type Waits = In<Handle<Event>>;
+
+/// A command that has yet to be given its work.
+pub struct Command {
+    pub queue: Ref<Queue>,
+    kind: cl_command_type,
+    pub(super) waits: Vec<Ref<Event>>,
+    /// Where the program wants an event, if it does.
+    event: Option<Out<Address>>,
+    blocking: bool,
+}
+
+/// What a command's place in its queue depends on.
+#[derive(Clone, Copy)]
+pub(super) struct Order {
+    pub follows_earlier: bool,
+    pub precedes_later: bool,
+}
+
+impl Command {
+    #[inline]
+    pub fn new(
+        queue: Handle<Queue>,
+        kind: cl_command_type,
+        wait_count: cl_uint,
+        waits: Waits,
+        event: Out<Address>,
+    ) -> Result<Self> {
+        let (queue, event) = (queue.get()?, event.required().ok());
+        let mut command = Self { queue, kind, waits: Vec::new(), event, blocking: false };
+        if wait_count > 0 || !waits.is_null() {
+            command.waits = event::list(wait_count, waits).map_err(|error| match error {
+                Error::InvalidContext => error,
+                _ => Error::InvalidEventWaitList,
+            })?;
+            command.expect_context(&command.waits[0].context)?;
+        }
+        Ok(command)
+    }
+
+    /// A barrier for these events, with none of its own.
+    pub(super) fn barrier(queue: Ref<Queue>, waits: Vec<Ref<Event>>) -> Self {
+        Self { queue, kind: CL_COMMAND_BARRIER, waits, event: None, blocking: false }
+    }
+
+    pub fn blocking(self, blocking: cl_bool) -> Self {
+        Self { blocking: blocking != CL_FALSE, ..self }
+    }
+
+    #[inline]
+    pub fn expect_context(&self, context: &Ref<Context>) -> Result {
+        require(self.queue.context == *context, Error::InvalidContext)
+    }
+
+    #[inline]
+    fn order(&self) -> Order {
+        let (in_order, is_barrier) = (self.queue.is_in_order(), self.kind == CL_COMMAND_BARRIER);
+        let is_point = is_barrier || self.kind == CL_COMMAND_MARKER;
+        Order {
+            follows_earlier: in_order || is_point && self.waits.is_empty(),
+            precedes_later: in_order || is_barrier,
+        }
+    }
+
+    /// Whether it can be submitted now. If so, that stays true.
+    #[inline]
+    pub fn is_ready(&self) -> bool {
+        self.queue.held.let_pass(self.order()) && self.waits.iter().all(|it| it.outcome().is_some())
+    }
+
+    /// Submits `work` now or, if the command is not ready, once it is.
+    pub fn enqueue(self, work: impl FnOnce(&Stream) -> Result + Send + 'static) -> Result {
+        if self.is_ready() {
+            return self.submit(work);
+        }
+        let (event, order) = (Event::of_command(&self.queue, self.kind)?, self.order());
+        let Self { queue, waits, event: wanted, blocking, .. } = self;
+        let context = queue.context.clone();
+        context.backlog.hold(Held {
+            queue,
+            waits,
+            order,
+            event: event.clone(),
+            work: Box::new(work),
+        });
+        if blocking {
+            event.wait()?;
+        }
+        wanted.map_or(Ok(()), |wanted| wanted.set(event.give()))
+    }
+
+    /// Submits the `work` of a command that [is ready](Self::is_ready).
+    #[inline]
+    pub fn submit(&self, work: impl FnOnce(&Stream) -> Result) -> Result {
+        let stream = &self.queue.stream;
+        let Some(wanted) = self.event else {
+            if follow(stream, &self.waits)? {
+                work(stream)?;
+            } else if self.blocking {
+                return Err(Error::FailedEventInWaitList);
+            }
+            return if self.blocking { Ok(stream.synchronize()?) } else { Ok(()) };
+        };
+        let event = Event::of_command(&self.queue, self.kind)?;
+        event.settle(submit_observed(&self.queue, &self.waits, work)?)?;
+        if self.blocking {
+            event.wait()?;
+        }
+        wanted.set(event.give())
+    }
+}
+
+/// Makes `stream` wait for events that have an outcome. Returns whether none of them has failed.
+#[inline]
+fn follow(stream: &Stream, waits: &[Ref<Event>]) -> Result<bool> {
+    for event in waits {
+        match event.wait_for_outcome() {
+            Outcome::Submitted { end, .. } => stream.wait_for(end)?,
+            Outcome::Final(CL_COMPLETE) => {}
+            Outcome::Final(_) => return Ok(false),
+        }
+    }
+    Ok(true)
+}
+
+/// Submits a command that has an event.
+pub(super) fn submit_observed(
+    queue: &Queue,
+    waits: &[Ref<Event>],
+    work: impl FnOnce(&Stream) -> Result,
+) -> Result<Outcome> {
+    let stream = &queue.stream;
+    if !follow(stream, waits)? {
+        return Ok(Outcome::Final(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
+    }
+    if !queue.is_profiled() {
+        work(stream)?;
+        return Ok(Outcome::Submitted { timing: None, end: stream.event()? });
+    }
+    let timing =
+        Timing { submitted: stream.device().runtime().time()?, start: stream.timed_event()? };
+    work(stream)?;
+    Ok(Outcome::Submitted { timing: Some(Box::new(timing)), end: stream.timed_event()? })
+}

@@ -1,0 +1,121 @@
+//! Command queues.
+//!
+//! A queue is a stream, and a command normally goes straight to it. Only one that depends on a
+//! user event is held back on the host, in the context's [`Backlog`]: a GPU that waited for the
+//! program would hold up every stream that shares its hardware queue. An out-of-order queue
+//! differs just in that other commands may pass those that are held.
+
+mod backlog;
+mod command;
+pub mod order;
+
+use std::sync::Arc;
+
+pub use backlog::Backlog;
+pub use command::{Command, Waits};
+use opencl_sys::*;
+use rocdev::Stream;
+use rocdev::raw::Sequence;
+
+use crate::c::{Address, In, Out, Properties};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Error, Result, require};
+use crate::handle::{Handle, Ref, object};
+use crate::info::answer;
+
+pub const SUPPORTED: cl_command_queue_properties =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+pub struct Queue {
+    pub context: Ref<Context>,
+    /// The place of its device in the context.
+    pub device: usize,
+    pub stream: Stream,
+    /// Runs the callbacks of its events.
+    pub callbacks: Arc<Sequence>,
+    held: backlog::Counts,
+    flags: cl_command_queue_properties,
+    properties: Properties,
+}
+object!(Queue, InvalidCommandQueue);
+
+impl Queue {
+    pub fn is_profiled(&self) -> bool {
+        self.flags & CL_QUEUE_PROFILING_ENABLE != 0
+    }
+
+    fn is_in_order(&self) -> bool {
+        self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+}
+
+fn create(
+    context: Ref<Context>,
+    device: Handle<Device>,
+    flags: cl_command_queue_properties,
+    properties: Properties,
+) -> Result<Address> {
+    let device = context.index_of(device)?;
+    require(flags & !SUPPORTED == 0, Error::InvalidValue)?;
+    let stream = context.devices[device].gpu.new_stream()?;
+    let (callbacks, held) = Default::default();
+    Ok(Ref::new(Queue { context, device, stream, callbacks, held, flags, properties })?.give())
+}
+
+pub fn clCreateCommandQueue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    flags: cl_command_queue_properties,
+) -> Result<Address> {
+    create(context.get()?, device, flags, Properties::default())
+}
+
+pub fn clCreateCommandQueueWithProperties(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    list: In<u64>,
+) -> Result<Address> {
+    let (context, known) = (context.get()?, [CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE].map(u64::from));
+    let properties = Properties::read(list, &known, Error::InvalidValue)?;
+    let flags = properties.get(CL_QUEUE_PROPERTIES).unwrap_or(0);
+    // A valid request, for a feature that is absent.
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    require(flags & on_device != on_device, Error::InvalidQueueProperties)?;
+    require(properties.get(CL_QUEUE_SIZE).is_none(), Error::InvalidValue)?;
+    create(context, device, flags, properties)
+}
+
+pub fn clGetCommandQueueInfo(
+    queue: Handle<Queue>,
+    name: cl_command_queue_info,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let queue = queue.get()?;
+    // Only a device-side queue has a size.
+    require(name != CL_QUEUE_SIZE, Error::InvalidCommandQueue)?;
+    answer! { name;
+        CL_QUEUE_CONTEXT => queue.context.handle(),
+        CL_QUEUE_DEVICE => queue.context.devices[queue.device].handle(),
+        CL_QUEUE_REFERENCE_COUNT => queue.retained(),
+        CL_QUEUE_PROPERTIES => queue.flags,
+        CL_QUEUE_PROPERTIES_ARRAY => &queue.properties,
+        CL_QUEUE_DEVICE_DEFAULT => 0usize,
+    }
+    .give(room, value, size)
+}
+
+/// Whatever can be submitted has been.
+pub fn clFlush(queue: Handle<Queue>) -> Result {
+    queue.get().map(drop)
+}
+
+pub fn clFinish(queue: Handle<Queue>) -> Result {
+    let queue = queue.get()?;
+    for event in queue.context.backlog.events_of(&queue) {
+        event.wait_for_outcome();
+    }
+    Ok(queue.stream.synchronize()?)
+}

@@ -1,0 +1,140 @@
+//! Buffers, images and shared virtual memory.
+
+use std::array::from_fn;
+
+use opencl_sys::*;
+
+use crate::support::{Gpu, ask, cl, machine, make, raw};
+
+const DOUBLE: &str = "kernel void k(global int* p) { p[get_global_id(0)] *= 2; }";
+
+/// A `cl_image_desc` of a 2D image.
+fn plane(width: usize, height: usize) -> [usize; 9] {
+    [CL_MEM_OBJECT_IMAGE2D as usize, width, height, 0, 0, 0, 0, 0, 0]
+}
+
+#[test]
+fn copying_a_host_pointer_allocates_device_memory_once() {
+    // Large enough for ROCr to ask the driver each time.
+    const SIDE: usize = 1024;
+    for name in ["mi210", "mi250x-node"] {
+        let allocations = [1, 2].map(|pairs| {
+            let run = machine(name).env("GPU_DEVICE_ORDINAL", "0,1");
+            let outcome = run.run(|| {
+                let (gpu, values) = (Gpu::open(), Vec::from_iter(0..(SIDE * SIDE) as i32));
+                for _ in 0..pairs {
+                    assert_eq!(gpu.read(gpu.buffer(&values)), [0, 1, 2]);
+                    let (format, mut texel) = ([CL_R, CL_SIGNED_INT32], 0);
+                    let image = make!(clCreateImage(
+                        gpu.context,
+                        CL_MEM_COPY_HOST_PTR,
+                        &format,
+                        &plane(SIDE, SIDE),
+                        &values[..]
+                    ));
+                    cl!(clEnqueueReadImage(
+                        gpu.queue,
+                        image,
+                        CL_TRUE,
+                        &[5usize, 2, 0],
+                        &[1usize; 3],
+                        0,
+                        0,
+                        &mut texel
+                    ));
+                    assert_eq!(texel, values[2 * SIDE + 5]);
+                }
+            });
+            outcome.stat("vram_allocations")
+        });
+        assert_eq!(allocations[1] - allocations[0], 2, "a buffer and an image on {name}");
+    }
+}
+
+#[test]
+fn fills_rectangles_sub_buffers_and_maps_touch_the_right_bytes() {
+    machine("mi210-dual-socket").run(|| {
+        let (gpu, mut host) = (Gpu::open(), [0i32; 128]);
+        let (queue, pattern) = (gpu.queue, from_fn::<i32, 32, _>(|at| at as i32));
+        let buffer = make!(clCreateBuffer(gpu.context, CL_MEM_USE_HOST_PTR, 512, &mut host));
+        cl!(clEnqueueFillBuffer(queue, buffer, &pattern, 128, 0, 512));
+        let mut expected: [i32; 128] = from_fn(|at| at as i32 % 32);
+
+        let (origin, zero, region) = ([4usize, 1, 0], [0usize; 3], [8usize, 2, 1]);
+        cl!(clEnqueueWriteBufferRect(queue, buffer, CL_FALSE, &origin, &zero, &region, 16, 0, 0, 0, &[-1; 4]));
+        [5, 6, 9, 10].into_iter().for_each(|at| expected[at] = -1);
+        cl!(clEnqueueCopyBufferRect(queue, buffer, buffer, &origin, &zero, &region, 16, 0, 16, 0) => CL_MEM_COPY_OVERLAP);
+        cl!(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 508, 8, &mut [0; 2]) => CL_INVALID_VALUE);
+
+        let kind = CL_BUFFER_CREATE_TYPE_REGION;
+        make!(clCreateSubBuffer(buffer, 0, kind, &[4usize, 8]) => CL_MISALIGNED_SUB_BUFFER_OFFSET);
+        let part = make!(clCreateSubBuffer(buffer, 0, kind, &[256usize, 32]));
+        gpu.run(gpu.kernel(DOUBLE, ""), &[part], 8);
+        expected[64..72].iter_mut().for_each(|value| *value *= 2);
+
+        let mapped = make!(clEnqueueMapBuffer(queue, part, CL_TRUE, CL_MAP_WRITE, 12, 4, 0, 0, 0));
+        assert_eq!(mapped, (&raw const host[67]).addr());
+        // SAFETY: the element is mapped.
+        assert_eq!(unsafe { (mapped as *mut i32).replace(99) }, 6);
+        expected[67] = 99;
+        assert_eq!(ask!(u32, clGetMemObjectInfo(part, CL_MEM_MAP_COUNT)), 1);
+        cl!(clEnqueueUnmapMemObject(queue, part, mapped));
+        cl!(clEnqueueUnmapMemObject(queue, part, mapped) => CL_INVALID_VALUE);
+        assert_eq!(gpu.read(buffer), expected);
+    });
+}
+
+#[test]
+fn shared_virtual_memory_has_one_address_on_both_sides() {
+    machine("mi210").options(["--check"]).run(|| {
+        let gpu = Gpu::open();
+        let kernel = gpu.kernel(DOUBLE, "");
+        for flags in [CL_MEM_READ_WRITE, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS] {
+            let pointer = raw!(clSVMAlloc(gpu.context, flags, 16, 0));
+            cl!(clEnqueueSVMMemFill(gpu.queue, pointer, &3, 4, 16));
+            cl!(clEnqueueSVMMigrateMem(gpu.queue, 1, &pointer));
+            cl!(clSetKernelArgSVMPointer(kernel, 0, pointer + 4));
+            gpu.run(kernel, &[], 2);
+            cl!(clEnqueueSVMMap(gpu.queue, CL_TRUE, CL_MAP_READ, pointer, 16));
+            // SAFETY: the allocation is mapped.
+            assert_eq!(unsafe { *(pointer as *const [i32; 4]) }, [3, 6, 6, 3]);
+            cl!(clEnqueueSVMUnmap(gpu.queue, pointer));
+            cl!(clEnqueueSVMFree(gpu.queue, 1, &pointer));
+        }
+        assert_eq!(raw!(clSVMAlloc(gpu.context, CL_MEM_SVM_ATOMICS, 16, 0)), 0);
+        cl!(clFinish(gpu.queue));
+    });
+}
+
+#[test]
+fn a_kernel_samples_one_image_into_another() {
+    machine("mi210").run(|| {
+        let (gpu, format) = (Gpu::open(), [CL_R, CL_SIGNED_INT32]);
+        let from = make!(clCreateImage(
+            gpu.context,
+            CL_MEM_COPY_HOST_PTR,
+            &format,
+            &plane(3, 2),
+            &[1, 2, 3, 4, 5, 6]
+        ));
+        let to = make!(clCreateImage(gpu.context, CL_MEM_WRITE_ONLY, &format, &plane(4, 1), 0));
+        let sampler = make!(clCreateSampler(
+            gpu.context,
+            CL_FALSE,
+            CL_ADDRESS_CLAMP_TO_EDGE,
+            CL_FILTER_NEAREST
+        ));
+        let source =
+            "kernel void k(read_only image2d_t from, write_only image2d_t to, sampler_t s) {
+            int x = get_global_id(0);
+            write_imagei(to, (int2)(x, 0), read_imagei(from, s, (int2)(x, 1)));
+        }";
+        let kernel = gpu.kernel(source, "");
+        cl!(clSetKernelArg(kernel, 0, 8, &to) => CL_INVALID_ARG_VALUE);
+        cl!(clEnqueueFillImage(gpu.queue, from, &[9; 4], &[1usize, 1, 0], &[1usize; 3]));
+        gpu.run(kernel, &[from, to, sampler], 4);
+        let buffer = gpu.buffer(&[0; 4]);
+        cl!(clEnqueueCopyImageToBuffer(gpu.queue, to, buffer, &[0usize; 3], &[4usize, 1, 1], 0));
+        assert_eq!(gpu.read(buffer), [4, 9, 6, 6]);
+    });
+}
