@@ -6,7 +6,7 @@
 //! ```c
 //! // The program now owns this memory. `kind` is words for a person, such as "device memory".
 //! void rocdev_tool_v1_allocated(void* address, size_t size, const char* kind);
-//! // It has given it back, by a pointer `offset` bytes in. A GPU may still be using it.
+//! // It no longer does. It freed it by a pointer `offset` bytes in. A GPU may still be using it.
 //! void rocdev_tool_v1_freed(void* address, size_t offset);
 //! // Zeroed, private pages for managed memory, which the tool may pad; or null to decline.
 //! void* rocdev_tool_v1_map(size_t size);
@@ -69,6 +69,12 @@ impl Memory {
     #[inline]
     pub fn is_watched(&self) -> bool {
         TOOL.is_some()
+    }
+
+    /// Tells the tool that `object` is in the map for the runtime's sake, and is not the program's
+    /// to free.
+    pub fn keep_for_runtime(&self, object: &MemoryObject) {
+        freed(object, 0);
     }
 }
 

@@ -116,7 +116,10 @@ fn serve_memory(device: Device, address: usize, size: usize) -> usize {
         drop(device.runtime().memory().remove_containing(address, &[Kind::Device]));
         return 0;
     }
-    device.allocate(Placement::Device(Grain::Coarse), size, 0).map_or(0, |block| block.address())
+    let Ok(block) = device.allocate(Placement::Device(Grain::Coarse), size, 0) else { return 0 };
+    // It may be a slab by which the heap grows, and those are never freed.
+    device.runtime().memory().keep_for_runtime(&block);
+    block.address()
 }
 
 /// Writes through C's streams, to stay in order with the program's own `printf`.

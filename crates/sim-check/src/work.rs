@@ -15,8 +15,8 @@ use crate::memory::{PAGE, pages};
 use crate::report::Kernel;
 use crate::state::State;
 
-/// The first 16 MiB that a piece of work touches are remembered, which takes 4 MiB.
-const FOOTPRINT_PAGES: usize = 4096;
+/// The first 4 MiB that a piece of work touches are remembered, which takes 1 MiB.
+const FOOTPRINT_PAGES: usize = 1024;
 /// How many finished pieces of work one that is still running is compared with.
 const MAX_OVERLAPPED: usize = 32;
 

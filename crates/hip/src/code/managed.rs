@@ -26,6 +26,7 @@ impl ManagedVariable {
     /// `initial` is the address of `size` bytes of host or device memory.
     pub unsafe fn new(device: Device, initial: Address, size: usize) -> Result<Self> {
         let memory = device.allocate(Placement::Managed, size.max(1), VARIABLE_TAG)?;
+        device.runtime().memory().keep_for_runtime(&memory);
         let variable = Self { device, memory };
         // SAFETY: the target is new, and the caller vouches for the source.
         unsafe { copy(device, variable.memory.address(), initial, size) }.map(|()| variable)

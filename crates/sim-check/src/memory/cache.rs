@@ -30,11 +30,13 @@ pub(crate) struct Cache {
     written_since: Option<Instant>,
 }
 
+/// In this order, the fields that every access needs share a line of the host's cache.
+#[repr(C, align(64))]
 pub(crate) struct CachedPage {
     bytes: [u8; PAGE],
+    dirty: ByteSet,
     /// A bit for each line that is in the cache.
     present: u32,
-    dirty: ByteSet,
     /// The first kernel to write it since the last release. No byte is dirty without one.
     writer: Option<Arc<Kernel>>,
     host: HostPage,
@@ -173,7 +175,7 @@ impl CachedPage {
         while lines != 0 {
             let start = lines.trailing_zeros() as usize * LINE;
             lines &= lines - 1;
-            if self.dirty.first_in(start..start + LINE).is_none() {
+            if self.writer.is_none() || self.dirty.first_in(start..start + LINE).is_none() {
                 self.host.read(start, &mut self.bytes[start..start + LINE]);
                 continue;
             }

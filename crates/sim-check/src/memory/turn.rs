@@ -111,6 +111,8 @@ impl Checker for Turn<'_> {
         split(access, AccessKind::Atomic, size, |piece, _| {
             match self.admit(access, piece)? {
                 Some(page) if page.cached.is_some() => {
+                    // Nobody will look at the footprint of work that synchronises.
+                    let page = Page { marks: None, ..page };
                     self.read(access, piece, page, &mut old[..size]);
                     let new = update(u64::from_le_bytes(old)).to_le_bytes();
                     self.write(access, piece, page, &new[..size]);

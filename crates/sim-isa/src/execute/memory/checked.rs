@@ -21,6 +21,7 @@ impl Memory<'_> {
     }
 
     /// One call for each run of neighbouring lanes with consecutive addresses, or for each atomic.
+    /// Lanes that load what the lane before them has loaded need none.
     pub(super) fn checked_transfer(
         &mut self,
         transfer: Transfer,
@@ -63,7 +64,18 @@ impl Memory<'_> {
                 let within = refused.address.saturating_sub(address) as usize / size;
                 fault(refused.address, transfer.access(), lane + within.min(count - 1))
             })?;
-            lanes &= ALL_LANES.unbounded_shl((lane + count) as u32);
+            let (last, mut end) = (lane + count - 1, lane + count);
+            if matches!(transfer.direction, Direction::Load) {
+                let repeats = |&next: &usize| {
+                    lanes >> next & 1 != 0 && addresses.0[next] == addresses.0[last]
+                };
+                end += (end..LANES).take_while(repeats).count();
+                for words in data.iter_mut().take(transfer.words()).filter(|_| end > last + 1) {
+                    let word = words[last];
+                    words.0[last..end].fill(word);
+                }
+            }
+            lanes &= ALL_LANES.unbounded_shl(end as u32);
         }
         Ok(())
     }
