@@ -65,6 +65,22 @@ static void managed_after_free() {
   store(bytes, 0);
 }
 
+static char* pooled(size_t size) {
+  char* bytes = nullptr;
+  HIP(hipMallocAsync(&bytes, size, nullptr));
+  return bytes;
+}
+
+// The first store comes before the free in the stream, however early the host asks for it.
+static void pooled_after_free() {
+  char* bytes = pooled(100);
+  stall(nullptr);
+  store_at<<<4, dim3(32, 4)>>>(bytes, 1);
+  HIP(hipFreeAsync(bytes, nullptr));
+  pooled(100);
+  store(bytes, 2);
+}
+
 static void off_by_one() {
   scale<<<1, 128>>>(on_device<int>(100), 100);
   HIP(hipDeviceSynchronize());
@@ -106,6 +122,8 @@ int main(int, char** argv) {
       {"before-pinned", [] { store(pinned(100), -1); }},
       {"after-managed", [] { store(managed(4096), 4096); }},
       {"before-managed", [] { store(managed(100), -1); }},
+      {"after-pooled", [] { store(pooled(100), 100); }},
+      {"freed-pooled", pooled_after_free},
       {"freed", [] { store(freed(100), 3); }},
       {"freed-large", [] { store(freed(1 << 20), 3); }},
       {"freed-managed", managed_after_free},

@@ -1,7 +1,6 @@
 // What is opened twice is mapped once, closing gives memory back, bad handles are refused, and a
 // wait outlives neither its record nor the process that made it.
 // only: rocdev (AMD's runtime passes damaged handles on, and waits for ever for a dead process)
-// skip: check (the quarantine holds memory back)
 #include "gate.h"
 #include "partner.h"
 

@@ -1,7 +1,7 @@
 // Pool memory is live from its allocation to its free and no longer, however it is freed, and
 // comes back: when the pool is destroyed, when other memory runs out, and on a reset.
 // only: rocdev (AMD's runtime keeps freed blocks visible, and does not trim when memory runs out)
-// skip: check (a checked pool reuses nothing, and its quarantine holds memory back)
+// skip: check (a checked pool reuses nothing)
 #include "gate.h"
 #include "pool.h"
 

@@ -65,6 +65,7 @@ fn one_byte_outside_any_kind_of_memory_is_found() {
         ("before-pinned", "1 byte before an allocation of 100 bytes of pinned host memory"),
         ("after-managed", "0 bytes after an allocation of 4096 bytes of managed memory"),
         ("before-managed", "1 byte before an allocation of 100 bytes of managed memory"),
+        ("after-pooled", "0 bytes after an allocation of 100 bytes of device memory"),
         ("uniform", "0 bytes after an allocation of 12 bytes"),
     ] {
         assert_finds(&run("rocdev", case), &["out of bounds", place]);
@@ -75,6 +76,7 @@ fn one_byte_outside_any_kind_of_memory_is_found() {
 fn use_after_free_is_found_although_the_same_size_was_allocated_again() {
     for (case, place) in [
         ("freed", "12 bytes inside a freed allocation of 400 bytes"),
+        ("freed-pooled", "2 bytes inside a freed allocation of 100 bytes"),
         ("freed-large", "12 bytes inside a freed allocation of 4194304 bytes"),
         ("freed-managed", "0 bytes inside a freed allocation of 100 bytes of managed memory"),
     ] {

@@ -15,6 +15,17 @@ const SIM_SPEED: &str = "benchmarks/sim-speed.hip";
 /// Each kernel, and how many times longer than scalar host code we allow it.
 const KERNELS: [(&str, u32); 2] = [("arithmetic", 3), ("matrix_product", 8)];
 
+/// What `check-cost.hip` measures.
+const CHECK_COSTS: [&str; 7] = [
+    "stream",
+    "untiled_product",
+    "transpose",
+    "random_gather",
+    "histogram",
+    "upload",
+    "empty_launch",
+];
+
 pub fn speed(options: &Options) -> Result<()> {
     let (run, sim_speed, core) = (options.simulated(), program(SIM_SPEED), first_core()?);
     let path = sim_speed.to_str().context("the target folder's name is not UTF-8")?;
@@ -48,6 +59,20 @@ pub fn check(options: &Options) -> Result<()> {
     })?;
     println!("\ntime with --check / time without");
     for (index, name) in ["arithmetic", "matrix_product", "all of sort.hip"].iter().enumerate() {
+        println!("{name:22} {:24} target at most 5", times[1][index].over(&times[0][index]));
+    }
+
+    let cost = program("benchmarks/check-cost.hip");
+    let times = in_turns(options.rounds, &runs, |run| {
+        let outcome = execute(run, &cost, &[])?;
+        let mut seconds = [0.0; CHECK_COSTS.len()];
+        for (time, name) in seconds.iter_mut().zip(CHECK_COSTS) {
+            *time = figure(&outcome, name)?;
+        }
+        Ok(seconds)
+    })?;
+    println!("\nCPU time with --check / CPU time without");
+    for (index, name) in CHECK_COSTS.iter().enumerate() {
         println!("{name:22} {:24} target at most 5", times[1][index].over(&times[0][index]));
     }
     Ok(())
