@@ -147,6 +147,9 @@ impl State {
         for other in std::mem::take(&mut work.overlapped) {
             self.check_race(&work, &other);
         }
+        if self.running.is_empty() {
+            return;
+        }
         let work = Arc::new(work);
         for other in &mut self.running {
             if !other.synchronises && other.overlapped.len() < MAX_OVERLAPPED {

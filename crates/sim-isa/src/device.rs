@@ -61,6 +61,10 @@ pub trait Checker {
     /// `update` of them, and returns the old value. `update` may be called repeatedly.
     fn atomic(&mut self, access: &Access, update: &dyn Fn(u64) -> u64) -> Result<u64, Refused>;
 
+    /// Separate accesses to these addresses are likely to follow, so their misses of the host's
+    /// cache can overlap. Those of inactive lanes mean nothing.
+    fn prefetch(&mut self, _addresses: &[u64]) {}
+
     /// A wave executed a cache instruction.
     fn cache(&mut self, operation: CacheOperation);
 }

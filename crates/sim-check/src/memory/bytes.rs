@@ -4,6 +4,7 @@ use std::iter;
 use std::ops::Range;
 
 use super::PAGE;
+use super::host_page::prefetch;
 
 /// A bit for each byte. Ranges given to it are not empty.
 #[derive(Clone)]
@@ -34,6 +35,11 @@ impl ByteSet {
     #[inline]
     pub fn insert(&mut self, range: Range<usize>) {
         words(range).for_each(|(word, bits)| self.0[word] |= bits);
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, byte: usize) {
+        prefetch(&self.0[byte / 64]);
     }
 
     pub fn contains(&self, byte: usize) -> bool {

@@ -143,6 +143,13 @@ impl Cache {
 }
 
 impl CachedPage {
+    #[inline(always)]
+    pub fn prefetch(&self, offset: usize) {
+        host_page::prefetch(&self.present);
+        host_page::prefetch(&self.bytes[offset]);
+        self.dirty.prefetch(offset);
+    }
+
     /// Fills `bytes` from `offset`. Returns whether they are surely the newest.
     #[inline(always)]
     pub fn read(&mut self, offset: usize, bytes: &mut [u8]) -> bool {

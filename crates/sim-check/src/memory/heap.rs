@@ -17,6 +17,8 @@ pub const RED_ZONE_BYTES: u64 = 64 << 10;
 /// Larger allocations have a mapping of their own, with unmapped pages around it.
 const LARGEST_PACKED: u64 = 2 << 20;
 const QUARANTINE_BYTES: u64 = 256 << 20;
+/// The newest block stays even if it is over that, but not so large that it might crowd others out.
+const LARGEST_QUARANTINED: u64 = 1 << 30;
 /// A block may be a mapping, of which Linux allows 65,530.
 const QUARANTINE_BLOCKS: usize = 4096;
 
@@ -96,7 +98,8 @@ impl Heap {
         self.quarantine.push_back(address);
         Some(self.release_while(|heap| {
             let blocks = heap.quarantine.len();
-            blocks > QUARANTINE_BLOCKS || blocks > 1 && heap.quarantined_bytes > QUARANTINE_BYTES
+            let room = if blocks > 1 { QUARANTINE_BYTES } else { LARGEST_QUARANTINED };
+            blocks > QUARANTINE_BLOCKS || heap.quarantined_bytes > room
         }))
     }
 
@@ -187,7 +190,7 @@ mod tests {
     }
 
     #[test]
-    fn the_quarantine_lets_the_oldest_go_and_always_keeps_the_newest() {
+    fn the_quarantine_lets_the_oldest_go_and_keeps_a_large_newest() {
         let mut heap = heap_of(&[1, 2, 2 * QUARANTINE_BYTES, 4]);
         let mut free = |index: u64| {
             heap.free(index << 32).map(|released| Vec::from_iter(released.iter().map(Block::size)))

@@ -1,5 +1,6 @@
 //! The bytes behind a GPU page. All of this crate's raw pointers are here.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::{ptr, slice};
@@ -39,6 +40,13 @@ pub(super) fn equal(a: &[u8], b: &[u8]) -> bool {
     by_size!(a.len(), SIZE => a[..SIZE] == b[..SIZE], else a == b)
 }
 
+/// Starts bringing `place` into the host's cache.
+#[inline(always)]
+pub(super) fn prefetch<T>(place: *const T) {
+    // SAFETY: a prefetch has no visible effect, whatever its address.
+    unsafe { _mm_prefetch(place.cast(), _MM_HINT_T0) };
+}
+
 impl HostPage {
     /// # Safety
     /// The page at `address` is mapped whenever its bytes are used, and writable if it is written.
@@ -54,6 +62,11 @@ impl HostPage {
     fn at(self, offset: usize, len: usize) -> *mut u8 {
         assert!(offset + len <= PAGE);
         (self.0 as usize + offset) as *mut u8
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, offset: usize) {
+        prefetch(self.at(offset, 1));
     }
 
     #[inline(always)]

@@ -107,22 +107,26 @@ impl Checker for Turn<'_> {
 
     fn atomic(&mut self, access: &Access, update: &dyn Fn(u64) -> u64) -> Result<u64, Refused> {
         self.state.running[self.work].synchronises = true;
-        let (size, mut old) = (access.lane_size as usize, [0; 8]);
-        split(access, AccessKind::Atomic, size, |piece, _| {
-            match self.admit(access, piece)? {
-                Some(page) if page.cached.is_some() => {
-                    // Nobody will look at the footprint of work that synchronises.
-                    let page = Page { marks: None, ..page };
-                    self.read(access, piece, page, &mut old[..size]);
-                    let new = update(u64::from_le_bytes(old)).to_le_bytes();
-                    self.write(access, piece, page, &new[..size]);
-                }
-                Some(page) => old = page.host.update(piece.bytes.start, size, update).to_le_bytes(),
-                None => {}
+        match access.lane_size {
+            8 => self.update::<8>(access, update),
+            _ => self.update::<4>(access, update),
+        }
+    }
+
+    fn prefetch(&mut self, addresses: &[u64]) {
+        let State { recent, caches, running, .. } = &mut *self.state;
+        for address in addresses {
+            let offset = (address % PAGE_BYTES) as usize;
+            let Some(page) = recent.get(address - offset as u64) else { continue };
+            page.host.prefetch(offset);
+            if let Some(slot) = page.cached {
+                caches[self.gpu].page(slot).prefetch(offset);
             }
-            Ok(())
-        })?;
-        Ok(u64::from_le_bytes(old))
+            if let Some(slot) = page.marks {
+                let marks = running[self.work].footprint.marks(slot);
+                [&marks.read, &marks.changed].iter().for_each(|set| set.prefetch(offset));
+            }
+        }
     }
 
     fn cache(&mut self, operation: CacheOperation) {
@@ -146,6 +150,37 @@ impl<'a> Turn<'a> {
         let (gpu, serial) = (state.running[work].gpu, state.running[work].serial);
         state.recent.serve(serial, memory.generation());
         Self { state, memory, dispatch, workgroup, gpu, work }
+    }
+
+    fn update<const SIZE: usize>(
+        &mut self,
+        access: &Access,
+        update: &dyn Fn(u64) -> u64,
+    ) -> Result<u64, Refused> {
+        let mut old = [0; 8];
+        split(
+            access,
+            AccessKind::Atomic,
+            SIZE,
+            #[inline(always)]
+            |piece, _| {
+                match self.admit(access, piece)? {
+                    Some(page) if page.cached.is_some() => {
+                        // Nobody will look at the footprint of work that synchronises.
+                        let page = Page { marks: None, ..page };
+                        self.read(access, piece, page, &mut old[..SIZE]);
+                        let new = update(u64::from_le_bytes(old)).to_le_bytes();
+                        self.write(access, piece, page, &new[..SIZE]);
+                    }
+                    Some(page) => {
+                        old = page.host.update(piece.bytes.start, SIZE, update).to_le_bytes()
+                    }
+                    None => {}
+                }
+                Ok(())
+            },
+        )?;
+        Ok(u64::from_le_bytes(old))
     }
 
     /// The page of `piece`, once any error has been reported. `None` if the access goes nowhere.

@@ -59,7 +59,8 @@ fn contents(bus: &mut Bus<'_>, range: Range<u64>) -> Option<Vec<u8>> {
 }
 
 fn first_difference<T: PartialEq>(a: &[T], b: &[T]) -> Option<usize> {
-    iter::zip(a, b).position(|(a, b)| a != b)
+    // Comparing the whole is much quicker, and nearly always enough.
+    (a != b).then(|| iter::zip(a, b).position(|(a, b)| a != b))?
 }
 
 fn describe(queue: &Queue, index: u64) -> String {

@@ -4,6 +4,7 @@
 //! leaves the table alone. Padding and quarantine stay hidden: ROCr's answers about a pointer are
 //! corrected to what they would be without them.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{mem, slice};
@@ -38,6 +39,11 @@ struct PointerInfo {
     kind: u32,
     addresses: [u64; 2],
     size: u64,
+}
+
+thread_local! {
+    /// While it loads code, ROCr makes a signal through its own table, and aborts if that fails.
+    static IS_LOADING_CODE: Cell<bool> = const { Cell::new(false) };
 }
 
 #[unsafe(no_mangle)]
@@ -77,12 +83,14 @@ wrap! {
     core[280] memory_allocate(region: Handle, size: u64, address: *mut u64);
     core[288] memory_free(address: u64);
     core[312] signal_create(value: i64, count: u32, consumers: usize, signal: *mut Handle);
+    core[704] executable_freeze(executable: Handle, options: usize);
     core[944] reader_create_from_memory(image: *const u8, size: usize, reader: *mut Handle);
     amd[120] pool_allocate(pool: Handle, size: u64, flags: u32, address: *mut u64);
     amd[128] pool_free(address: u64);
     amd[240] pointer_info(address: u64, info: *mut PointerInfo, allocator: usize, count: usize, agents: usize);
     amd[256] ipc_memory_create(address: u64, size: u64, handle: usize);
     amd[280] amd_signal_create(value: i64, count: u32, consumers: usize, attributes: u64, signal: *mut Handle);
+    amd[472] vmem_handle_create(pool: Handle, size: u64, kind: u32, flags: u64, handle: *mut Handle);
 }
 
 /// # Safety
@@ -104,7 +112,7 @@ extern "C" fn on_unload() {
 
 fn is_refused(resource: Resource) -> bool {
     let injector = Driver::running().and_then(|driver| driver.injector.as_ref());
-    injector.is_some_and(|injector| injector.refuses(resource))
+    !IS_LOADING_CODE.get() && injector.is_some_and(|injector| injector.refuses(resource))
 }
 
 fn block_at(address: u64) -> Option<Block> {
@@ -175,6 +183,24 @@ unsafe extern "C" fn memory_allocate(region: Handle, size: u64, address: *mut u6
     unsafe { allocate(size, address, |size| next::memory_allocate(region, size, address)) }
 }
 
+unsafe extern "C" fn vmem_handle_create(
+    pool: Handle,
+    size: u64,
+    kind: u32,
+    flags: u64,
+    handle: *mut Handle,
+) -> Status {
+    if is_refused(Resource::Allocation) {
+        return OUT_OF_RESOURCES;
+    }
+    // SAFETY: the caller's arguments.
+    let attempt = || unsafe { next::vmem_handle_create(pool, size, kind, flags, handle) };
+    match attempt() {
+        OUT_OF_RESOURCES if empty_quarantine() => attempt(),
+        status => status,
+    }
+}
+
 unsafe extern "C" fn pool_free(address: u64) -> Status {
     // SAFETY: the caller's argument.
     free(address, || unsafe { next::pool_free(address) })
@@ -236,6 +262,14 @@ unsafe extern "C" fn reader_create_from_memory(
         }
         status
     }
+}
+
+unsafe extern "C" fn executable_freeze(executable: Handle, options: usize) -> Status {
+    IS_LOADING_CODE.set(true);
+    // SAFETY: the caller's arguments.
+    let status = unsafe { next::executable_freeze(executable, options) };
+    IS_LOADING_CODE.set(false);
+    status
 }
 
 unsafe extern "C" fn queue_create(

@@ -6,6 +6,9 @@ use crate::execute::Flow;
 use crate::lanes::{ALL_LANES, Lanes, first};
 use crate::{Access, LANES, Path, Refused};
 
+/// Neighbouring lanes this far apart are taken to be all over memory.
+const SCATTERED_BYTES: u64 = 1024;
+
 impl Memory<'_> {
     pub(super) fn describe(&self, transfer: Transfer, path: Path, address: u64) -> Access {
         Access {
@@ -34,6 +37,9 @@ impl Memory<'_> {
         let Some(checker) = self.device.checker() else { return Ok(()) };
         let size = transfer.size;
         let merges = !matches!(transfer.direction, Direction::Atomic(_));
+        if lanes & 3 == 3 && addresses.0[0].abs_diff(addresses.0[1]) >= SCATTERED_BYTES {
+            checker.prefetch(&addresses.0);
+        }
         let mut buffer = [0; 16 * LANES];
         while lanes != 0 {
             let lane = first(lanes);
