@@ -12,6 +12,9 @@ static void shapes() {
     HIP(hipArray3DGetDescriptor(&shape, array));
     EXPECT(shape.Width == 70 && shape.Height == size.height && shape.Depth == size.depth);
     EXPECT(shape.Format == HIP_AD_FORMAT_SIGNED_INT16 && shape.NumChannels == 1 && shape.Flags == flags);
+    unsigned type = 0;
+    HIP(hipPointerGetAttribute(&type, HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, array));
+    EXPECT_EQ(type, hipMemoryTypeArray);
     HIP(hipFreeArray(array));
   }
 }

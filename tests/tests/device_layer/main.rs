@@ -7,6 +7,7 @@ mod examples;
 mod faults;
 mod graphs;
 mod heap;
+mod images;
 mod launches;
 mod managed;
 mod memory;

@@ -13,6 +13,7 @@ use rocdev::raw::{Kind, MemoryObject, Place};
 use crate::c::{Address, In, Out, int};
 use crate::device;
 use crate::error::{Error, Result, require};
+use crate::texture::array;
 
 /// The objects that have `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` set, by id.
 static SYNCHRONOUS: Mutex<BTreeMap<u64, Weak<MemoryObject>>> = Mutex::new(BTreeMap::new());
@@ -80,7 +81,8 @@ fn hipPointerGetAttribute(
         HIP_POINTER_ATTRIBUTE_MEMORY_TYPE => {
             let kind =
                 |object| if is_on_host(object) { hipMemoryTypeHost } else { hipMemoryTypeDevice };
-            answer(value, object.map(kind))
+            let array = || array::resolve(address as _).ok().map(|_| hipMemoryTypeArray);
+            answer(value, object.map(kind).or_else(array))
         }
         HIP_POINTER_ATTRIBUTE_DEVICE_POINTER => answer(value, described.map(|it| it.devicePointer)),
         HIP_POINTER_ATTRIBUTE_HOST_POINTER => {

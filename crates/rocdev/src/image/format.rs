@@ -69,18 +69,18 @@ impl Format {
 /// Rounds to the nearest value of the channel, and saturates.
 fn encode(channel: ChannelType, value: u32, bits: u32) -> u32 {
     use ChannelType::*;
-    let (float, most) = (f32::from_bits(value), u32::MAX >> (32 - bits));
+    let (float, most) = (f64::from(f32::from_bits(value)), u32::MAX >> (32 - bits));
     let most_signed = (most >> 1) as i32;
     match channel {
         Snorm8 | Snorm16 => {
-            (float.clamp(-1.0, 1.0) * most_signed as f32).round_ties_even() as i32 as u32
+            (float.clamp(-1.0, 1.0) * f64::from(most_signed)).round_ties_even() as i32 as u32
         }
         Unorm8 | Unorm16 | Unorm555 | Unorm565 | Unorm101010 => {
-            (float.clamp(0.0, 1.0) * most as f32).round_ties_even() as u32
+            (float.clamp(0.0, 1.0) * f64::from(most)).round_ties_even() as u32
         }
         I8 | I16 | I32 => (value as i32).clamp(!most_signed, most_signed) as u32,
         U8 | U16 | U32 => value.min(most),
-        F16 => half::f16::from_f32(float).to_bits().into(),
+        F16 => half::f16::from_f32(f32::from_bits(value)).to_bits().into(),
         F32 => value,
     }
 }
