@@ -25,6 +25,11 @@ const TOOLCHAIN_LIBRARIES: [&str; 6] = [
     "libgcc_s.so.1",
 ];
 
+/// With an audit library, glibc sizes static thread-local storage before it loads the program's
+/// libraries, so those that need some, as jemalloc does, must fit in the spare bytes. These come
+/// out of every thread's stack.
+const SPARE_TLS: (&str, usize) = ("glibc.rtld.optional_static_tls", 32 << 10);
+
 /// Whose HIP library a program gets.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Runtime {
@@ -56,6 +61,9 @@ pub fn arrange(
         audit.display()
     );
     append(command, "LD_AUDIT", audit.as_os_str());
+    if !env::var("GLIBC_TUNABLES").is_ok_and(|tunables| tunables.contains(SPARE_TLS.0)) {
+        append(command, "GLIBC_TUNABLES", format!("{}={}", SPARE_TLS.0, SPARE_TLS.1).as_ref());
+    }
 
     if let Some(settings) = simulation {
         SIMULATOR.find()?;

@@ -160,23 +160,18 @@ fn without_a_gpu_or_without_rocr_hip_gives_a_code_and_says_why() {
     }
     let no_gpu = ["-u", "LD_PRELOAD", "python3", "-c", OPEN, "libamdhip64.so"];
     let no_gpu = machine("mi210").program("env", &no_gpu);
-    assert!(
-        no_gpu.stdout.ends_with(
-            " 100
-"
-        ),
-        "expected hipErrorNoDevice: {no_gpu}"
-    );
+    assert!(no_gpu.stdout.ends_with(" 100\n"), "expected hipErrorNoDevice: {no_gpu}");
 
     let mut python = Command::new("python3");
     python.args(["-c", OPEN]).arg(hip_library()).env_remove("ROCM_PATH");
     let no_rocr = Outcome::of(python.env("AMD_LOG_LEVEL", "1")).succeeded();
-    assert!(
-        no_rocr.stdout.ends_with(
-            " 35
-"
-        ),
-        "expected hipErrorInsufficientDriver: {no_rocr}"
-    );
+    assert!(no_rocr.stdout.ends_with(" 35\n"), "expected hipErrorInsufficientDriver: {no_rocr}");
     assert!(no_rocr.stderr.contains("libhsa-runtime64"), "{no_rocr}");
+}
+
+#[test]
+fn a_program_with_its_own_allocator_and_much_thread_local_storage_starts() {
+    // The Rust compiler has both.
+    let outcome = machine("mi210").timeout(60).program("rustc", &["--version"]).succeeded();
+    assert!(outcome.stdout.starts_with("rustc 1."), "{outcome}");
 }

@@ -22,7 +22,14 @@ const USER_ADDRESS_LIMIT: usize = 1 << 57;
 
 /// The driver, unless this call comes from within it.
 fn driver_from_outside() -> Option<&'static Driver> {
-    Driver::running().filter(|_| !IS_INSIDE.get())
+    Driver::running().filter(|_| !is_inside())
+}
+
+/// Out of line, or the compiler finds the variable's address ahead of the test above. That may
+/// allocate, and an allocator that is starting up calls `mmap` with its lock held.
+#[inline(never)]
+fn is_inside() -> bool {
+    IS_INSIDE.get()
 }
 
 /// An SVM range ends with its pages; ROCr never ends one itself.
