@@ -53,7 +53,8 @@ static void settings() {
   HIP(hipDeviceGetLimit(&limit, hipLimitStackSize));
   EXPECT_EQ(limit, 2048);
   EXPECT_CODE(hipDeviceGetLimit(&limit, hipLimitPrintfFifoSize), hipErrorUnsupportedLimit);
-  EXPECT_CODE(hipDeviceSetLimit(hipLimitRange, 0), hipErrorUnsupportedLimit);
+  EXPECT_CODE(hipDeviceSetLimit(hipLimitRange, 0), hipErrorInvalidValue);
+  EXPECT_CODE(hipDeviceSetLimit(hipLimitPrintfFifoSize, 0), hipErrorUnsupportedLimit);
   EXPECT_CODE(hipSetDeviceFlags(hipDeviceScheduleSpin | hipDeviceScheduleYield), hipErrorInvalidValue);
   HIP(hipSetDeviceFlags(hipDeviceScheduleBlockingSync));
   HIP(hipGetDeviceFlags(&flags));

@@ -1,6 +1,7 @@
 // In code built for per-thread default streams, one thread's held stream delays neither another
 // thread's work nor its waits, and each thread's own work stays in order.
 // flags: -fgpu-default-stream=per-thread
+// only: rocdev (AMD's runtime hangs in it)
 #include "gate.h"
 
 __global__ void append(int* number, int digit) { *number = *number * 10 + digit; }

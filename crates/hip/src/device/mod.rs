@@ -161,7 +161,7 @@ fn hipDeviceGetLimit(value: Out<usize>, limit: hipLimit_t) -> Result {
     value.required()?.set(match limit {
         hipLimitStackSize => current()?.stack_bytes() as usize,
         hipLimitMallocHeapSize => current()?.heap_bytes(),
-        _ => return Err(Error::UnsupportedLimit),
+        _ => return Err(refusal_of(limit)),
     })
 }
 
@@ -170,7 +170,15 @@ fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result {
     match limit {
         hipLimitStackSize => Ok(current()?.set_stack_bytes(value)?),
         hipLimitMallocHeapSize => Ok(current()?.set_heap_bytes(value)?),
-        _ => Err(Error::UnsupportedLimit),
+        _ => Err(refusal_of(limit)),
+    }
+}
+
+/// As in AMD's runtime, a number past the declared limits is invalid and any other unsupported.
+fn refusal_of(limit: hipLimit_t) -> Error {
+    match limit.cast_signed() >= hipLimitRange.cast_signed() {
+        true => Error::InvalidValue,
+        false => Error::UnsupportedLimit,
     }
 }
 
