@@ -6,18 +6,25 @@ use std::process::Command;
 
 use rocdev_tests::{Outcome, Run, hip_library, machine, target_folder, toolchain, workspace};
 
-/// Installs packages in a folder of their own, unless an earlier run did.
-fn packages(requirements: &[&str]) -> PathBuf {
-    let folder = target_folder().join("clients").join(requirements.join("+"));
+/// A folder that `fill` has filled, in this run or an earlier one.
+fn installed(name: &str, fill: impl FnOnce(&Path)) -> PathBuf {
+    let folder = target_folder().join("clients").join(name);
     if !folder.exists() {
         let partial = tempfile::tempdir_in(target_folder()).unwrap();
-        let mut pip = Command::new("python3");
-        pip.args(["-m", "pip", "install", "--quiet", "--target"]).arg(partial.path());
-        Outcome::of(pip.args(requirements)).succeeded();
+        fill(partial.path());
         fs::create_dir_all(folder.parent().unwrap()).unwrap();
-        fs::rename(partial.keep(), &folder).unwrap();
+        // Another test may have got there first.
+        assert!(fs::rename(&partial, &folder).is_ok() || folder.exists());
     }
     folder
+}
+
+fn packages(requirements: &[&str]) -> PathBuf {
+    installed(&requirements.join("+"), |folder| {
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "install", "--quiet", "--target"]).arg(folder);
+        Outcome::of(pip.args(requirements)).succeeded();
+    })
 }
 
 /// Runs a script of `tests/clients`, which checks its own results and names the libraries mapped.
@@ -57,16 +64,11 @@ fn with_opencl(scratch: &Path) -> Run {
 
 /// Unpacks Debian's clinfo and OpenCL loader, and gives the folders of the command and the library.
 fn debian_opencl() -> [PathBuf; 2] {
-    let folder = target_folder().join("clients/debian-opencl");
-    if !folder.exists() {
-        let partial = tempfile::tempdir_in(target_folder()).unwrap();
+    let folder = installed("debian-opencl", |folder| {
         let script = "apt-get download clinfo ocl-icd-libopencl1
             for package in *.deb; do dpkg --extract $package .; done";
-        Outcome::of(Command::new("sh").args(["-ec", script]).current_dir(&partial)).succeeded();
-        fs::create_dir_all(folder.parent().unwrap()).unwrap();
-        // Another test may have got there first.
-        assert!(fs::rename(&partial, &folder).is_ok() || folder.exists());
-    }
+        Outcome::of(Command::new("sh").args(["-ec", script]).current_dir(folder)).succeeded();
+    });
     ["usr/bin", "usr/lib/x86_64-linux-gnu"].map(|part| folder.join(part))
 }
 
