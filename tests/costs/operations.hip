@@ -20,8 +20,9 @@ extern "C" int ioctl(int file, unsigned long request, void* argument) {
 __global__ void measure(unsigned* size) { *size = gridDim.x * blockDim.x; }
 
 int main(int, char** argv) {
-  unsigned *size = upload(std::vector<unsigned>(1024)), *pinned;
-  HIP(hipHostMalloc(&pinned, 4096));
+  constexpr size_t large = 1 << 20;
+  unsigned *size = upload(std::vector<unsigned>(large / sizeof(unsigned))), *pinned;
+  HIP(hipHostMalloc(&pinned, large));
   hipStream_t first, second;
   hipEvent_t event;
   HIP(hipStreamCreate(&first));
@@ -72,6 +73,8 @@ int main(int, char** argv) {
   for (int round = 0; round < 3; round++) {
     Gate gates[2];
     if (!strstr(argv[1], "sync")) gates[0].hold(first), gates[1].hold(second);
+    // Behind a gate, small copies are kernels and take no signal, unless they follow a DMA copy.
+    if (strstr(argv[1], "copy")) HIP(hipMemcpyAsync(size, pinned, large, hipMemcpyDefault, second));
     for (int i = 0; i < 400; i++) operation();
     for (Gate& gate : gates) gate.open();
     HIP(hipDeviceSynchronize());
