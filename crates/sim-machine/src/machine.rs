@@ -20,6 +20,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("mi210-small-bar", include_str!("../machines/mi210-small-bar.toml")),
     ("mi210-dual-socket", include_str!("../machines/mi210-dual-socket.toml")),
     ("mi250x-node", include_str!("../machines/mi250x-node.toml")),
+    ("mi300x-node", include_str!("../machines/mi300x-node.toml")),
 ];
 
 /// The CPUs, GPUs and links of a simulated machine.

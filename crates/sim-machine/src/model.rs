@@ -64,6 +64,30 @@ const MI250X: Model = Model {
     ..MI210
 };
 
+/// Unpartitioned: eight dies (XCCs) of four shader engines, each die with an L2 cache of its own.
+const MI300X: Model = Model {
+    key: "mi300x",
+    name: "AMD Instinct MI300X",
+    device_ids: &[0x74a1],
+    compute_units: 304,
+    properties: &[
+        ("gfx_target_version", 90402),
+        ("num_xcc", 8),
+        ("array_count", 32),
+        ("cu_per_simd_array", 10),
+        ("num_sdma_xgmi_engines", 14),
+        ("max_engine_clk_fcompute", 2100),
+        ("fw_version", 192),
+        ("sdma_fw_version", 25),
+        ("capability", 2_893_521_536),
+        ("debug_prop", 1511),
+    ],
+    vram_bytes: 206_141_652_992,
+    bus_bits: 8192,
+    memory_mhz: 1300,
+    cache_kib: &[32, 4096, 256 << 10],
+};
+
 const VEGA10: Model = Model {
     key: "vega10",
     name: "AMD Vega 10",
@@ -86,7 +110,7 @@ const VEGA10: Model = Model {
 };
 
 impl Model {
-    pub const ALL: &[Self] = &[MI210, MI250X, VEGA10];
+    pub const ALL: &[Self] = &[MI210, MI250X, MI300X, VEGA10];
     /// The model to assume for a GPU of which nothing is known.
     pub const FALLBACK: &Self = &MI210;
 
