@@ -50,7 +50,7 @@ impl Status {
     /// Memory or another resource ran out.
     pub const OUT_OF_RESOURCES: Self = Self(sys::HSA_STATUS_ERROR_OUT_OF_RESOURCES);
     /// A request is larger than its pool.
-    pub const INVALID_ALLOCATION: Self = Self(sys::HSA_STATUS_ERROR_INVALID_ALLOCATION);
+    const INVALID_ALLOCATION: Self = Self(sys::HSA_STATUS_ERROR_INVALID_ALLOCATION);
     /// A kernel trapped, as a failed `assert` does.
     pub const EXCEPTION: Self = Self(sys::HSA_STATUS_ERROR_EXCEPTION);
     /// A kernel met an instruction that the GPU does not have.

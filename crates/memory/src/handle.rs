@@ -1,9 +1,10 @@
 //! The 64 bytes that one process sends another in order to share something.
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hasher, RandomState};
 use std::sync::LazyLock;
 
 use bytemuck::Pod;
+use fnv::FnvHasher;
 
 use crate::{Error, Result};
 
@@ -53,10 +54,12 @@ impl Handle {
     }
 }
 
-/// FNV-1a. The standard library's hashes may differ between two builds.
+/// The standard library's hashes may differ between two builds.
 fn checksum(format: &str, bytes: &[u8]) -> [u8; 8] {
-    let step = |sum: u64, byte: &u8| (sum ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    format.as_bytes().iter().chain(bytes).fold(0xcbf2_9ce4_8422_2325, step).to_ne_bytes()
+    let mut sum = FnvHasher::default();
+    sum.write(format.as_bytes());
+    sum.write(bytes);
+    sum.finish().to_ne_bytes()
 }
 
 #[cfg(test)]

@@ -32,7 +32,7 @@ impl MemoryObject {
 
     /// Hides it, and returns the size that it was lent with: zero for all but one of its callers.
     #[inline]
-    pub fn end_loan(&self) -> usize {
+    pub(crate) fn end_loan(&self) -> usize {
         self.size.swap(0, Relaxed)
     }
 }

@@ -8,6 +8,7 @@
 //! This crate knows nothing of streams: waiting until the GPU has finished with an object before
 //! letting go of it is left to the caller.
 
+mod advice;
 mod allocate;
 mod bar;
 mod error;
@@ -26,13 +27,14 @@ mod vmem;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+pub use advice::{Advice, Location};
 pub use allocate::{HostMemory, HostNode};
 pub use bar::{BarFlush, BarWrites};
 pub use error::{Error, Result};
 pub use handle::Handle;
 pub use hsa::Grain;
 pub use hsa::vmem::Permission;
-pub use managed::{Advice, HmmFlags, Location};
+pub use managed::HmmFlags;
 pub use object::{Kind, MemoryObject, Place};
 use parking_lot::{Mutex, RwLock};
 use properties::{NumaPolicy, Topology};

@@ -32,7 +32,7 @@ pub struct Link {
 
 impl Route {
     /// Sums up a path as [`hsa::Pool::path_from`] gives it.
-    pub fn from_path(path: Option<&[LinkInfo]>) -> Self {
+    pub(crate) fn from_path(path: Option<&[LinkInfo]>) -> Self {
         match path {
             None => Self::Unreachable,
             Some([]) => Self::Same,

@@ -24,6 +24,7 @@ mod pool;
 mod queue;
 mod ring;
 mod run;
+mod store;
 mod writer;
 
 use std::sync::atomic::AtomicU64;
@@ -39,5 +40,6 @@ pub use packet::Dispatch;
 pub use point::Point;
 pub use pool::{Lease, QueuePool, Request};
 pub use queue::{Completions, Queue};
-pub use run::{ArgumentImage, ArgumentStore, Run};
+pub use run::Run;
+pub use store::{ArgumentImage, ArgumentStore};
 pub use writer::{Room, Writer};

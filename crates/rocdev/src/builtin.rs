@@ -46,7 +46,7 @@ struct Rows {
 impl Device {
     #[inline]
     pub(crate) fn builtins(self) -> Result<&'static Builtins> {
-        self.state().builtins.get_or_try(|| {
+        self.state().builtins.get_or_try_init(|| {
             let module = self.load_module(BUNDLE)?;
             let gws = self.properties().architecture.syncs_grids_with_gws();
             let units = self.properties().compute_units as usize;

@@ -41,7 +41,8 @@ impl Device {
             ));
         }
         let system = self.runtime().memory().topology().system;
-        let Listener(shared) = self.runtime().hostcalls.get_or_try(|| Listener::start(system))?;
+        let Listener(shared) =
+            self.runtime().hostcalls.get_or_try_init(|| Listener::start(system))?;
         let serve = |buffer: &_| shared.buffers.lock().push((self, Arc::downgrade(buffer)));
         Ok(queue.hostcall_buffer(&shared.doorbell, serve)?.address())
     }

@@ -45,8 +45,8 @@ mod ipc;
 mod launch;
 mod logging;
 mod module;
-mod once;
 mod pool;
+mod release;
 mod runtime;
 mod settings;
 mod stream;
@@ -59,11 +59,14 @@ pub use buffer::{
 };
 pub use code_object;
 pub use device::{Device, MemoryUsage};
-pub use error::{ArgumentError, Error, LaunchError, Result};
+pub use error::{Error, Result};
 pub use event::{Event, EventFuture, EventOptions};
 pub use fault::Fault;
 pub use hsa::{LinkType, Priority};
-pub use launch::{Address, Grid, KernelArgument, KernelArguments, LaunchConfig, MAX_STACK_BYTES};
+pub use launch::{
+    Address, ArgumentError, Grid, KernelArgument, KernelArguments, LaunchConfig, LaunchError,
+    MAX_STACK_BYTES,
+};
 pub use memory::{
     Advice, Grain, Handle as IpcHandle, HmmFlags, Location, Permission, PhysicalMemory,
 };

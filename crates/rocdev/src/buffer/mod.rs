@@ -12,7 +12,7 @@ use bytemuck::Pod;
 use memory::HostNode;
 pub use operations::{Source, Target};
 use tracking::Tracked;
-pub(crate) use tracking::{Access, Region, Release};
+pub(crate) use tracking::{Access, Region};
 pub use view::{View, ViewMut};
 
 use crate::raw::Placement;

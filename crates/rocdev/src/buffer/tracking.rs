@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use crate::copy::End;
 use crate::raw::{Pitched, Placement};
+use crate::release::Listed;
 use crate::{Device, Result, Stream};
 
 /// What work does to a buffer.
@@ -43,14 +44,12 @@ pub struct Region<'a> {
 impl Tracked {
     pub fn new(device: Device, placement: Placement, size: usize) -> Result<Self> {
         let allocate = || device.allocate(placement, size, 0);
-        let object = (size > 0).then(allocate).map(|first_try| {
-            first_try.or_else(|error| match error {
-                // Dropped buffers may be about to make room.
-                crate::Error::Memory(memory::Error::Exhausted { .. }) => {
-                    device.runtime().finish_releases().and_then(|()| allocate())
-                }
-                other => Err(other),
-            })
+        let object = (size > 0).then(|| match allocate() {
+            // Dropped buffers may be about to make room.
+            Err(error) if error.is_exhaustion() => {
+                device.runtime().finish_releases().and_then(|()| allocate())
+            }
+            result => result,
         });
         Ok(Self { device, object: object.transpose()?, uses: Mutex::default() })
     }
@@ -95,20 +94,11 @@ impl Tracked {
     }
 }
 
-/// The map's reference goes with this one, so a fault report still finds memory that is in use.
-pub(crate) struct Release(pub Device, pub Arc<MemoryObject>);
-
-impl Drop for Release {
-    fn drop(&mut self) {
-        self.0.runtime().memory().remove(&self.1);
-    }
-}
-
 impl Drop for Tracked {
     fn drop(&mut self) {
         if let Some(object) = self.object.take() {
             let work = self.conflicting_work(Access::Write);
-            self.device.runtime().release_after(work, Release(self.device, object));
+            self.device.runtime().release_after(work, Listed(self.device, object));
         }
     }
 }

@@ -1,55 +1,31 @@
 //! Copies and fills.
 
+mod copier;
 mod end;
+mod fill;
 mod pageable;
 mod path;
 mod replay;
 mod shape;
 mod staging;
 
-use std::ptr;
-
+use copier::Copier;
 pub(crate) use end::End;
-use memory::{Kind, Place};
-use path::{Facts, Path};
-use queue::{Backlog, Engine, Lane};
+use queue::Lane;
 pub(crate) use replay::Replayable;
 pub use shape::{Extent, Fill, Pattern, Pitched, Transfer};
 pub(crate) use staging::Staging;
 
 use crate::builtin::Call;
 use crate::graph::Operation;
-use crate::{Device, Error, Permission, Result, Runtime, Stream};
+use crate::{Result, Runtime, Stream};
 
 impl Runtime {
     /// Fails if either end of `transfer` is not a valid box inside one allocation, or host memory.
-    pub fn check_transfer(&self, transfer: &Transfer) -> Result<()> {
+    pub(crate) fn check_transfer(&self, transfer: &Transfer) -> Result<()> {
         let &Transfer { to, from, extent } = transfer;
         let check = |end| End::resolve(self, end, extent).map(drop);
         if extent.is_empty() { Ok(()) } else { [to, from].into_iter().try_for_each(check) }
-    }
-}
-
-impl Fill {
-    /// Fails if a stream of `device` could not do this fill.
-    pub fn check(&self, device: Device) -> Result<()> {
-        self.target(device).map(drop)
-    }
-
-    fn check_width(&self) -> Result<()> {
-        match self.extent.width.is_multiple_of(self.pattern.size) {
-            true => Ok(()),
-            false => Err(Error::InvalidValue("a row is not a whole number of fill patterns")),
-        }
-    }
-
-    fn target(&self, device: Device) -> Result<Option<End>> {
-        self.check_width()?;
-        if self.extent.is_empty() {
-            return Ok(None);
-        }
-        let to = End::for_kernel(device, self.to, self.extent)?;
-        to.open(device, Permission::ReadWrite).map(|()| Some(to))
     }
 }
 
@@ -73,34 +49,6 @@ impl Stream {
     pub unsafe fn copy_raw_blocking(&self, transfer: &Transfer) -> Result<()> {
         // SAFETY: promised by the caller.
         unsafe { self.resolve_and_copy(transfer, true) }
-    }
-
-    /// Fills memory in stream order.
-    ///
-    /// # Safety
-    /// The box stays allocated, and free of conflicting use, until the fill is done.
-    pub unsafe fn fill_raw(&self, fill: &Fill) -> Result<()> {
-        if self.is_capturing() && !fill.extent.is_empty() {
-            return self.capture_task(Operation::Fill(*fill));
-        }
-        match fill.target(self.device())? {
-            // SAFETY: promised by the caller.
-            Some(to) => unsafe { self.fill_end(&to, fill.extent, fill.pattern) },
-            None => self.device().runtime().check(),
-        }
-    }
-
-    /// # Safety
-    /// As for [`Self::fill_raw`]; and the device can use `to`.
-    pub(crate) unsafe fn fill_end(&self, to: &End, extent: Extent, pattern: Pattern) -> Result<()> {
-        if self.is_capturing() {
-            return self.capture_task(Operation::Fill(Fill { to: to.on_cpu, extent, pattern }));
-        }
-        let extent = simplified(extent, &[to]);
-        let call = self.device().builtins()?.fill(to.on_gpu, extent, pattern.repeated)?;
-        let waits = self.device().runtime().settings().serialize_copies;
-        // SAFETY: promised by the caller.
-        self.serialized(waits, |lane| unsafe { run(lane, &call, &[to]) })
     }
 
     /// # Safety
@@ -144,134 +92,6 @@ impl Stream {
             copier.copy(to, from, extent)?;
             if blocking { copier.wait_for_lane() } else { Ok(()) }
         })
-    }
-}
-
-impl Facts {
-    #[inline]
-    fn new(
-        device: Device,
-        to: &End,
-        from: &End,
-        extent: Extent,
-        blocking: bool,
-        backlog: Backlog,
-    ) -> Self {
-        let gpus = &device.runtime().memory().topology().gpus;
-        let apart = |(a, b): (usize, usize)| {
-            !gpus[a].peer_routes[b].is_reachable() || !gpus[b].peer_routes[a].is_reachable()
-        };
-        // Only plain allocations are sure to be mapped for the CPU.
-        let plain = to.object.as_ref().is_some_and(|object| object.kind() == Kind::Device);
-        Self {
-            to: to.side(device),
-            from: from.side(device),
-            bytes: extent.bytes(),
-            linear: extent.is_linear(),
-            blocking,
-            backlog,
-            owners_apart: to.owner().zip(from.owner()).is_some_and(apart),
-            bar_writable: plain
-                && to.owner() == Some(device.index())
-                && device.state().bar_flush.is_some(),
-            pin_threshold: device.runtime().settings().pin_threshold_bytes,
-        }
-    }
-}
-
-/// Copies on one lane.
-struct Copier<'a> {
-    device: Device,
-    lane: &'a Lane,
-    blocking: bool,
-}
-
-impl<'a> Copier<'a> {
-    /// # Safety
-    /// The ends that it is given are as [`Stream::copy_raw`] demands. Its methods rely on that.
-    #[inline]
-    unsafe fn new(device: Device, lane: &'a Lane, blocking: bool) -> Self {
-        Self { device, lane, blocking }
-    }
-
-    fn copy(&self, to: &End, from: &End, extent: Extent) -> Result<()> {
-        to.open(self.device, Permission::ReadWrite)?;
-        from.open(self.device, Permission::Read)?;
-        let extent = simplified(extent, &[to, from]);
-        let facts = Facts::new(self.device, to, from, extent, self.blocking, self.lane.backlog());
-        let path = path::choose(&facts);
-        tracing::debug!(target: "rocdev::copy", "{:?}: copying {extent:?} by path {path:?}", self.device);
-        match path {
-            Path::Cpu => self.wait_for_lane().map(|()| self.by_cpu(to, from, extent)),
-            Path::Bar => self.through_bar(to, from, extent),
-            Path::Kernel => self.by_kernel(to, from, extent),
-            Path::Engine => self.by_engine(to, from, extent),
-            Path::Staged => self.through_staging(to, from, extent),
-            Path::Pinned => self.by_pinning(to, from, extent),
-        }
-    }
-
-    fn wait_for_lane(&self) -> Result<()> {
-        self.device.wait(&self.lane.completion()?)
-    }
-
-    fn by_cpu(&self, to: &End, from: &End, extent: Extent) {
-        for row in extent.rows() {
-            let (to, from) = (to.on_cpu.offset(row).address, from.on_cpu.offset(row).address);
-            // SAFETY: both rows are valid, as `new` demands, and on paths where the CPU maps them.
-            unsafe { ptr::copy(from as *const u8, to as *mut u8, extent.width) };
-        }
-        self.device.runtime().context.waiter.begin_host_epoch();
-    }
-
-    /// The flush is put off until the next submission, unless something could read before that.
-    fn through_bar(&self, to: &End, from: &End, extent: Extent) -> Result<()> {
-        let context = &self.device.runtime().context;
-        self.by_cpu(to, from, extent);
-        self.device
-            .state()
-            .bar_flush
-            .into_iter()
-            .for_each(|flush| context.bar_writes.record(flush));
-        if !self.device.is_idle() || to.object.iter().any(|object| context.memory.is_shared(object))
-        {
-            context.bar_writes.flush();
-        }
-        Ok(())
-    }
-
-    fn by_kernel(&self, to: &End, from: &End, extent: Extent) -> Result<()> {
-        [to, from].iter().try_for_each(|end| end.grant(self.device))?;
-        let call = self.device.builtins()?.copy(to.on_gpu, from.on_gpu, extent)?;
-        // SAFETY: as `new` demands.
-        unsafe { run(self.lane, &call, &[to, from]) }
-    }
-
-    fn by_engine(&self, to: &End, from: &End, extent: Extent) -> Result<()> {
-        let runtime = self.device.runtime();
-        // ROCr picks the engine, so each owner must be able to reach the other's memory.
-        if let Some((target, source)) = to.owner().zip(from.owner()) {
-            to.grant(runtime.device(source)?)?;
-            from.grant(runtime.device(target)?)?;
-        }
-        let engine_end = |end: &End, row| hsa::CopyEnd {
-            address: end.on_gpu.offset(row).address,
-            owner: match end.place() {
-                Some(Place::Host(cpu)) => cpu,
-                Some(Place::Device(owner)) => runtime.memory().topology().gpus[owner].agent,
-                None => unreachable!("pageable memory is staged or pinned first"),
-            },
-        };
-        for row in extent.rows() {
-            let (target, source) = (engine_end(to, row), engine_end(from, row));
-            self.lane.submit_off_ring(Engine::Copy, [to.held(), from.held()], |after, done| {
-                let after = after.map(|after| after.signal());
-                // SAFETY: the rows are valid and now mapped, and the lane holds both signals.
-                unsafe { hsa::copy_async(target, source, extent.width, after, done.signal()) }
-                    .map_err(Error::from)
-            })?;
-        }
-        Ok(())
     }
 }
 

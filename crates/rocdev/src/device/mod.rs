@@ -2,13 +2,15 @@
 
 mod allocate;
 mod heap;
+mod reset;
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, ptr};
 
 pub use allocate::{MemoryUsage, Placement};
-use memory::{BarFlush, Kind, MemoryObject};
+use memory::BarFlush;
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use properties::Gpu;
 use queue::{Completions, Lane, Queue, QueuePool, Request};
@@ -18,7 +20,6 @@ use crate::builtin::Builtins;
 use crate::copy::Staging;
 use crate::graph::{CapturingFollowers, GraphMemory};
 use crate::module::Modules;
-use crate::once::TryOnce;
 use crate::stream::{NullStream, host_function};
 use crate::{Error, MAX_STACK_BYTES, Properties, Result, Route, Runtime, Settings, WaitPolicy};
 
@@ -37,8 +38,8 @@ pub(crate) struct DeviceState {
     pub null_stream: NullStream,
     pub capturing_followers: CapturingFollowers,
     pub graph_memory: GraphMemory,
-    pub cooperative_lane: TryOnce<Lane>,
-    pub builtins: TryOnce<Builtins>,
+    pub cooperative_lane: OnceCell<Lane>,
+    pub builtins: OnceCell<Builtins>,
     pub modules: Modules,
     pub staging: Staging,
     /// How the CPU's writes to this GPU's memory are flushed, if it may make any.
@@ -56,8 +57,8 @@ impl DeviceState {
             null_stream: NullStream::new(),
             capturing_followers: CapturingFollowers::default(),
             graph_memory: GraphMemory::default(),
-            cooperative_lane: TryOnce::new(),
-            builtins: TryOnce::new(),
+            cooperative_lane: OnceCell::new(),
+            builtins: OnceCell::new(),
             modules: Modules::default(),
             staging: Staging::new(settings.staging_bytes),
             bar_flush: BarFlush::deferrable(gpu),
@@ -157,38 +158,6 @@ impl Device {
         let bytes = u32::try_from(bytes).ok().filter(|bytes| *bytes <= MAX_STACK_BYTES);
         let bytes = bytes.ok_or(Error::InvalidValue("the stack is larger than hardware allows"))?;
         self.state.stack_bytes.store(bytes, Relaxed);
-        Ok(())
-    }
-
-    /// Waits for its work, forgets every allocation and registration made for it, and restores its
-    /// limits and peers. Typed buffers, streams and modules stay usable until they are dropped.
-    pub fn reset(self) -> Result<()> {
-        self.reset_except(|_| false)
-    }
-
-    /// Like [`Self::reset`], leaving in the map the objects that are `kept`.
-    pub fn reset_except(self, kept: impl Fn(&MemoryObject) -> bool) -> Result<()> {
-        self.runtime
-            .devices()
-            .try_for_each(|device| device.synchronize().map(|()| device.release_finished()))?;
-        self.runtime.finish_releases()?;
-        let memory = self.runtime.memory();
-        self.reset_pools();
-        self.reset_graph_memory();
-        memory.close_imports(self.index());
-        for object in memory
-            .objects(|it| it.device() == self.index() && it.kind() != Kind::Variable && !kept(it))
-        {
-            memory.remove(&object);
-        }
-        for peer in self.runtime.devices() {
-            self.disable_peer_access(peer);
-            peer.disable_peer_access(self);
-        }
-        *self.state.heap.lock() = heap::Heap::new(self.runtime.settings().heap_bytes);
-        self.state.staging.clear();
-        self.state.stack_bytes.store(DEFAULT_STACK_BYTES, Relaxed);
-        self.set_wait_policy(WaitPolicy::Brief);
         Ok(())
     }
 

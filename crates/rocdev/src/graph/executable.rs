@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::{fmt, mem};
 
 use parking_lot::Mutex;
-use queue::{Completions, Point};
+use queue::Point;
 use signal::Completion;
 
 use super::program::{Program, Setting, SideStreams, Stores};
@@ -162,8 +162,7 @@ impl State {
     /// Drops `resource` once the launches so far have ended, without waiting.
     fn release(&self, resource: impl Send + 'static) {
         if let Some(latest) = &self.latest {
-            let end = latest.end.completion().map(Completions::from_iter).map_err(Into::into);
-            latest.device.runtime().release_after(end, resource);
+            latest.device.runtime().release_at(&latest.end, resource);
         }
     }
 

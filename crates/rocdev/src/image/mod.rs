@@ -32,10 +32,10 @@ use std::sync::Arc;
 pub use format::Format;
 pub use hsa::image::{Access, Addressing, ChannelOrder, ChannelType, Filter, Geometry, Sampling};
 pub use layout::{ALIGNMENT, Layout, Region};
-use memory::MemoryObject;
 
 use crate::copy::End;
 use crate::raw::{Extent, Pitched, Placement};
+use crate::release::Listed;
 use crate::{Device, Error, Grain, ImageLimits, Result};
 
 /// Why an image cannot be made or used.
@@ -75,17 +75,7 @@ pub struct Image {
 #[derive(Debug)]
 struct Parts {
     descriptor: hsa::image::Image,
-    storage: Option<Arc<Storage>>,
-}
-
-/// An allocation that leaves the memory object map with the last image on it.
-#[derive(Debug)]
-struct Storage(Device, Arc<MemoryObject>);
-
-impl Drop for Storage {
-    fn drop(&mut self) {
-        self.0.runtime().memory().remove(&self.1);
-    }
+    storage: Option<Arc<Listed>>,
 }
 
 /// A sampler on one device. Dropping it does not wait, and does no harm to work already submitted.
@@ -112,8 +102,7 @@ impl<T: Send> Drop for InUse<T> {
     fn drop(&mut self) {
         let runtime = self.0.runtime();
         // A stream of any device may be copying the texels.
-        let work: Result<Vec<_>> = runtime.devices().map(Device::outstanding).collect();
-        runtime.release_after(work.map(|work| work.into_iter().flatten().collect()), self.1.take());
+        runtime.release_after_work_of(runtime.devices(), self.1.take());
     }
 }
 
@@ -145,7 +134,7 @@ impl Device {
         self.check_image(layout)?;
         let object = self.allocate(Placement::Device(Grain::Coarse), layout.bytes(), 0)?;
         let address = object.address();
-        self.describe(layout, address, layout.row_pitch(), Some(Arc::new(Storage(self, object))))
+        self.describe(layout, address, layout.row_pitch(), Some(Arc::new(Listed(self, object))))
     }
 
     /// Sees memory that the device can reach as an image, whose slices follow each other without
@@ -172,7 +161,7 @@ impl Device {
         layout: Layout,
         address: usize,
         row_pitch: usize,
-        storage: Option<Arc<Storage>>,
+        storage: Option<Arc<Listed>>,
     ) -> Result<Image> {
         let Layout { geometry, format, size } = layout;
         let start = layout.place(address, row_pitch)?;

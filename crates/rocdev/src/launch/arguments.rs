@@ -33,7 +33,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// A copy of the values in the form that [`Self::packed`] takes.
-    pub fn to_packed(self, kernel: &Kernel) -> Result<Vec<u8>> {
+    pub(super) fn to_packed(self, kernel: &Kernel) -> Result<Vec<u8>> {
         self.check(kernel)?;
         let mut block = vec![0; kernel.layout().explicit_bytes];
         self.write(kernel.metadata(), &mut block);

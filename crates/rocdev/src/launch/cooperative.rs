@@ -105,8 +105,10 @@ impl<'a> Part<'a> {
         }
         config.check(kernel)?;
         let groups = resident_groups(kernel, &config.dispatch(kernel), config.shared_bytes)?;
-        let lane =
-            device.state().cooperative_lane.get_or_try(|| device.new_lane(Request::Cooperative))?;
+        let lane = device
+            .state()
+            .cooperative_lane
+            .get_or_try_init(|| device.new_lane(Request::Cooperative))?;
         let mut launch = Launch::new(kernel, config, arguments);
         launch.prepare(stream, lane)?;
         Ok(Self {

@@ -6,12 +6,11 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use queue::Completions;
 
 use super::order::Freed;
 use super::{Block, PoolUsage, Shared, State};
-use crate::buffer::Release;
-use crate::{Device, Error, Result};
+use crate::release::Listed;
+use crate::{Device, Result};
 
 /// How long an allocation waits for frees that would make room. They may be behind a host function
 /// that waits for this very thread, and then an error is better than a hang.
@@ -145,9 +144,7 @@ impl Shared {
         let blocks = state.shelf.sweep(usize::MAX, |_| true);
         drop(state);
         for Block { object, freed } in blocks {
-            let work = freed.point.completion().map(Completions::from_iter);
-            let release = Release(self.device, object);
-            self.device.runtime().release_after(work.map_err(Error::from), release);
+            self.device.runtime().release_at(&freed.point, Listed(self.device, object));
         }
     }
 

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use queue::{Completions, Lane, Point};
 use slab::Slab;
 
-use crate::once::TryOnce;
 use crate::{Device, Result, Stream, StreamOptions};
 
 const UNLISTED: usize = usize::MAX;
@@ -33,7 +33,7 @@ impl Order {
 }
 
 pub(crate) struct NullStream {
-    stream: TryOnce<Stream>,
+    stream: OnceCell<Stream>,
     submissions: AtomicU64,
     /// Locked before any queue.
     unseen: Mutex<Unseen>,
@@ -67,14 +67,14 @@ impl Device {
     #[inline]
     pub fn null_stream(self) -> Result<&'static Stream> {
         let make = || Stream::new(self, StreamOptions::default(), true);
-        self.state().null_stream.stream.get_or_try(make)
+        self.state().null_stream.stream.get_or_try_init(make)
     }
 }
 
 impl NullStream {
     pub fn new() -> Self {
         Self {
-            stream: TryOnce::new(),
+            stream: OnceCell::new(),
             submissions: AtomicU64::new(0),
             unseen: Mutex::default(),
             has_unseen: AtomicBool::new(false),

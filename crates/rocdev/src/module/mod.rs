@@ -1,4 +1,6 @@
-//! Code loaded on a device, and its kernels and variables.
+//! Code loaded on a device, and its variables.
+
+mod kernel;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -6,11 +8,11 @@ use std::sync::{Arc, Weak};
 
 use code_object::{CodeObject, Image, Role};
 use hsa::Executable;
+pub use kernel::Kernel;
+use kernel::demangle;
 use memory::{Kind, MemoryObject};
 use parking_lot::Mutex;
-use properties::KernelResources;
 
-use crate::launch::Layout;
 use crate::raw::Arguments;
 use crate::{Device, Error, LaunchConfig, Result};
 
@@ -27,18 +29,6 @@ struct Loaded {
     kernels: HashMap<String, code_object::Kernel>,
     variables: HashMap<String, Arc<MemoryObject>>,
     printf_formats: Option<printf::Formats>,
-}
-
-/// A kernel of a [`Module`], which it keeps loaded.
-#[derive(Clone)]
-pub struct Kernel(Arc<Prepared>);
-
-struct Prepared {
-    object: u64,
-    device: Device,
-    layout: Layout,
-    metadata: code_object::Kernel,
-    module: Module,
 }
 
 /// The modules of one device, for naming the kernels in a fault report.
@@ -130,13 +120,8 @@ impl Module {
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let missing = || Error::NoSuchSymbol { what: "kernel", name: name.into() };
         let metadata = self.0.kernels.get(name).ok_or_else(missing)?;
-        Ok(Kernel(Arc::new(Prepared {
-            object: self.0.executable.kernel_object(&metadata.symbol).ok_or_else(missing)?,
-            device: self.0.device,
-            layout: Layout::new(metadata, self.0.printf_formats.is_some()),
-            metadata: metadata.clone(),
-            module: self.clone(),
-        })))
+        let object = self.0.executable.kernel_object(&metadata.symbol).ok_or_else(missing)?;
+        Ok(Kernel::new(self, object, metadata))
     }
 
     /// The names of its kernels, in no particular order.
@@ -176,84 +161,8 @@ impl Module {
     }
 }
 
-impl Kernel {
-    /// The device that it runs on.
-    #[inline]
-    pub fn device(&self) -> Device {
-        self.0.device
-    }
-
-    /// The module that it belongs to.
-    pub fn module(&self) -> &Module {
-        &self.0.module
-    }
-
-    /// Its name, parameters and needs, as the compiler recorded them.
-    #[inline]
-    pub fn metadata(&self) -> &code_object::Kernel {
-        &self.0.metadata
-    }
-
-    /// The work-items that registers allow on one compute unit at once.
-    pub fn resident_threads(&self) -> u32 {
-        self.device().properties().resident_threads(&self.resources(0))
-    }
-
-    /// The workgroups that one compute unit holds at once, if each has `group_size` work-items and
-    /// `shared_bytes` of dynamic shared memory.
-    pub fn resident_groups(&self, group_size: u32, shared_bytes: usize) -> u32 {
-        self.device().properties().resident_groups(&self.resources(shared_bytes), group_size)
-    }
-
-    #[inline]
-    pub(crate) fn object(&self) -> u64 {
-        self.0.object
-    }
-
-    #[inline]
-    pub(crate) fn layout(&self) -> &Layout {
-        &self.0.layout
-    }
-
-    pub(crate) fn printf_formats(&self) -> Option<&printf::Formats> {
-        self.0.module.0.printf_formats.as_ref()
-    }
-
-    pub(crate) fn display_name(&self) -> String {
-        demangle(&self.metadata().name)
-    }
-
-    fn resources(&self, shared_bytes: usize) -> KernelResources {
-        let metadata = self.metadata();
-        KernelResources {
-            vector_registers: metadata.vgpr_count,
-            scalar_registers: metadata.sgpr_count,
-            wave_size: metadata.wavefront_size,
-            lds_bytes: (shared_bytes as u64).saturating_add(metadata.group_segment_size.into()),
-        }
-    }
-}
-
-fn demangle(name: &str) -> String {
-    let mangled = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
-    mangled.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.into())
-}
-
 impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "a module of {} kernels on {:?}", self.0.kernels.len(), self.device())
-    }
-}
-
-/// Clones are equal. Kernels from separate calls of [`Module::kernel`] are not.
-impl PartialEq for Kernel {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl fmt::Debug for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} on {:?}", self.display_name(), self.device())
     }
 }

@@ -1,11 +1,11 @@
 //! Events: points in a stream that the host, other streams and futures can wait for.
 
-use std::future::Future;
-use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+mod future;
+mod time;
 
+use std::sync::{Arc, OnceLock};
+
+pub use future::EventFuture;
 use parking_lot::{Mutex, MutexGuard};
 use queue::Point;
 use signal::Completion;
@@ -13,7 +13,7 @@ use signal::Completion;
 use crate::graph::CapturedPoint;
 use crate::ipc::SharedEvent;
 use crate::pool::Frees;
-use crate::{Device, Error, IpcHandle, Result, Stream, WaitPolicy, workers};
+use crate::{Device, Error, IpcHandle, Result, Stream, WaitPolicy};
 
 /// What an [`Event`] does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -100,49 +100,10 @@ impl Event {
         Ok(())
     }
 
-    /// The time from `start` to this event by the GPU's clock, or zero if `start` came later.
-    pub fn duration_since(&self, start: &Self) -> Result<Duration> {
-        Ok(Duration::from_secs_f64(self.seconds_since(start)?.max(0.0)))
-    }
-
-    /// Like [`Self::duration_since`], and negative if `start` came later.
-    pub fn seconds_since(&self, start: &Self) -> Result<f64> {
-        let ((first_device, first), (device, last)) = (start.stamp()?, self.stamp()?);
-        if !device.runtime().context.waiter.poll([&first, &last])? {
-            return Err(Error::NotReady);
-        }
-        let convert = |device: Device, stamp: &Completion| {
-            device.gpu().agent.system_ticks(stamp.signal().end_ticks())
-        };
-        // ROCr recalibrates when it meets a recent stamp. Both must be converted after that.
-        convert(first_device, &first)?;
-        let (last, first) = (convert(device, &last)?, convert(first_device, &first)?);
-        let system = device.runtime().memory().topology().system;
-        let seconds = system.duration_of(last.abs_diff(first)).as_secs_f64();
-        Ok(if last < first { -seconds } else { seconds })
-    }
-
-    /// When it was reached, on the clock of [`Runtime::time`](crate::Runtime::time).
-    pub fn time(&self) -> Result<Duration> {
-        let (device, stamp) = self.stamp()?;
-        if !device.runtime().context.waiter.poll([&stamp])? {
-            return Err(Error::NotReady);
-        }
-        let ticks = device.gpu().agent.system_ticks(stamp.signal().end_ticks())?;
-        Ok(device.runtime().memory().topology().system.duration_of(ticks))
-    }
-
     /// Like [`Self::synchronize`], for a thread that should sleep whatever the device's policy.
     pub fn sleep_until_reached(&self) -> Result<()> {
         let Some((device, completion)) = self.completion()? else { return Ok(()) };
         Ok(device.runtime().context.waiter.wait(&completion, WaitPolicy::Blocking)?)
-    }
-
-    fn stamp(&self) -> Result<(Device, Completion)> {
-        match self.completion()? {
-            Some((device, Some(marker))) if self.options.timing => Ok((device, marker)),
-            _ => Err(Error::Untimed),
-        }
     }
 
     #[inline]
@@ -211,58 +172,5 @@ impl Stream {
             None if self.is_capturing() => self.wait_outside_capture(stream, &point),
             None => self.ordered(|lane| Ok(lane.wait_for(&point)?)).map(|()| self.follow(frees)),
         }
-    }
-}
-
-/// Resolves when the record that an [`Event`] had, when it was awaited, is reached.
-#[derive(Debug)]
-#[must_use = "a future does nothing until it is polled"]
-pub struct EventFuture {
-    work: Result<Option<(Device, Option<Completion>)>>,
-    /// Set once a thread is waiting on the future's behalf.
-    waker: Option<Arc<Mutex<Waker>>>,
-}
-
-impl Future for EventFuture {
-    type Output = Result<()>;
-
-    fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
-        let Some((device, completion)) = self.work.clone()? else { return Poll::Ready(Ok(())) };
-        // Before looking, so that a completion in between wakes this task and not an earlier one.
-        if let Some(waker) = &self.waker {
-            waker.lock().clone_from(task.waker());
-        }
-        let waiter = &device.runtime().context.waiter;
-        if waiter.poll(&completion).map_err(Error::from)? {
-            return Poll::Ready(Ok(()));
-        }
-        if self.waker.is_none() {
-            let waker = self.waker.insert(Arc::new(Mutex::new(task.waker().clone()))).clone();
-            workers::spawn(move || {
-                // After a fault the task is woken too, and finds it when it polls.
-                let _ = waiter.wait(&completion, WaitPolicy::Blocking);
-                let waker = waker.lock().clone();
-                waker.wake();
-            })?;
-        }
-        Poll::Pending
-    }
-}
-
-impl IntoFuture for &Event {
-    type Output = Result<()>;
-    type IntoFuture = EventFuture;
-
-    fn into_future(self) -> EventFuture {
-        EventFuture { work: self.completion(), waker: None }
-    }
-}
-
-impl IntoFuture for Event {
-    type Output = Result<()>;
-    type IntoFuture = EventFuture;
-
-    fn into_future(self) -> EventFuture {
-        (&self).into_future()
     }
 }
