@@ -11,6 +11,7 @@ mod fault;
 pub mod image;
 pub mod ipc;
 mod memory;
+mod no_abort;
 mod pool;
 mod queue;
 mod signal;

@@ -49,8 +49,8 @@ impl Queue {
         Self::create(gpu, packets, sys::HSA_QUEUE_TYPE_MULTI, Box::new(on_error))
     }
 
-    /// Takes a reference to the GPU's one cooperative queue. ROCr chooses its size and handles
-    /// its errors, and other clients of ROCr may write to it too.
+    /// Takes a reference to the GPU's one cooperative queue. ROCr chooses its size and tells
+    /// nobody of its errors, and other clients of ROCr may write to it too.
     pub fn cooperative(gpu: Agent) -> Result<Self> {
         Self::create(gpu, 64, sys::HSA_QUEUE_TYPE_COOPERATIVE, Box::new(drop))
     }
@@ -84,6 +84,16 @@ impl Queue {
         };
         // SAFETY: the queue is live.
         unsafe { call!(hsa_amd_queue_set_priority(self.raw.as_ptr(), priority)) }
+    }
+
+    /// Whether an error has stopped a queue of normal priority.
+    ///
+    /// ROCr shows this only by refusing to rank the queue. Asking about one that is running has the
+    /// driver interrupt the GPU's work for a moment, so ask seldom.
+    pub fn is_stopped(&self) -> bool {
+        const INVALID_QUEUE: Status = Status(sys::HSA_STATUS_ERROR_INVALID_QUEUE);
+        let ranked = self.set_priority(Priority::Normal);
+        ranked.is_err_and(|error| error.status() == Some(INVALID_QUEUE))
     }
 
     /// Confines the queue to the compute units whose bits are set.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use hsa_sys as sys;
 
 use crate::error::{ask, call};
-use crate::{Agent, Error, Result};
+use crate::{Agent, Error, Result, no_abort};
 
 static API: OnceLock<sys::Api> = OnceLock::new();
 
@@ -27,13 +27,17 @@ pub struct System {
 impl System {
     /// Loads and starts ROCr, or joins the one that is running in this process.
     pub fn open() -> Result<Self> {
-        if API.get().is_none() {
+        // SAFETY: `hsa_init` may be called any number of times.
+        let start = || unsafe { call!(hsa_init()) };
+        if API.get().is_some() {
+            start()?;
+        } else {
             let loaded = load()?;
             API.get_or_init(|| loaded);
+            no_abort::while_starting(start)?;
         }
-        // SAFETY: `hsa_init` may be called any number of times, and the frequency is a `u64`.
+        // SAFETY: the frequency is a `u64`.
         unsafe {
-            call!(hsa_init())?;
             let frequency = ask!(hsa_system_get_info(sys::HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY));
             Ok(Self { ticks_per_second: frequency? })
         }

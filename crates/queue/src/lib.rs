@@ -25,6 +25,7 @@ mod queue;
 mod ring;
 mod run;
 mod store;
+mod watch;
 mod writer;
 
 use std::sync::atomic::AtomicU64;
@@ -42,4 +43,5 @@ pub use pool::{Lease, QueuePool, Request};
 pub use queue::{Completions, Queue};
 pub use run::Run;
 pub use store::{ArgumentImage, ArgumentStore};
+pub use watch::Watch;
 pub use writer::{Room, Writer};

@@ -38,6 +38,9 @@ pub enum Fault {
     /// The scratch memory that a kernel needs could not be allocated.
     #[error("there is not enough memory for a kernel's scratch space")]
     OutOfScratch,
+    /// A cooperative kernel did one of the things above. ROCr does not say which.
+    #[error("a cooperative kernel trapped, failed an assertion or could not run")]
+    Cooperative,
     /// A queue was stopped for another reason, which this holds in ROCr's words.
     #[error("a queue was stopped: {0}")]
     Queue(String),
@@ -88,7 +91,7 @@ pub(crate) fn on_queue_error(device: usize, status: Status) {
     raise(Some(device), fault);
 }
 
-fn raise(device: Option<usize>, fault: Fault) {
+pub(crate) fn raise(device: Option<usize>, fault: Fault) {
     let Some(runtime) = Runtime::running() else { return };
     if FIRST.set(fault.clone()).is_ok() {
         // Before any waiter wakes, since its program may exit at once.

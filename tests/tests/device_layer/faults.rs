@@ -2,8 +2,9 @@
 
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
-use rocdev::{Address, Error, Fault, Result, WaitPolicy};
+use rocdev::{Address, Error, Fault, Result, Stream, WaitPolicy};
 use rocdev_tests::{Outcome, machine};
 
 use crate::support::*;
@@ -87,4 +88,40 @@ fn a_failed_assertion_is_a_trap_with_its_message() {
         assert_eq!(fault_of(stream.synchronize()), Fault::Trap);
     });
     assert!(outcome.stderr.contains("value > 0"), "{outcome}");
+}
+
+#[test]
+fn a_failed_assertion_in_a_cooperative_kernel_is_found_by_waiting_or_polling() {
+    let polling: fn(&Stream) -> Result<()> = |stream| {
+        while !stream.is_idle()? {
+            thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
+    };
+    for wait in [Stream::synchronize, polling] {
+        let outcome = machine("mi210").run(|| {
+            let (stream, check) = (gpu(0).new_stream().unwrap(), kernel(gpu(0), "check_positive"));
+            // SAFETY: the kernel touches no memory.
+            let launch = |value: i32| unsafe { stream.launch_cooperative(&check, &ONE, (value,)) };
+            launch(1).and_then(|()| wait(&stream)).unwrap();
+            launch(-1).unwrap();
+            assert_eq!(fault_of(wait(&stream)), Fault::Cooperative);
+            assert_eq!(std::env::var_os("HSA_ENABLE_QUEUE_FAULT_MESSAGE"), None);
+        });
+        assert!(outcome.stderr.contains("value > 0"), "{outcome}");
+        assert!(outcome.stderr.contains("kernel in flight: check_positive"), "{outcome}");
+    }
+}
+
+#[test]
+fn a_cooperative_launch_that_waits_for_long_is_no_fault() {
+    machine("mi210").run(|| {
+        let (stream, store) = (gpu(0).new_stream().unwrap(), kernel(gpu(0), "store"));
+        let (mut buffer, gate) = (stream.zeros::<i32>(1).unwrap(), hold(&stream));
+        // SAFETY: the kernel writes one element.
+        unsafe { stream.launch_cooperative(&store, &ONE, (&mut buffer, 7)) }.unwrap();
+        thread::sleep(Duration::from_millis(500));
+        drop(gate);
+        assert_eq!(stream.download(&buffer).unwrap(), [7]);
+    });
 }

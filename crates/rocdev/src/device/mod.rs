@@ -19,6 +19,7 @@ use signal::Completion;
 use crate::builtin::Builtins;
 use crate::copy::Staging;
 use crate::graph::{CapturingFollowers, GraphMemory};
+use crate::launch::CooperativeLane;
 use crate::module::Modules;
 use crate::stream::{NullStream, host_function};
 use crate::{Error, MAX_STACK_BYTES, Properties, Result, Route, Runtime, Settings, WaitPolicy};
@@ -38,7 +39,7 @@ pub(crate) struct DeviceState {
     pub null_stream: NullStream,
     pub capturing_followers: CapturingFollowers,
     pub graph_memory: GraphMemory,
-    pub cooperative_lane: OnceCell<Lane>,
+    pub cooperative_lane: OnceCell<CooperativeLane>,
     pub builtins: OnceCell<Builtins>,
     pub modules: Modules,
     pub staging: Staging,

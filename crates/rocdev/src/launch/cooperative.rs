@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use memory::{HostMemory, MemoryObject};
-use queue::{Dispatch, Lane, Request, Room};
+use queue::{Dispatch, Lane, Request, Room, Watch};
 
 use super::{Arguments, KernelCall, Launch};
 use crate::builtin::Call;
-use crate::{Device, Error, Kernel, LaunchConfig, LaunchError, Result, Runtime, Stream};
+use crate::{
+    Device, Error, Fault, Kernel, LaunchConfig, LaunchError, Result, Runtime, Stream, fault,
+};
 
 /// Where grids count in memory, the count has 16 bits.
 const MAX_COUNTED_GROUPS: u64 = 65_535;
@@ -42,9 +44,24 @@ struct SyncBlock {
     groups: u64,
 }
 
+/// A device's one lane on its cooperative queue.
+pub(crate) struct CooperativeLane {
+    lane: Lane,
+    watch: Watch,
+}
+
+impl CooperativeLane {
+    fn new(device: Device) -> Result<Self> {
+        let lane = device.new_lane(Request::Cooperative)?;
+        let report = move || fault::raise(Some(device.index()), Fault::Cooperative);
+        let watch = Watch::new(lane.queue().clone(), report);
+        Ok(Self { lane, watch: watch.map_err(|error| Error::NoThread(error.kind()))? })
+    }
+}
+
 struct Part<'a> {
     stream: &'a Stream,
-    lane: &'static Lane,
+    on: &'static CooperativeLane,
     launch: Launch<'a>,
     groups: u32,
     init_barrier: Option<Call>,
@@ -105,15 +122,13 @@ impl<'a> Part<'a> {
         }
         config.check(kernel)?;
         let groups = resident_groups(kernel, &config.dispatch(kernel), config.shared_bytes)?;
-        let lane = device
-            .state()
-            .cooperative_lane
-            .get_or_try_init(|| device.new_lane(Request::Cooperative))?;
+        let on =
+            device.state().cooperative_lane.get_or_try_init(|| CooperativeLane::new(device))?;
         let mut launch = Launch::new(kernel, config, arguments);
-        launch.prepare(stream, lane)?;
+        launch.prepare(stream, &on.lane)?;
         Ok(Self {
             stream,
-            lane,
+            on,
             launch,
             groups,
             init_barrier: device.builtins()?.init_grid_barrier(groups),
@@ -143,7 +158,7 @@ impl<'a> Part<'a> {
         self.stream.ordered(|stream_lane| {
             let earlier = stream_lane.completion()?;
             // One submission, so that no other grid comes between the barrier's set-up and its use.
-            let finished = self.lane.submit(room, |writer| {
+            let finished = self.on.lane.submit(room, |writer| {
                 earlier.iter().try_for_each(|earlier| writer.wait_for(earlier))?;
                 writer.acquire_next();
                 let sync = writer.arguments(size, align, |block| {
@@ -157,6 +172,7 @@ impl<'a> Part<'a> {
                 counter.into_iter().for_each(|counter| writer.hold(counter));
                 writer.mark()
             })?;
+            self.on.watch.wake();
             Ok(stream_lane.wait_for(&finished.into())?)
         })
     }

@@ -18,6 +18,7 @@ use buffered_printf::PrintfBuffer;
 pub use call::KernelCall;
 pub use config::{Grid, LaunchConfig, MAX_STACK_BYTES};
 pub use cooperative::CooperativeGrid;
+pub(crate) use cooperative::CooperativeLane;
 pub use error::{ArgumentError, LaunchError};
 pub(crate) use hidden::{Layout, Needs, Services};
 use queue::{Dispatch, Lane, Room, Writer};
