@@ -53,8 +53,9 @@ fn hipEventCreateWithFlags(event: Out<hipEvent_t>, flags: c_uint) -> Result {
     let has = |flag| flags & flag != 0;
     require(!has(!FLAGS) && (flags & RELEASE_FLAGS).count_ones() <= 1)?;
     require(!has(hipEventInterprocess) || has(hipEventDisableTiming))?;
-    let options =
-        EventOptions { timing: !has(hipEventDisableTiming), blocking: has(hipEventBlockingSync) };
+    let options = EventOptions::default()
+        .with_timing(!has(hipEventDisableTiming))
+        .with_blocking(has(hipEventBlockingSync));
     let new = Event {
         point: rocdev::Event::new(options).into(),
         device: device::activate()?,

@@ -13,6 +13,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why ROCr could not do what was asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// No usable ROCr was found. Holds the loader's answer for each place tried.
     #[error("cannot load AMD's ROCr runtime: {}", .0.join("; "))]

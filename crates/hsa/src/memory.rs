@@ -80,6 +80,7 @@ impl Drop for Pin {
 
 /// What ROCr knows about memory that it allocated or imported, perhaps for another client.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct PointerInfo {
     /// The first byte of the allocation.
     pub base: usize,

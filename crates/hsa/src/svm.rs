@@ -12,6 +12,7 @@ use crate::{Agent, Grain, Result, Signal, System};
 
 /// Something that can be said about a range of pages.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Attribute {
     /// The agent may use the pages, and they may migrate to it.
     Accessible(Agent),

@@ -19,6 +19,7 @@ pub enum Location {
 
 /// A hint about how managed pages will be used. None changes their contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Advice {
     /// Whether they are seldom written.
     ReadMostly(bool),

@@ -13,6 +13,7 @@ use crate::{Error, HostMemory, HostNode, Kind, Memory, MemoryObject, Place, Resu
 
 /// The user's overrides of where managed memory goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct HmmFlags {
     /// Every prefetch goes to the host, whatever it names.
     pub force_system_memory: bool,
@@ -20,6 +21,17 @@ pub struct HmmFlags {
     pub prefetch_on_allocation: bool,
     /// Advice, queries and prefetches are refused for memory that is not a managed block.
     pub only_managed_ranges: bool,
+}
+
+impl HmmFlags {
+    /// The flags that `ROC_HMM_FLAGS` stands for when it is `bits`.
+    pub fn from_bits(bits: u64) -> Self {
+        Self {
+            force_system_memory: bits & 1 != 0,
+            prefetch_on_allocation: bits & 2 != 0,
+            only_managed_ranges: bits & 4 != 0,
+        }
+    }
 }
 
 impl Memory {

@@ -33,6 +33,7 @@ pub struct Removed {
 
 /// A block near some address, for explaining a fault.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Neighbour {
     /// The addresses that it has, or had.
     pub range: Range<usize>,

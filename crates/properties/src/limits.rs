@@ -9,6 +9,7 @@ const OPENCL_MAX_BUFFER_TEXELS: u32 = 1 << 27;
 
 /// A programming interface that embeds the device layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FrontEnd {
     /// HIP, whose view Rust programs share.
     Hip,
@@ -18,6 +19,7 @@ pub enum FrontEnd {
 
 /// The largest images, in texels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ImageLimits {
     /// The width of a 1D image.
     pub width_1d: u32,

@@ -21,6 +21,7 @@ pub enum Route {
 
 /// The links between two agents, taken together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Link {
     /// The technology of the first link.
     pub link_type: LinkType,

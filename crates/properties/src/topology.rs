@@ -7,6 +7,7 @@ use crate::{Properties, Route, link, visible};
 
 /// The user's say in what is discovered.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
     /// The GPUs to use, in order, as a comma-separated list of indices and UUIDs.
     pub visible_devices: Option<String>,
@@ -16,6 +17,7 @@ pub struct Options {
 
 /// Every usable CPU node and visible GPU.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Topology {
     /// The ROCr that the agents belong to.
     pub system: System,

@@ -15,6 +15,7 @@ use crate::CuMask;
 
 /// The kind of queue that a stream needs.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Request {
     /// Any ordinary queue of this priority.
     Shared(Priority),

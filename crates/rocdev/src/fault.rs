@@ -123,7 +123,7 @@ fn explain(runtime: &Runtime, device: Option<Device>, fault: &Fault) -> String {
     report
 }
 
-fn relate(address: usize, Neighbour { range, kind, freed }: &Neighbour) -> String {
+fn relate(address: usize, Neighbour { range, kind, freed, .. }: &Neighbour) -> String {
     let place = if address < range.start {
         format!("{} bytes before", range.start - address)
     } else if address < range.end {

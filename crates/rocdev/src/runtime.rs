@@ -124,10 +124,9 @@ fn discover(settings: &Settings) -> Result<Topology> {
         ),
         _ => error.into(),
     })?;
-    let options = properties::Options {
-        visible_devices: settings.visible_devices.clone(),
-        ignore_large_bar: !settings.large_bar,
-    };
+    let mut options = properties::Options::default();
+    options.visible_devices = settings.visible_devices.clone();
+    options.ignore_large_bar = !settings.large_bar;
     let topology = Topology::discover(system, &options)?;
     if topology.gpus.is_empty() {
         return Err(Error::NoDevice(match &settings.visible_devices {

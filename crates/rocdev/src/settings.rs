@@ -81,11 +81,10 @@ impl Settings {
         let path = |name| text(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let serialize = |bits: u64| Serialize { before: bits & 1 != 0, after: bits & 2 != 0 };
         let launch_blocking = if flag("HIP_LAUNCH_BLOCKING") == Some(true) { 2 } else { 0 };
-        let hmm = number("ROC_HMM_FLAGS").unwrap_or(0);
         Self {
             visible_devices: match front_end {
-                FrontEnd::Hip => text("HIP_VISIBLE_DEVICES").or(text("CUDA_VISIBLE_DEVICES")),
                 FrontEnd::OpenCl => text("GPU_DEVICE_ORDINAL"),
+                _ => text("HIP_VISIBLE_DEVICES").or(text("CUDA_VISIBLE_DEVICES")),
             },
             max_hardware_queues: size("GPU_MAX_HW_QUEUES").unwrap_or(4),
             global_cu_mask: text("ROC_GLOBAL_CU_MASK").and_then(|text| CuMask::from_hex(&text)),
@@ -99,11 +98,7 @@ impl Settings {
             large_bar: flag("ROC_ENABLE_LARGE_BAR").unwrap_or(true),
             device_kernargs: flag("HIP_FORCE_DEV_KERNARG"),
             flush_kernargs_by_register: flag("DEBUG_CLR_KERNARG_HDP_FLUSH_WA").unwrap_or(false),
-            hmm: HmmFlags {
-                force_system_memory: hmm & 1 != 0,
-                prefetch_on_allocation: hmm & 2 != 0,
-                only_managed_ranges: hmm & 4 != 0,
-            },
+            hmm: HmmFlags::from_bits(number("ROC_HMM_FLAGS").unwrap_or(0)),
             staging_bytes: mebibytes("GPU_STAGING_BUFFER_SIZE").unwrap_or(MIB).clamp(MIB, 1 << 30),
             pin_threshold_bytes: mebibytes("GPU_PINNED_MIN_XFER_SIZE").unwrap_or(MIB),
             heap_bytes: size("HIP_INITIAL_DM_SIZE").unwrap_or(8 * MIB),

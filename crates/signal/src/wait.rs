@@ -21,6 +21,7 @@ const NAPS: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(1)
 
 /// How long a waiting thread keeps its core.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum WaitPolicy {
     /// Spin for about 100 microseconds, then sleep.
     #[default]

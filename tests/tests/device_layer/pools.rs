@@ -8,7 +8,7 @@ use crate::heap::allocations_in;
 use crate::support::*;
 
 fn pool_that_keeps_all() -> Pool {
-    gpu(0).new_pool(PoolOptions { release_threshold: u64::MAX, ..Default::default() })
+    gpu(0).new_pool(PoolOptions::default().with_release_threshold(u64::MAX))
 }
 
 fn allocate_and_free(pool: &Pool, stream: &Stream, size: usize) {

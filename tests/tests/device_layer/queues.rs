@@ -11,7 +11,7 @@ use crate::support::*;
 
 fn stream_with(priority: Priority, cu_mask: Option<&[u32]>) -> Stream {
     let options =
-        StreamOptions { priority, cu_mask: cu_mask.map(CuMask::new), ..Default::default() };
+        StreamOptions::default().with_priority(priority).with_cu_mask(cu_mask.map(CuMask::new));
     gpu(0).new_stream_with(options).unwrap()
 }
 

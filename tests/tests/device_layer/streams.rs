@@ -12,9 +12,7 @@ use rocdev_tests::machine;
 use crate::support::*;
 
 fn follower() -> Stream {
-    gpu(0)
-        .new_stream_with(StreamOptions { follows_null_stream: true, ..Default::default() })
-        .unwrap()
+    gpu(0).new_stream_with(StreamOptions::default().following_null_stream(true)).unwrap()
 }
 
 /// A number that kernels append digits to by address, so that only streams order them.

@@ -87,7 +87,7 @@ pub fn kind_of(task: &Task) -> hipGraphNodeType {
         Operation::Wait(_) => hipGraphNodeTypeWaitEvent,
         Operation::Allocate(_) => hipGraphNodeTypeMemAlloc,
         Operation::Free(_) => hipGraphNodeTypeMemFree,
-        Operation::Empty => hipGraphNodeTypeEmpty,
+        _ => hipGraphNodeTypeEmpty,
     }
 }
 

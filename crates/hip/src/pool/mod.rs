@@ -119,8 +119,7 @@ fn hipMemPoolCreate(pool: Out<hipMemPool_t>, properties: In<hipMemPoolProps>) ->
     let (pool, properties) = (pool.required()?, properties.get()?);
     require(properties.allocType == hipMemAllocationTypePinned)?;
     let limit = Some(properties.maxSize).filter(|limit| *limit != 0);
-    let blocks =
-        device_at(properties.location)?.new_pool(PoolOptions { limit, ..Default::default() });
+    let blocks = device_at(properties.location)?.new_pool(PoolOptions::default().with_limit(limit));
     pool.set(POOLS.insert(Pool {
         blocks,
         handle_types: properties.handleTypes,

@@ -104,7 +104,7 @@ fn own_stream() -> Result<StreamRef> {
 
 fn create(flags: c_uint, options: StreamOptions) -> Result<hipStream_t> {
     require(flags & !hipStreamNonBlocking == 0)?;
-    let options = StreamOptions { follows_null_stream: flags == hipStreamDefault, ..options };
+    let options = options.following_null_stream(flags == hipStreamDefault);
     STREAMS.insert(device::activate()?.new_stream_with(options)?)
 }
 
@@ -144,7 +144,7 @@ fn hipStreamCreateWithPriority(stream: Out<hipStream_t>, flags: c_uint, priority
         0 => Priority::Normal,
         1.. => Priority::Low,
     };
-    stream.required()?.set(create(flags, StreamOptions { priority, ..Default::default() })?)
+    stream.required()?.set(create(flags, StreamOptions::default().with_priority(priority))?)
 }
 
 #[api]
@@ -154,7 +154,7 @@ fn hipExtStreamCreateWithCUMask(stream: Out<hipStream_t>, words: u32, mask: In<u
     // Words past the device's last unit mean nothing, however many are claimed.
     let words = words.min(device::current()?.properties().compute_units.div_ceil(32));
     let cu_mask = Some(CuMask::new(mask.slice(words as usize)?));
-    stream.set(create(hipStreamDefault, StreamOptions { cu_mask, ..Default::default() })?)
+    stream.set(create(hipStreamDefault, StreamOptions::default().with_cu_mask(cu_mask))?)
 }
 
 #[api]

@@ -21,6 +21,7 @@ pub struct Sampling {
 
 /// What kernels may do with images of some format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Access {
     /// Read them.
     pub read: bool,

@@ -8,6 +8,7 @@ use crate::{Device, Grain, Location, Result, StreamOptions};
 
 /// Where an allocation goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Placement {
     /// In the device's own memory.
     Device(Grain),
@@ -19,6 +20,7 @@ pub enum Placement {
 
 /// How full a device's memory is, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct MemoryUsage {
     /// What can still be allocated, other processes' use deducted.
     pub free: u64,

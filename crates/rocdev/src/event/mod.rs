@@ -17,11 +17,26 @@ use crate::{Device, Error, IpcHandle, Result, Stream, WaitPolicy};
 
 /// What an [`Event`] does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct EventOptions {
     /// Whether it records when its stream reaches it. That takes a packet for each record.
     pub timing: bool,
     /// Whether threads that wait for it sleep at once, whatever the device's policy.
     pub blocking: bool,
+}
+
+impl EventOptions {
+    /// The same, with [`Self::timing`] set.
+    #[must_use]
+    pub fn with_timing(self, timing: bool) -> Self {
+        Self { timing, ..self }
+    }
+
+    /// The same, with [`Self::blocking`] set.
+    #[must_use]
+    pub fn with_blocking(self, blocking: bool) -> Self {
+        Self { blocking, ..self }
+    }
 }
 
 /// A point in a stream. It can be recorded again and again; each use refers to the latest record,

@@ -23,6 +23,7 @@ const SMALL: usize = 64 << 10;
 
 /// How much memory a device has given to graphs, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct GraphMemoryUsage {
     /// What launches have allocated and nothing has freed.
     pub used: usize,

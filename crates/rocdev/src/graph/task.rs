@@ -10,6 +10,7 @@ use crate::{Event, Result, Runtime};
 
 /// The work of one node.
 #[derive(Clone)]
+#[non_exhaustive]
 pub enum Operation {
     /// Nothing. Such a node only joins dependencies.
     Empty,

@@ -62,7 +62,7 @@ impl Layout {
     }
 
     pub(super) fn check_size(&self, limits: ImageLimits) -> Result<(), ImageError> {
-        let ImageLimits { width_1d, buffer_texels, extent_2d, extent_3d, layers } = limits;
+        let ImageLimits { width_1d, buffer_texels, extent_2d, extent_3d, layers, .. } = limits;
         let limit = match self.geometry {
             Geometry::Line => [width_1d, 1, 1],
             Geometry::Buffer => [buffer_texels, 1, 1],

@@ -25,6 +25,7 @@ use crate::{Device, Permission, Result};
 
 /// What a [`Pool`] keeps, and who may reuse it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct PoolOptions {
     /// When the host has waited for a stream, event or device, a pool that holds more bytes than
     /// this gives free blocks back.
@@ -51,6 +52,20 @@ impl Default for PoolOptions {
     }
 }
 
+impl PoolOptions {
+    /// The same, with [`Self::release_threshold`] set.
+    #[must_use]
+    pub fn with_release_threshold(self, release_threshold: u64) -> Self {
+        Self { release_threshold, ..self }
+    }
+
+    /// The same, with [`Self::limit`] set.
+    #[must_use]
+    pub fn with_limit(self, limit: Option<usize>) -> Self {
+        Self { limit, ..self }
+    }
+}
+
 /// A number of bytes, and the most that it has been.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Gauge {
@@ -62,6 +77,7 @@ pub struct Gauge {
 
 /// How much a [`Pool`] holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct PoolUsage {
     /// What it has taken from its device.
     pub reserved: Gauge,

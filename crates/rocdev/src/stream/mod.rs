@@ -19,6 +19,7 @@ use crate::{CuMask, Device, Error, Location, Priority, Result, Serialize};
 
 /// What kind of stream to make.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct StreamOptions {
     /// How the hardware ranks its queue.
     pub priority: Priority,
@@ -27,6 +28,26 @@ pub struct StreamOptions {
     /// Whether its work and that of the [null stream](Device::null_stream) wait for each other, as
     /// in HIP's "blocking" streams.
     pub follows_null_stream: bool,
+}
+
+impl StreamOptions {
+    /// The same, with [`Self::priority`] set.
+    #[must_use]
+    pub fn with_priority(self, priority: Priority) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// The same, with [`Self::cu_mask`] set.
+    #[must_use]
+    pub fn with_cu_mask(self, cu_mask: Option<CuMask>) -> Self {
+        Self { cu_mask, ..self }
+    }
+
+    /// The same, with [`Self::follows_null_stream`] set.
+    #[must_use]
+    pub fn following_null_stream(self, follows_null_stream: bool) -> Self {
+        Self { follows_null_stream, ..self }
+    }
 }
 
 /// A sequence of work on one device. Clones are the same stream, and may be used from any thread.
