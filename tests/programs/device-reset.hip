@@ -1,6 +1,7 @@
 // hipDeviceReset gives back the device's memory, streams and flags, leaves other devices alone,
 // and the device works afterwards. Forking before the first call leaves both processes a runtime.
 // machine: mi210-dual-socket
+// needs: 2-gpus
 #include <sys/wait.h>
 #include <unistd.h>
 

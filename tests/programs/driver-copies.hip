@@ -1,6 +1,7 @@
 // The driver-style 2D and 3D copies honour their origins, pointer attributes describe each kind of
 // memory, and peers copy with and without access to each other.
 // machine: mi250x-node
+// needs: 2-gpus peers
 #include "check.h"
 
 template <class T> static T attribute(hipPointer_attribute which, void* p) {

@@ -3,6 +3,7 @@
 // node for one GPU runs on the launching stream's.
 // machine: mi210-dual-socket
 // machine: mi250x-node
+// needs: 2-gpus
 // only: rocdev (AMD's runtime runs every node on the launching stream's GPU)
 #include "graph.h"
 

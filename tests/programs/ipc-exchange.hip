@@ -2,6 +2,7 @@
 // second sees only its own GPU, as the ranks of a parallel job do.
 // only: rocdev (AMD's runtime gets a wrong result)
 // machine: mi250x-node
+// needs: 2-gpus peers
 // variant: own-gpu-only -DOWN_GPU_ONLY
 // variant: dma-buf -DDMA_BUF
 #include "partner.h"

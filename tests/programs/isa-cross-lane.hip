@@ -1,6 +1,7 @@
 // Shuffles, votes, barriers and work-item ids, in whole and partial waves and under divergence.
 // variant: O2 -O2
 // variant: O0 -O0
+// needs: wave64
 #include "differential.h"
 
 constexpr int threads = 192;

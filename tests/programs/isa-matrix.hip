@@ -1,6 +1,7 @@
 // Every matrix instruction of gfx90a against a product on the host. The layouts are those of AMD's
 // Matrix Instruction Calculator.
 // skip: mi300x (gfx942 has other matrix instructions)
+// needs: gfx90a
 #include "differential.h"
 
 template <class T, int N> using Vector = T __attribute__((ext_vector_type(N)));

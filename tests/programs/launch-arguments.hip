@@ -7,6 +7,7 @@
 // variant: features --offload-arch=gfx90a:xnack+,gfx90a:xnack-,gfx942:sramecc+,gfx942:sramecc-
 // variant: relocatable -fgpu-rdc
 // stdout-has: grid 3 2 4, block 5 3 2
+// needs: gfx90a gfx942
 #include "check.h"
 
 struct Mixed {

@@ -2,6 +2,7 @@
 // and each load has variables of its own.
 // module: modules/axpy.hip --genco --no-gpu-bundle-output
 // module: modules/axpy.hip --genco --offload-arch=gfx1100,gfx90a,gfx942
+// needs: gfx90a gfx942
 #include "module.h"
 
 int main(int argc, char** argv) {

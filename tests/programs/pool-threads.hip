@@ -1,6 +1,7 @@
 // Threads that share a pool, and hand blocks from stream to stream, never share a block.
 // only: rocdev (AMD's runtime hands a block out while the stream that freed it still reads it)
 // machine: mi250x-node
+// needs: 2-gpus peers
 #include "pool.h"
 
 __global__ void stamp(int* block, int value) { block[threadIdx.x] = value; }

@@ -1,5 +1,6 @@
 // A radix sort, built on atomics, ballots and lane shuffles, and a bitonic sort within each wave,
 // both equal std::sort.
+// needs: wave64
 #include "check.h"
 
 constexpr int n = 3000, block = 256, blocks = (n + block - 1) / block, digits = 16, wave = 64;

@@ -2,6 +2,7 @@
 // often with work in flight, reach a steady state in device memory, resident memory, heap, threads
 // and descriptors. STRESS_ROUNDS says how many rounds in a row must show no growth.
 // machine: mi210-dual-socket
+// needs: 2-gpus
 // only: rocdev (AMD's runtime refuses a copy while another thread captures)
 // skip: check (the checker holds freed memory back, so resident memory grows)
 #include <malloc.h>

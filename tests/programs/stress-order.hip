@@ -2,6 +2,7 @@
 // the streams of up to three GPUs, compute what a sequential model does. STRESS_SEEDS says how many
 // graphs to try, and STRESS_FIRST_SEED where to start.
 // machine: mi210-small-bar mi210-dual-socket mi250x-node
+// needs: 1-gpu
 #include <condition_variable>
 #include <mutex>
 

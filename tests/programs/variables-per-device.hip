@@ -1,6 +1,7 @@
 // Each device has its own copy of a __device__ variable, while a __managed__ one is shared by the
 // host and all devices, in a module as in the program.
 // machine: mi210-dual-socket
+// needs: 2-gpus
 // module: modules/managed.hip --genco
 #include "check.h"
 

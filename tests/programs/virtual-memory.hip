@@ -2,6 +2,7 @@
 // another's, and memory mapped twice is the same memory.
 // only: rocdev (AMD's runtime ignores the alignment, and refuses a fill that crosses mappings)
 // machine: mi250x-node
+// needs: 2-gpus peers
 #include "mapping.h"
 
 __global__ void add(uint32_t* words, uint32_t value) { words[threadIdx.x] += value; }

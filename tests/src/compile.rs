@@ -8,14 +8,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::gpus::default_targets;
 use crate::{target_folder, toolchain, workspace};
 
-/// Compiles `source` with clang's `flags` and gives the path of the result. The target is gfx90a
-/// unless the flags have an `--offload-arch`.
+/// Compiles `source` with clang's `flags` and gives the path of the result. The target is gfx90a,
+/// or under `--hardware` this machine's, unless the flags have an `--offload-arch`.
 pub fn compile(source: &Path, flags: &[impl AsRef<str>]) -> Result<PathBuf> {
+    compile_for(&default_targets(), source, flags)
+}
+
+/// Like [`compile`], for these targets. A bare code object is for the first alone.
+pub fn compile_for(
+    targets: &[String],
+    source: &Path,
+    flags: &[impl AsRef<str>],
+) -> Result<PathBuf> {
+    let is_bare = flags.iter().any(|flag| flag.as_ref() == "--no-gpu-bundle-output");
+    let targets = if is_bare { &targets[..1] } else { targets };
     let mut arguments: Vec<&OsStr> = flags.iter().map(|flag| flag.as_ref().as_ref()).collect();
     arguments.push(source.as_os_str());
-    let mut clang = toolchain().compiler(&arguments, &["gfx90a".to_owned()]);
+    let mut clang = toolchain().compiler(&arguments, targets);
 
     let mut texts = BTreeMap::new();
     read_with_includes(source, &mut texts)?;

@@ -1,7 +1,8 @@
 //! The harness of the end-to-end tests: it compiles HIP sources, runs programs and Rust tests on a
 //! simulated machine through the `rocdev` command, and hands back what happened.
 //!
-//! Which suites there are is up to `xtask`. `docs/contributing.md` shows how to write a test.
+//! Which suites there are, and running them, is up to `xtask`. `docs/contributing.md` shows how
+//! to write a test.
 //!
 //! ```no_run
 //! let outcome = rocdev_tests::machine("mi210").env("ROC_BARRIER_SYNC", "0").run(|| {
@@ -11,16 +12,16 @@
 //! ```
 
 mod compile;
-mod header;
+mod gpus;
 mod outcome;
 mod places;
-pub mod programs;
 mod rerun;
 mod run;
+mod skip;
 
-pub use compile::{code_object, compile, program};
+pub use compile::{code_object, compile, compile_for, program};
+pub use gpus::{Gpus, HARDWARE_VARIABLE, on_hardware};
 pub use outcome::Outcome;
-pub use places::{
-    dist, hip_library, rocdev, shared_file, skip, target_folder, toolchain, workspace,
-};
-pub use run::{Run, machine};
+pub use places::{dist, hip_library, rocdev, shared_file, target_folder, toolchain, workspace};
+pub use run::{Run, hardware, machine, simulator_option};
+pub use skip::{SKIPPED, USED_HARDWARE, needs_simulator, skip};

@@ -1,10 +1,9 @@
 //! What a finished run left behind.
 
-use std::fmt;
-use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
+use std::{fmt, fs, io};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -35,14 +34,19 @@ impl Outcome {
     /// Runs any command to its end, with no counters. Panics if it cannot be started.
     #[track_caller]
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-        Self {
+        Self::try_of(command).unwrap_or_else(|error| panic!("{command:?}: {error}"))
+    }
+
+    /// Like [`Outcome::of`], for a command that may be absent.
+    pub fn try_of(command: &mut Command) -> io::Result<Self> {
+        let output = command.output()?;
+        Ok(Self {
             status: output.status,
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
             stats: Value::Null,
             packets: Vec::new(),
-        }
+        })
     }
 
     pub(crate) fn load(folder: &Path) -> Result<Self> {
@@ -61,6 +65,7 @@ impl Outcome {
     /// One of the simulator's counters, such as `barrier_packets`. Panics if there is none such.
     #[track_caller]
     pub fn stat(&self, name: &str) -> u64 {
+        crate::needs_simulator("the simulator's counters");
         self.stats[name].as_u64().unwrap_or_else(|| panic!("no `{name}` in {}", self.stats))
     }
 

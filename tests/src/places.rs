@@ -1,12 +1,13 @@
 //! Where the things under test are.
 
 use std::env;
-use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
 use rocdev_toolchain::Toolchain;
+
+use crate::skip;
 
 /// The top of the checkout.
 pub fn workspace() -> &'static Path {
@@ -25,16 +26,19 @@ pub fn dist() -> &'static Path {
             return path::absolute(prebuilt).expect("ROCDEV_DIST is a path");
         }
         let mut xtask = Command::new(env!("CARGO"));
-        let status = xtask.args(["xtask", "dist"]).current_dir(workspace()).status();
+        let status =
+            xtask.args(["xtask", "dist", "--no-archive"]).current_dir(workspace()).status();
         assert!(status.is_ok_and(|status| status.success()), "`cargo xtask dist` failed");
         target_folder().join("dist")
     });
     &DIST
 }
 
-/// The `rocdev` command of [`dist`], with no arguments yet.
+/// The `rocdev` command of [`dist`], on [`toolchain`] and with no arguments yet.
 pub fn rocdev() -> Command {
-    Command::new(dist().join("bin/rocdev"))
+    let mut command = Command::new(dist().join("bin/rocdev"));
+    command.env("ROCM_PATH", toolchain().root());
+    command
 }
 
 /// The real path of the HIP library under test: the one in `ROCDEV_HIP_LIBRARY`, or else [`dist`]'s.
@@ -59,11 +63,4 @@ pub fn shared_file(name: &str) -> Option<PathBuf> {
         skip(&format!("there is no ../shared/{name}"));
     }
     path.exists().then_some(path)
-}
-
-/// Reports the calling test as skipped. It should then return.
-pub fn skip(reason: &str) {
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    // Not `println!`, which the test runner hides when a test passes.
-    _ = writeln!(io::stdout(), "\nskipped {test}: {reason}");
 }

@@ -3,21 +3,40 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 
 use crate::outcome::{PACKETS, STATS, STATUS, STDERR, STDOUT};
-use crate::{Outcome, dist, toolchain};
+use crate::skip::{USED_HARDWARE, tell};
+use crate::{Gpus, Outcome, compile_for, dist, needs_simulator, on_hardware, toolchain, workspace};
 
 /// Long enough for a busy machine: the limit is there to end hangs.
 const DEFAULT_SECONDS: u64 = 120;
 
+/// The options of `rocdev run` that mean nothing on a real GPU.
+const SIMULATOR_OPTIONS: [&str; 3] = ["--check", "--inject", "--pin"];
+
 /// Starts describing a run on a simulated machine: a built-in name, a TOML file or a dump.
+///
+/// Under `--hardware`, `mi210` stands for this machine's GPU, and any other skips the test.
 pub fn machine(machine: impl AsRef<OsStr>) -> Run {
+    let machine = machine.as_ref();
+    if machine != "mi210" {
+        needs_simulator("a particular simulated machine");
+    } else if on_hardware() {
+        tell(USED_HARDWARE);
+        return hardware();
+    }
+    Run { machine: Some(machine.into()), ..hardware() }
+}
+
+/// Starts describing a run on this machine's own GPU. Tests use [`machine`].
+pub fn hardware() -> Run {
     Run {
-        options: vec!["--machine".into(), machine.as_ref().into()],
+        machine: None,
+        options: Vec::new(),
         env: Vec::new(),
         seconds: DEFAULT_SECONDS,
         log_packets: false,
@@ -28,6 +47,7 @@ pub fn machine(machine: impl AsRef<OsStr>) -> Run {
 #[derive(Clone, Debug)]
 #[must_use = "nothing has run yet"]
 pub struct Run {
+    machine: Option<OsString>,
     options: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     seconds: u64,
@@ -44,6 +64,9 @@ impl Run {
     /// Adds options of `rocdev run`, such as `["--check"]` or `["--runtime", "amd"]`.
     pub fn options(mut self, options: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         self.options.extend(options.into_iter().map(|option| option.as_ref().into()));
+        if let Some(option) = simulator_option(&self.options) {
+            needs_simulator(&format!("the simulator's {option}"));
+        }
         self
     }
 
@@ -55,8 +78,16 @@ impl Run {
 
     /// Fills [`Outcome::packets`].
     pub fn log_packets(mut self) -> Self {
+        needs_simulator("the simulator's packet log");
         self.log_packets = true;
         self
+    }
+
+    /// Compiles `tests/PATH` to an executable for the GPUs of this run. Panics if it cannot.
+    pub fn compile(&self, path: &str) -> PathBuf {
+        let source = workspace().join("tests").join(path);
+        let build = |gpus: Gpus| compile_for(&gpus.targets(), &source, &[""; 0]);
+        Gpus::of(self.machine.as_deref()).and_then(build).unwrap_or_else(|e| panic!("{e:#}"))
     }
 
     /// Runs an executable, however it ends. Panics if `rocdev` cannot be started.
@@ -76,7 +107,9 @@ impl Run {
         let mut command = Command::new("timeout");
         command.args(["--verbose", "--kill-after=5", &self.seconds.to_string()]);
         command.arg(dist().join("bin/rocdev")).arg("run").args(&self.options);
-        command.arg("--stats").arg(folder.join(STATS));
+        if let Some(machine) = &self.machine {
+            command.arg("--machine").arg(machine).arg("--stats").arg(folder.join(STATS));
+        }
         if self.log_packets {
             command.arg("--packet-log").arg(folder.join(PACKETS));
         }
@@ -89,4 +122,10 @@ impl Run {
         fs::write(folder.join(STATUS), status.into_raw().to_string())?;
         Outcome::load(folder)
     }
+}
+
+/// The first of these options of `rocdev run` that only a simulated machine has.
+pub fn simulator_option(options: &[impl AsRef<OsStr>]) -> Option<&'static str> {
+    let starts = |given: &OsStr, name: &str| given.as_encoded_bytes().starts_with(name.as_bytes());
+    SIMULATOR_OPTIONS.into_iter().find(|name| options.iter().any(|it| starts(it.as_ref(), name)))
 }

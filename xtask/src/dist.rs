@@ -1,13 +1,14 @@
-//! The release build, laid out as a folder that can be moved anywhere.
+//! `cargo xtask dist`: the release build, as a folder that can be moved anywhere and as an archive.
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use rocdev_tests::{target_folder, workspace};
 
-use crate::{cargo, succeed};
+use crate::process::{cargo, succeed};
 
 /// Each of cargo's outputs, and its place in the folder.
 const BUILT: [(&str, &str); 5] = [
@@ -18,10 +19,32 @@ const BUILT: [(&str, &str); 5] = [
     ("rocdev-libredirect", "lib/librocdev_redirect.so"),
 ];
 
+/// The name that `-lamdhip64` looks for.
+const FOR_LINKING: &str = "lib/libamdhip64.so";
+
 const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 
+/// The folder in the archive, and the archive's name without `.tar.gz`.
+const RELEASE: &str = concat!("rocdev-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Make the folder only
+    #[arg(long)]
+    no_archive: bool,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let folder = build()?;
+    eprintln!("built {}", folder.display());
+    if !options.no_archive {
+        eprintln!("built {}", archive(&folder)?.display());
+    }
+    Ok(())
+}
+
 /// Builds `target/dist` and gives its path.
-pub fn build() -> Result<PathBuf> {
+fn build() -> Result<PathBuf> {
     succeed(&mut cargo(&["build", "--release", "--package", "rocdev-cli"]))?;
     let (release, dist) = (target_folder().join("release"), target_folder().join("dist"));
     let built = BUILT.map(|(output, place)| (release.join(output), place));
@@ -33,19 +56,33 @@ pub fn build() -> Result<PathBuf> {
         fs::copy(&source, &partial).with_context(|| format!("cannot copy {}", source.display()))?;
         fs::rename(partial, destination)?;
     }
-    let for_linking = dist.join("lib/libamdhip64.so");
+    let for_linking = dist.join(FOR_LINKING);
     if !for_linking.is_symlink() {
         symlink("libamdhip64.so.6", for_linking)?;
     }
     Ok(dist)
 }
 
-/// The product to test or measure: the folder in `ROCDEV_DIST`, or else a fresh build.
-pub fn product() -> Result<PathBuf> {
-    if std::env::var_os("ROCDEV_DIST").is_none() {
-        let built = build()?;
-        // SAFETY: tasks ask for the product before they start any thread.
-        unsafe { std::env::set_var("ROCDEV_DIST", built) };
-    }
-    Ok(rocdev_tests::dist().into())
+/// Packs our own files of `dist`, with modes that let every user run them.
+fn archive(dist: &Path) -> Result<PathBuf> {
+    let archive = target_folder().join(format!("{RELEASE}.tar.gz"));
+    let mut tar = Command::new("tar");
+    tar.args(["--create", "--gzip", "--owner=0", "--group=0", "--numeric-owner"]);
+    tar.args(["--mode=u=rwX,go=rX", &format!("--transform=s,^,{RELEASE}/,S")]);
+    tar.arg("--file").arg(&archive).arg("--directory").arg(dist);
+    succeed(tar.args(BUILT.map(|(_, place)| place)).arg(FOR_LINKING).args(LICENCES))?;
+    Ok(archive)
+}
+
+/// Readies the toolchain, and the product to test or measure: the folder in `ROCDEV_DIST`, or else
+/// a fresh build.
+pub fn prepare() -> Result<()> {
+    rocdev_toolchain::setup()?;
+    let folder = match std::env::var_os("ROCDEV_DIST") {
+        Some(prebuilt) => std::path::absolute(prebuilt)?,
+        None => build()?,
+    };
+    // SAFETY: tasks call this before they start any thread.
+    unsafe { std::env::set_var("ROCDEV_DIST", folder) };
+    Ok(())
 }

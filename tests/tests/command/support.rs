@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use rocdev_tests::{Outcome, dist, toolchain};
+use rocdev_tests::{Outcome, dist};
 
-/// `rocdev` with these arguments, and a toolchain at hand.
+/// `rocdev` with these arguments.
 pub fn rocdev(arguments: &[&str]) -> Command {
     let mut command = rocdev_tests::rocdev();
-    command.args(arguments).env("ROCM_PATH", toolchain().root());
+    command.args(arguments);
     command
 }
 

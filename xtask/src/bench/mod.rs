@@ -7,17 +7,20 @@ mod overhead;
 mod samples;
 mod simulator;
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rocdev_tests::{Outcome, Run, machine};
+use rocdev_tests::{Gpus, Outcome, Run, compile_for, hardware, machine, workspace};
 
-use crate::dist;
+use crate::hardware::Part;
+use crate::{dist, matches_any};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Measure only what has one of these in its name: a case of overhead.hip, `resident`,
-    /// `scaling`, `simulator` or `check`
+    /// Measure only what has one of these in its name: a case of overhead.hip, `opencl`,
+    /// `resident`, `scaling`, `simulator` or `check`
     filters: Vec<String>,
     /// How many times to run each thing
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
@@ -25,53 +28,103 @@ pub struct Options {
     /// How many batches a case of overhead.hip times in one run
     #[arg(long, default_value_t = 21, value_parser = clap::value_parser!(u32).range(1..))]
     batches: u32,
-    /// The simulated machine, which must have gfx90a GPUs
+    /// The simulated machine
     #[arg(long, default_value = "mi210")]
     machine: String,
+    /// Use this machine's AMD GPU, and write a report to send back
+    #[arg(long, conflicts_with = "machine")]
+    hardware: bool,
 }
 
-impl Options {
-    fn wants(&self, name: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|part| name.contains(part))
+/// One run of the benchmarks.
+struct Bench<'a> {
+    options: &'a Options,
+    /// Of the machine's GPUs.
+    targets: Vec<String>,
+    /// All that has been printed.
+    transcript: RefCell<String>,
+}
+
+impl Bench<'_> {
+    fn say(&self, line: impl Display) {
+        println!("{line}");
+        *self.transcript.borrow_mut() += &format!("{line}\n");
     }
 
-    fn simulated(&self) -> Run {
-        machine(&self.machine).timeout(600)
+    /// Compiles `tests/PATH` for the machine.
+    fn compile(&self, path: &str, flags: &[&str]) -> Result<PathBuf> {
+        compile_for(&self.targets, &workspace().join("tests").join(path), flags)
+    }
+
+    fn machine(&self) -> Run {
+        if self.options.hardware { hardware() } else { machine(&self.options.machine) }.timeout(600)
     }
 
     /// A timed run on each runtime: AMD's, then ours.
     fn runtimes(&self) -> [Run; 2] {
-        ["amd", "rocdev"].map(|name| self.simulated().options(["--pin", "--runtime", name]))
+        let timed = self.machine().options((!self.options.hardware).then_some("--pin"));
+        ["amd", "rocdev"].map(|name| timed.clone().options(["--runtime", name]))
+    }
+
+    /// Runs every section that the user asked for, and tells whether all had their figures.
+    fn measure(&self) -> Result<bool> {
+        let cases = overhead::cases(self)?;
+        let wanted = |section: &&Section| match section.name {
+            "times" | "counts" => !cases.is_empty(),
+            name => matches_any(&self.options.filters, name),
+        };
+        let sections: Vec<_> = SECTIONS.iter().filter(wanted).collect();
+        ensure!(!sections.is_empty(), "no benchmark has such a name");
+        let mut complete = true;
+        for Section { name, needs_simulator, measure } in sections {
+            if *needs_simulator && self.options.hardware {
+                self.say(format!("\nskip {name} (it needs the simulator)"));
+            } else if let Err(error) = measure(self) {
+                self.say(format!("\nFAIL {name}: {error:#}"));
+                complete = false;
+            }
+        }
+        Ok(complete)
     }
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    rocdev_toolchain::setup()?;
-    dist::product()?;
-    let cases = overhead::cases(options)?;
-    type Section = fn(&Options) -> Result<()>;
-    let others: [(&str, Section); 5] = [
-        ("opencl", overhead::opencl),
-        ("resident", overhead::resident),
-        ("scaling", overhead::scaling),
-        ("simulator", simulator::speed),
-        ("check", simulator::check),
-    ];
-    let others: Vec<_> = others.into_iter().filter(|(name, _)| options.wants(name)).collect();
-    ensure!(!cases.is_empty() || !others.is_empty(), "no benchmark has such a name");
+struct Section {
+    name: &'static str,
+    needs_simulator: bool,
+    measure: fn(&Bench) -> Result<()>,
+}
 
-    println!(
-        "Host cost on a simulated {}, not a GPU's speed. Medians of {} rounds (lowest-highest).",
-        options.machine, options.rounds
-    );
-    let mut results = Vec::new();
-    if !cases.is_empty() {
-        results.extend([overhead::times(options, &cases), overhead::counts(options, &cases)]);
+const SECTIONS: [Section; 7] = [
+    Section { name: "times", needs_simulator: false, measure: overhead::times },
+    Section { name: "counts", needs_simulator: true, measure: overhead::counts },
+    Section { name: "opencl", needs_simulator: false, measure: overhead::opencl },
+    Section { name: "resident", needs_simulator: false, measure: overhead::resident },
+    Section { name: "scaling", needs_simulator: false, measure: overhead::scaling },
+    Section { name: "simulator", needs_simulator: true, measure: simulator::speed },
+    Section { name: "check", needs_simulator: true, measure: simulator::check },
+];
+
+pub fn run(options: &Options) -> Result<()> {
+    let report = options.hardware.then(crate::hardware::begin).transpose()?;
+    dist::prepare()?;
+    let gpus = Gpus::of((!options.hardware).then_some(options.machine.as_ref()))?;
+    let bench = Bench { options, targets: gpus.targets(), transcript: RefCell::default() };
+    let subject = match &report {
+        Some(report) => report.subject(),
+        None => format!("a simulated {}, not a GPU's speed", options.machine),
+    };
+    bench.say(format!(
+        "Host cost on {subject}. Medians of {} rounds (lowest-highest).",
+        options.rounds
+    ));
+    let complete = bench.measure();
+    if let Some(report) = report {
+        let failure = complete.as_ref().err().map(|error| format!("FAIL: {error:#}"));
+        report
+            .write(Part::Benchmarks, &(bench.transcript.take() + &failure.unwrap_or_default()))?;
+        println!("\n{report}");
     }
-    results.extend(others.iter().map(|(_, section)| section(options)));
-    let failures: Vec<_> = results.into_iter().filter_map(Result::err).collect();
-    failures.iter().for_each(|failure| eprintln!("\n{failure:#}"));
-    ensure!(failures.is_empty(), "some figures are missing");
+    ensure!(complete?, "some figures are missing");
     Ok(())
 }
 

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use rocdev_tests::{Run, code_object, compile, program, workspace};
+use rocdev_tests::{Run, code_object};
 
 use super::samples::in_turns;
-use super::{Options, execute, figure};
+use super::{Bench, execute, figure};
+use crate::matches_any;
 
 const OVERHEAD: &str = "benchmarks/overhead.hip";
 
@@ -38,31 +39,40 @@ const COUNTED: [(&str, &[&str]); 4] = [
 ];
 
 /// The cases that the options ask for.
-pub fn cases(options: &Options) -> Result<Vec<String>> {
-    let listed = execute(&options.simulated(), &program(OVERHEAD), &["--list"])?.stdout;
-    Ok(listed.lines().filter(|case| options.wants(case)).map(String::from).collect())
+pub fn cases(bench: &Bench) -> Result<Vec<String>> {
+    let listed = execute(&bench.machine(), &bench.compile(OVERHEAD, &[])?, &["--list"])?.stdout;
+    Ok(listed
+        .lines()
+        .filter(|case| matches_any(&bench.options.filters, case))
+        .map(String::from)
+        .collect())
 }
 
-pub fn times(options: &Options, cases: &[String]) -> Result<()> {
+pub fn times(bench: &Bench) -> Result<()> {
     let kernel = tempfile::NamedTempFile::new()?;
+    let source = r#"extern "C" __global__ void nothing(int*, int) {}"#;
     std::fs::write(
         &kernel,
-        code_object(r#"extern "C" __global__ void nothing(int*, int) {}"#, &[]),
+        code_object(source, &[&format!("--offload-arch={}", bench.targets[0])]),
     )?;
-    let [amd, ours] = options.runtimes();
+    let [amd, ours] = bench.runtimes();
     let bare = ours.clone().env("FLOOR_CODE_OBJECT", kernel.path());
-    let subjects = [(amd, program(OVERHEAD)), (ours, program(OVERHEAD)), (bare, floor()?)];
+    let subjects = [
+        (amd, bench.compile(OVERHEAD, &[])?),
+        (ours, bench.compile(OVERHEAD, &[])?),
+        (bare, floor(bench)?),
+    ];
     let with_floor = execute(&subjects[2].0, &subjects[2].1, &["--list"])?.stdout;
-    let batches = options.batches.to_string();
+    let batches = bench.options.batches.to_string();
 
-    println!(
+    bench.say(format!(
         "\n{:22} {:>10} {:>10} {:>10}  {:24} target",
         "time per operation", "AMD", "rocdev", "bare ROCr", "speed-up"
-    );
+    ));
     let mut speed_ups = Vec::new();
-    let all = each_case(cases, |case| {
+    let all = each_case(bench, |case| {
         let count = if with_floor.lines().any(|line| line == case) { 3 } else { 2 };
-        let times = in_turns(options.rounds, &subjects[..count], |(run, program)| {
+        let times = in_turns(bench.options.rounds, &subjects[..count], |(run, program)| {
             Ok([figure(&execute(run, program, &["--batches", &batches, case])?, case)?])
         })?;
         let time =
@@ -76,97 +86,100 @@ pub fn times(options: &Options, cases: &[String]) -> Result<()> {
     if speed_ups.len() > 1 {
         let mean = (speed_ups.iter().map(|x| x.ln()).sum::<f64>() / speed_ups.len() as f64).exp();
         let label = format!("geometric mean of {}", speed_ups.len());
-        let is_whole = options.filters.is_empty() && all.is_ok();
+        let is_whole = bench.options.filters.is_empty() && all.is_ok();
         let verdict = if is_whole { verdict(mean, MEAN_TARGET) } else { String::new() };
-        println!("{label:56} {mean:<24.2} {verdict}");
+        bench.say(format!("{label:56} {mean:<24.2} {verdict}"));
     }
     all
 }
 
-pub fn counts(options: &Options, cases: &[String]) -> Result<()> {
+pub fn counts(bench: &Bench) -> Result<()> {
     let headings: String = COUNTED.iter().map(|(heading, _)| format!("{heading:>18}")).collect();
-    println!("\n{:22} {headings}", "count, AMD / rocdev");
-    let [amd, ours] = options.runtimes();
-    each_case(cases, |case| {
-        let pairs = per_operation(&amd, case)?.into_iter().zip(per_operation(&ours, case)?);
+    bench.say(format!("\n{:22} {headings}", "count, AMD / rocdev"));
+    let [amd, ours] = bench.runtimes();
+    each_case(bench, |case| {
+        let pairs =
+            per_operation(bench, &amd, case)?.into_iter().zip(per_operation(bench, &ours, case)?);
         Ok(pairs.map(|(amd, ours)| format!("{:>18}", format!("{amd:.2} / {ours:.2}"))).collect())
     })
 }
 
 /// The difference between a longer run and a shorter one leaves out start-up and exit.
-fn per_operation(run: &Run, case: &str) -> Result<[f64; COUNTED.len()]> {
-    let with =
-        |batches| execute(run, &program(OVERHEAD), &["--operations", "--batches", batches, case]);
+fn per_operation(bench: &Bench, run: &Run, case: &str) -> Result<[f64; COUNTED.len()]> {
+    let with = |batches| {
+        execute(run, &bench.compile(OVERHEAD, &[])?, &["--operations", "--batches", batches, case])
+    };
     let (short, long) = (with("1")?, with("5")?);
     let operations = figure(&long, "operations")? - figure(&short, "operations")?;
     let more = |counter: &&str| long.stat(counter).saturating_sub(short.stat(counter));
     Ok(COUNTED.map(|(_, counters)| counters.iter().map(more).sum::<u64>() as f64 / operations))
 }
 
-pub fn resident(options: &Options) -> Result<()> {
-    let resident = program("benchmarks/resident.hip");
-    let sizes = in_turns(options.rounds, &options.runtimes(), |run| {
+pub fn resident(bench: &Bench) -> Result<()> {
+    let resident = bench.compile("benchmarks/resident.hip", &[])?;
+    let sizes = in_turns(bench.options.rounds, &bench.runtimes(), |run| {
         Ok([figure(&execute(run, &resident, &[])?, "resident")?])
     })?;
     let ([amd], [ours]) = (&sizes[0], &sizes[1]);
-    println!("\nresident memory after the first kernel, with ROCr and the simulator");
-    println!("AMD {:.0} MiB, rocdev {:.0} MiB", amd.median(), ours.median());
-    println!("rocdev / AMD {}, target at most 0.5", ours.over(amd));
+    bench.say("\nresident memory after the first kernel, with ROCr and any simulator");
+    bench.say(format!("AMD {:.0} MiB, rocdev {:.0} MiB", amd.median(), ours.median()));
+    bench.say(format!("rocdev / AMD {}, target at most 0.5", ours.over(amd)));
     Ok(())
 }
 
-pub fn scaling(options: &Options) -> Result<()> {
+pub fn scaling(bench: &Bench) -> Result<()> {
     const SIZES: [(&str, &str); 4] = [
         ("streams", "1000 / 100"),
         ("graph_nodes", "1000 / 100"),
         ("queued_launches", "2560 / 256"),
         ("registrations", "100000 / 100"),
     ];
-    let (scaling, [_, ours]) = (program("benchmarks/scaling.hip"), options.runtimes());
-    let ratios = in_turns(options.rounds, &[ours], |run| {
+    let (scaling, [_, ours]) = (bench.compile("benchmarks/scaling.hip", &[])?, bench.runtimes());
+    let ratios = in_turns(bench.options.rounds, &[ours], |run| {
         let outcome = execute(run, &scaling, &[])?;
         let [a, b, c, d] = SIZES.map(|(name, _)| figure(&outcome, name));
         Ok([a?, b?, c?, d?])
     })?;
-    println!("\ntime for each operation with many / with few; 1 is flat");
+    bench.say("\ntime for each operation with many / with few; 1 is flat");
     for ((name, sizes), ratio) in SIZES.iter().zip(&ratios[0]) {
-        println!("{name:22} {sizes:14} {ratio}");
+        bench.say(format!("{name:22} {sizes:14} {ratio}"));
     }
     Ok(())
 }
 
-pub fn opencl(options: &Options) -> Result<()> {
-    let ([_, ours], case) = (options.runtimes(), "launch_enqueue");
-    let opencl = compile(&workspace().join("tests/benchmarks/opencl.cpp"), &["-xc++", "-ldl"])?;
-    let batches = options.batches.to_string();
-    let times = in_turns(options.rounds, &[program(OVERHEAD), opencl], |program| {
-        Ok([figure(&execute(&ours, program, &["--batches", &batches, case])?, case)?])
-    })?;
+pub fn opencl(bench: &Bench) -> Result<()> {
+    let ([_, ours], case) = (bench.runtimes(), "launch_enqueue");
+    let opencl = bench.compile("benchmarks/opencl.cpp", &["-xc++", "-ldl"])?;
+    let batches = bench.options.batches.to_string();
+    let times =
+        in_turns(bench.options.rounds, &[bench.compile(OVERHEAD, &[])?, opencl], |program| {
+            Ok([figure(&execute(&ours, program, &["--batches", &batches, case])?, case)?])
+        })?;
     let ([hip], [opencl]) = (&times[0], &times[1]);
-    println!("\nenqueuing a kernel on rocdev");
-    println!("HIP {}, OpenCL {}", duration(hip.median()), duration(opencl.median()));
-    println!("OpenCL / HIP {}, target at most 2", opencl.over(hip));
+    bench.say("\nenqueuing a kernel on rocdev");
+    bench.say(format!("HIP {}, OpenCL {}", duration(hip.median()), duration(opencl.median())));
+    bench.say(format!("OpenCL / HIP {}, target at most 2", opencl.over(hip)));
     Ok(())
 }
 
 /// Prints a row for each case. One that fails does not cost the figures of the others.
-fn each_case(cases: &[String], mut row: impl FnMut(&str) -> Result<String>) -> Result<()> {
+fn each_case(bench: &Bench, mut row: impl FnMut(&str) -> Result<String>) -> Result<()> {
     let mut failures = String::new();
-    for case in cases {
+    for case in &cases(bench)? {
         let text = row(case).unwrap_or_else(|error| {
             failures += &format!("{error:#}\n");
             "failed".into()
         });
-        println!("{case:22} {text}");
+        bench.say(format!("{case:22} {text}"));
     }
     ensure!(failures.is_empty(), failures);
     Ok(())
 }
 
-fn floor() -> Result<PathBuf> {
+fn floor(bench: &Bench) -> Result<PathBuf> {
     // The compiler is set up for HIP, but this program must not load a HIP runtime.
     let flags = ["-xc++", "-Wl,--no-as-needed", "-lhsa-runtime64", "-Wl,--as-needed"];
-    compile(&workspace().join("tests/benchmarks/floor.cpp"), &flags)
+    bench.compile("benchmarks/floor.cpp", &flags)
 }
 
 fn verdict(speed_up: f64, target: f64) -> String {

@@ -5,10 +5,9 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use rocdev_tests::program;
 
 use super::samples::in_turns;
-use super::{Options, execute, figure};
+use super::{Bench, execute, figure};
 
 const SIM_SPEED: &str = "benchmarks/sim-speed.hip";
 
@@ -26,10 +25,10 @@ const CHECK_COSTS: [&str; 7] = [
     "empty_launch",
 ];
 
-pub fn speed(options: &Options) -> Result<()> {
-    let (run, sim_speed, core) = (options.simulated(), program(SIM_SPEED), first_core()?);
+pub fn speed(bench: &Bench) -> Result<()> {
+    let (run, sim_speed, core) = (bench.machine(), bench.compile(SIM_SPEED, &[])?, first_core()?);
     let path = sim_speed.to_str().context("the target folder's name is not UTF-8")?;
-    let samples = in_turns(options.rounds, &[run], |run| {
+    let samples = in_turns(bench.options.rounds, &[run], |run| {
         let all_cores = execute(run, &sim_speed, &[])?;
         let one_core = execute(run, Path::new("taskset"), &["--cpu-list", &core, path])?;
         let seconds =
@@ -39,31 +38,35 @@ pub fn speed(options: &Options) -> Result<()> {
         let [first, second] = KERNELS.map(|(kernel, _)| figure(&all_cores, kernel));
         Ok([first?, second?, instructions / seconds / 1e6])
     })?;
-    println!("\nsimulated GPU time / scalar host time");
+    bench.say("\nsimulated GPU time / scalar host time");
     for ((kernel, target), ratio) in KERNELS.iter().zip(&samples[0]) {
-        println!("{kernel:22} {ratio:24} target at most {target}");
+        bench.say(format!("{kernel:22} {ratio:24} target at most {target}"));
     }
-    println!("million wave instructions a second on one core: {}", samples[0][2]);
+    bench.say(format!("million wave instructions a second on one core: {}", samples[0][2]));
     Ok(())
 }
 
-pub fn check(options: &Options) -> Result<()> {
-    let (sim_speed, sort) = (program(SIM_SPEED), program("programs/sort.hip"));
-    let runs = [options.simulated(), options.simulated().options(["--check"])];
-    let times = in_turns(options.rounds, &runs, |run| {
+pub fn check(bench: &Bench) -> Result<()> {
+    let (sim_speed, sort) =
+        (bench.compile(SIM_SPEED, &[])?, bench.compile("programs/sort.hip", &[])?);
+    let runs = [bench.machine(), bench.machine().options(["--check"])];
+    let times = in_turns(bench.options.rounds, &runs, |run| {
         let kernels = execute(run, &sim_speed, &[])?;
         let start = Instant::now();
         execute(run, &sort, &[])?;
         let whole = start.elapsed().as_secs_f64();
         Ok([figure(&kernels, "arithmetic_time")?, figure(&kernels, "matrix_product_time")?, whole])
     })?;
-    println!("\ntime with --check / time without");
+    bench.say("\ntime with --check / time without");
     for (index, name) in ["arithmetic", "matrix_product", "all of sort.hip"].iter().enumerate() {
-        println!("{name:22} {:24} target at most 5", times[1][index].over(&times[0][index]));
+        bench.say(format!(
+            "{name:22} {:24} target at most 5",
+            times[1][index].over(&times[0][index])
+        ));
     }
 
-    let cost = program("benchmarks/check-cost.hip");
-    let times = in_turns(options.rounds, &runs, |run| {
+    let cost = bench.compile("benchmarks/check-cost.hip", &[])?;
+    let times = in_turns(bench.options.rounds, &runs, |run| {
         let outcome = execute(run, &cost, &[])?;
         let mut seconds = [0.0; CHECK_COSTS.len()];
         for (time, name) in seconds.iter_mut().zip(CHECK_COSTS) {
@@ -71,9 +74,12 @@ pub fn check(options: &Options) -> Result<()> {
         }
         Ok(seconds)
     })?;
-    println!("\nCPU time with --check / CPU time without");
+    bench.say("\nCPU time with --check / CPU time without");
     for (index, name) in CHECK_COSTS.iter().enumerate() {
-        println!("{name:22} {:24} target at most 5", times[1][index].over(&times[0][index]));
+        bench.say(format!(
+            "{name:22} {:24} target at most 5",
+            times[1][index].over(&times[0][index])
+        ));
     }
     Ok(())
 }

@@ -2,8 +2,11 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-const KEYS: [&str; 12] = [
+use super::needs::Need;
+
+const KEYS: [&str; 13] = [
     "machine",
+    "needs",
     "env",
     "flags",
     "variant",
@@ -31,6 +34,7 @@ pub enum Exit {
 #[derive(Debug, Default, PartialEq)]
 pub struct Header {
     pub machines: Vec<String>,
+    pub needs: Vec<Need>,
     pub env: Vec<(String, String)>,
     pub flags: Vec<String>,
     /// Each is a name and further flags.
@@ -75,6 +79,7 @@ impl Header {
         };
         match key {
             "machine" => self.machines.extend(words(value)),
+            "needs" => self.needs.extend(Need::parse_all(value)?),
             "env" => {
                 let (name, value) = value.split_once('=').context("expected NAME=VALUE")?;
                 self.env.push((name.into(), value.into()));
