@@ -15,6 +15,7 @@ functions='init status_string system_get_info iterate_agents agent_get_info isa_
   ext_image_(get_capability_with_layout|create_with_layout|destroy) ext_sampler_(create|destroy)
   amd_signal_create amd_queue_set_priority amd_queue_cu_set_mask
   amd_profiling_set_profiler_enabled amd_profiling_convert_tick_to_system_domain
+  amd_profiling_(get_dispatch_time|async_copy_enable|get_async_copy_time)
   amd_agent_iterate_memory_pools amd_agent_memory_pool_get_info amd_agents_allow_access
   amd_memory_pool_(get_info|allocate|free) amd_memory_(async_copy|lock_to_pool|unlock)
   amd_pointer_info amd_register_system_event_handler amd_svm_.* amd_ipc_.*

@@ -557,6 +557,42 @@ impl Default for hsa_amd_hdp_flush_s {
     }
 }
 pub type hsa_amd_hdp_flush_t = hsa_amd_hdp_flush_s;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct hsa_amd_profiling_dispatch_time_s {
+    pub start: u64,
+    pub end: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of hsa_amd_profiling_dispatch_time_s"]
+        [::std::mem::size_of::<hsa_amd_profiling_dispatch_time_s>() - 16usize];
+    ["Alignment of hsa_amd_profiling_dispatch_time_s"]
+        [::std::mem::align_of::<hsa_amd_profiling_dispatch_time_s>() - 8usize];
+    ["Offset of field: hsa_amd_profiling_dispatch_time_s::start"]
+        [::std::mem::offset_of!(hsa_amd_profiling_dispatch_time_s, start) - 0usize];
+    ["Offset of field: hsa_amd_profiling_dispatch_time_s::end"]
+        [::std::mem::offset_of!(hsa_amd_profiling_dispatch_time_s, end) - 8usize];
+};
+pub type hsa_amd_profiling_dispatch_time_t = hsa_amd_profiling_dispatch_time_s;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct hsa_amd_profiling_async_copy_time_s {
+    pub start: u64,
+    pub end: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of hsa_amd_profiling_async_copy_time_s"]
+        [::std::mem::size_of::<hsa_amd_profiling_async_copy_time_s>() - 16usize];
+    ["Alignment of hsa_amd_profiling_async_copy_time_s"]
+        [::std::mem::align_of::<hsa_amd_profiling_async_copy_time_s>() - 8usize];
+    ["Offset of field: hsa_amd_profiling_async_copy_time_s::start"]
+        [::std::mem::offset_of!(hsa_amd_profiling_async_copy_time_s, start) - 0usize];
+    ["Offset of field: hsa_amd_profiling_async_copy_time_s::end"]
+        [::std::mem::offset_of!(hsa_amd_profiling_async_copy_time_s, end) - 8usize];
+};
+pub type hsa_amd_profiling_async_copy_time_t = hsa_amd_profiling_async_copy_time_s;
 pub const HSA_AMD_SIGNAL_AMD_GPU_ONLY: hsa_amd_signal_attribute_t = 1;
 pub const HSA_AMD_SIGNAL_IPC: hsa_amd_signal_attribute_t = 2;
 pub type hsa_amd_signal_attribute_t = ::std::os::raw::c_uint;
@@ -1216,6 +1252,16 @@ pub struct Api {
         queue: *mut hsa_queue_t,
         enable: ::std::os::raw::c_int,
     ) -> hsa_status_t,
+    pub hsa_amd_profiling_async_copy_enable: unsafe extern "C" fn(enable: bool) -> hsa_status_t,
+    pub hsa_amd_profiling_get_dispatch_time: unsafe extern "C" fn(
+        agent: hsa_agent_t,
+        signal: hsa_signal_t,
+        time: *mut hsa_amd_profiling_dispatch_time_t,
+    ) -> hsa_status_t,
+    pub hsa_amd_profiling_get_async_copy_time: unsafe extern "C" fn(
+        signal: hsa_signal_t,
+        time: *mut hsa_amd_profiling_async_copy_time_t,
+    ) -> hsa_status_t,
     pub hsa_amd_profiling_convert_tick_to_system_domain: unsafe extern "C" fn(
         agent: hsa_agent_t,
         agent_tick: u64,
@@ -1459,6 +1505,12 @@ impl Api {
         let hsa_amd_profiling_set_profiler_enabled =
             unsafe { __library.get(b"hsa_amd_profiling_set_profiler_enabled\0") }
                 .map(|sym| *sym)?;
+        let hsa_amd_profiling_async_copy_enable =
+            unsafe { __library.get(b"hsa_amd_profiling_async_copy_enable\0") }.map(|sym| *sym)?;
+        let hsa_amd_profiling_get_dispatch_time =
+            unsafe { __library.get(b"hsa_amd_profiling_get_dispatch_time\0") }.map(|sym| *sym)?;
+        let hsa_amd_profiling_get_async_copy_time =
+            unsafe { __library.get(b"hsa_amd_profiling_get_async_copy_time\0") }.map(|sym| *sym)?;
         let hsa_amd_profiling_convert_tick_to_system_domain =
             unsafe { __library.get(b"hsa_amd_profiling_convert_tick_to_system_domain\0") }
                 .map(|sym| *sym)?;
@@ -1553,6 +1605,9 @@ impl Api {
             hsa_ext_sampler_create,
             hsa_ext_sampler_destroy,
             hsa_amd_profiling_set_profiler_enabled,
+            hsa_amd_profiling_async_copy_enable,
+            hsa_amd_profiling_get_dispatch_time,
+            hsa_amd_profiling_get_async_copy_time,
             hsa_amd_profiling_convert_tick_to_system_domain,
             hsa_amd_signal_create,
             hsa_amd_queue_cu_set_mask,
@@ -1858,6 +1913,24 @@ impl Api {
         enable: ::std::os::raw::c_int,
     ) -> hsa_status_t {
         unsafe { (self.hsa_amd_profiling_set_profiler_enabled)(queue, enable) }
+    }
+    pub unsafe fn hsa_amd_profiling_async_copy_enable(&self, enable: bool) -> hsa_status_t {
+        unsafe { (self.hsa_amd_profiling_async_copy_enable)(enable) }
+    }
+    pub unsafe fn hsa_amd_profiling_get_dispatch_time(
+        &self,
+        agent: hsa_agent_t,
+        signal: hsa_signal_t,
+        time: *mut hsa_amd_profiling_dispatch_time_t,
+    ) -> hsa_status_t {
+        unsafe { (self.hsa_amd_profiling_get_dispatch_time)(agent, signal, time) }
+    }
+    pub unsafe fn hsa_amd_profiling_get_async_copy_time(
+        &self,
+        signal: hsa_signal_t,
+        time: *mut hsa_amd_profiling_async_copy_time_t,
+    ) -> hsa_status_t {
+        unsafe { (self.hsa_amd_profiling_get_async_copy_time)(signal, time) }
     }
     pub unsafe fn hsa_amd_profiling_convert_tick_to_system_domain(
         &self,
