@@ -4,8 +4,28 @@
 //! for the length of the call. They come only from C, as parameters, or from an `unsafe`
 //! constructor, and that is why using them is safe. Which error code null earns is
 //! left to each front end.
+//!
+//! ```
+//! use rocdev_c_pointers::{In, Out, Refusal};
+//!
+//! struct Invalid;
+//! impl Refusal for Invalid {
+//!     const BAD_POINTER: Self = Invalid;
+//! }
+//!
+//! extern "C" fn double(result: Out<i32, Invalid>, value: In<i32, Invalid>) -> bool {
+//!     value.get().and_then(|value| result.set(2 * value)).is_ok()
+//! }
+//!
+//! let mut result = 0;
+//! // SAFETY: both outlive the calls.
+//! let (to, from) = unsafe { (Out::new(&raw mut result), In::new(&21)) };
+//! assert!(double(to, from) && !double(to, In::absent()));
+//! assert_eq!(result, 42);
+//! ```
 
-use std::ffi::{CStr, c_char, c_void};
+use std::alloc::Layout;
+use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
 use std::{ptr, slice};
 
@@ -36,6 +56,11 @@ macro_rules! pointer_basics {
             /// `pointer` is null, or valid for what the call at hand does with it.
             pub unsafe fn new(pointer: $raw) -> Self {
                 Self(pointer, PhantomData)
+            }
+
+            /// The pointer as a number, for parameters that are also keys or may be numbers.
+            pub fn address(self) -> usize {
+                self.0.addr()
             }
 
             /// Whether it is null.
@@ -71,11 +96,6 @@ impl<T: Copy, E: Refusal> Out<T, E> {
     /// Null, for a result that one call does not ask of another.
     pub fn unwanted() -> Self {
         Self(ptr::null_mut(), PhantomData)
-    }
-
-    /// The pointer as a number, for parameters that are also keys.
-    pub fn address(self) -> usize {
-        self.0.addr()
     }
 
     /// Writes the result.
@@ -123,13 +143,6 @@ impl<E: Refusal> Out<c_char, E> {
     }
 }
 
-impl<E: Refusal> In<c_void, E> {
-    /// The pointer as a number, for parameters that may be either.
-    pub fn address(self) -> usize {
-        self.0.addr()
-    }
-}
-
 impl<T: Copy, E: Refusal> In<T, E> {
     /// Null, for an argument that one call does not pass to another.
     pub fn absent() -> Self {
@@ -153,7 +166,7 @@ impl<T: Copy, E: Refusal> In<T, E> {
         if length == 0 {
             return Ok(&[]);
         }
-        require(self.required()?.0.is_aligned() && length <= isize::MAX as usize / size_of::<T>())?;
+        require(self.required()?.0.is_aligned() && Layout::array::<T>(length).is_ok())?;
         // SAFETY: the caller of the C function vouches for the array, and for its length.
         Ok(unsafe { slice::from_raw_parts(self.0, length) })
     }

@@ -19,8 +19,9 @@ pub enum Error {
     /// The data may be sound, but is of a version or kind that this crate does not read.
     #[error("{0} is not supported")]
     Unsupported(String),
-    /// One of the [`limits`](crate::limits) is exceeded.
+    /// A size or a count is too large.
     #[error("{what} is {value}, above the limit of {limit}")]
+    #[non_exhaustive]
     TooLarge {
         /// The quantity.
         what: &'static str,
@@ -34,6 +35,7 @@ pub enum Error {
     BadTargetId(String),
     /// The image holds no code that the GPU can run.
     #[error("no code for {device}: the image has code for {}", list(available))]
+    #[non_exhaustive]
     NoCodeForDevice {
         /// The GPU.
         device: TargetId,
@@ -49,10 +51,9 @@ fn list(targets: &[TargetId]) -> String {
     targets.iter().map(TargetId::to_string).collect::<Vec<_>>().join(", ")
 }
 
-impl From<object::Error> for Error {
-    fn from(error: object::Error) -> Self {
-        Self::Corrupt(error.to_string())
-    }
+/// Not a `From`, which would make the version of the ELF reader part of this crate's interface.
+pub(crate) fn corrupt(error: object::Error) -> Error {
+    Error::Corrupt(error.to_string())
 }
 
 /// Refuses the input as corrupt unless the condition holds.

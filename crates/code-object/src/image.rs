@@ -43,11 +43,6 @@ impl<'a> Image<'a> {
         Ok(Self { bytes, entries })
     }
 
-    /// The targets that the image has code for.
-    pub fn targets(&self) -> impl Iterator<Item = &TargetId> {
-        self.entries.iter().map(|(target, _)| target)
-    }
-
     /// The code object that suits `device` best: its own processor before a generic one, then the
     /// one that names more features, then the first.
     pub fn select(&self, device: &TargetId) -> Result<&[u8]> {
@@ -55,7 +50,7 @@ impl<'a> Image<'a> {
         let best = suitable.max_by_key(|(target, _)| target.specificity());
         best.map(|(_, range)| &self.bytes[range.clone()]).ok_or_else(|| Error::NoCodeForDevice {
             device: device.clone(),
-            available: self.targets().cloned().collect(),
+            available: self.entries.iter().map(|(target, _)| target.clone()).collect(),
         })
     }
 }

@@ -1,7 +1,5 @@
 //! What a launch needs to know about a kernel.
 
-use serde::Deserialize;
-
 /// A kernel, as its code object's metadata describes it.
 ///
 /// Every argument, explicit or hidden, lies within `kernarg_size`.
@@ -34,8 +32,6 @@ pub struct Kernel {
     pub sgpr_count: u32,
     /// Vector registers per lane; from gfx90a on, with the accumulation registers.
     pub vgpr_count: u32,
-    /// Accumulation registers per lane.
-    pub agpr_count: u32,
     /// The most work-items that a workgroup may have.
     pub max_workgroup_size: u32,
     /// The only workgroup shape allowed, if the source demands one.
@@ -46,8 +42,6 @@ pub struct Kernel {
     pub vector_type_hint: Option<String>,
     /// Whether the code assumes that the grid is a whole number of workgroups.
     pub uniform_workgroup_size: bool,
-    /// Whether a workgroup may span both compute units of a workgroup processor (gfx10 on).
-    pub workgroup_processor_mode: bool,
 }
 
 impl Kernel {
@@ -63,11 +57,10 @@ impl Kernel {
 }
 
 /// Who launches a kernel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// The program.
-    #[default]
     Normal,
     /// The runtime, with one work-item, after loading: it runs the device-side constructors.
     Init,
@@ -105,6 +98,7 @@ pub struct Argument {
 
 /// How an explicit argument is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ArgumentKind {
     /// Plain bytes.
     ByValue,
@@ -123,8 +117,8 @@ pub enum ArgumentKind {
 }
 
 /// The memory that a pointer argument points into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum AddressSpace {
     /// Scratch.
     Private,
@@ -141,8 +135,8 @@ pub enum AddressSpace {
 }
 
 /// An OpenCL access qualifier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Access {
     /// `read_only`.
     ReadOnly,
@@ -154,6 +148,7 @@ pub enum Access {
 
 /// An argument that the runtime fills in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct HiddenArgument {
     /// What it holds, which also fixes its [size](Hidden::size).
     pub kind: Hidden,
@@ -163,6 +158,7 @@ pub struct HiddenArgument {
 
 /// What a hidden argument holds. An index is an axis: 0, 1 or 2 for x, y or z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Hidden {
     /// Whole workgroups along an axis.
     BlockCount(usize),

@@ -25,6 +25,7 @@ mod elf;
 mod error;
 mod image;
 mod kernel;
+pub mod limits;
 mod metadata;
 mod reader;
 mod target;
@@ -36,19 +37,3 @@ pub use kernel::{
     Access, AddressSpace, Argument, ArgumentKind, Hidden, HiddenArgument, Kernel, Role,
 };
 pub use target::TargetId;
-
-/// The limits beyond which input is refused. All lie well above what real libraries need.
-pub mod limits {
-    /// Bytes in an image or a code object, and in a compressed bundle once decompressed.
-    pub const IMAGE_SIZE: u64 = 8 << 30;
-    /// Bytes that a code object occupies once loaded, zero-initialised variables included.
-    pub const LOADED_SIZE: u64 = 64 << 30;
-    /// Entries in a bundle.
-    pub const BUNDLE_ENTRIES: u64 = 4096;
-    /// Bytes in the id of a bundle's entry.
-    pub const BUNDLE_ID_SIZE: u64 = 1024;
-    /// Levels of nesting in kernel metadata, of which compilers use five.
-    pub const METADATA_DEPTH: usize = 32;
-    /// Bytes of arguments to one kernel.
-    pub const KERNARG_SIZE: u64 = 1 << 20;
-}

@@ -25,8 +25,8 @@ struct KernelEntry<'a> {
     name: String,
     #[serde(rename = ".symbol")]
     symbol: String,
-    #[serde(rename = ".kind", default)]
-    role: Role,
+    #[serde(rename = ".kind")]
+    role: Option<&'a str>,
     #[serde(rename = ".args", borrow, default)]
     arguments: Vec<ArgumentEntry<'a>>,
     #[serde(rename = ".kernarg_segment_size")]
@@ -45,8 +45,6 @@ struct KernelEntry<'a> {
     sgpr_count: u32,
     #[serde(rename = ".vgpr_count")]
     vgpr_count: u32,
-    #[serde(rename = ".agpr_count", default)]
-    agpr_count: u32,
     #[serde(rename = ".max_flat_workgroup_size")]
     max_workgroup_size: u32,
     #[serde(rename = ".reqd_workgroup_size")]
@@ -57,8 +55,6 @@ struct KernelEntry<'a> {
     vector_type_hint: Option<String>,
     #[serde(rename = ".uniform_work_group_size", default)]
     uniform_workgroup_size: Flag,
-    #[serde(rename = ".workgroup_processor_mode", default)]
-    workgroup_processor_mode: Flag,
 }
 
 /// Compilers write some flags as booleans and some as integers.
@@ -90,9 +86,9 @@ struct ArgumentEntry<'a> {
     #[serde(rename = ".value_kind")]
     kind: &'a str,
     #[serde(rename = ".address_space")]
-    address_space: Option<AddressSpace>,
+    address_space: Option<&'a str>,
     #[serde(rename = ".access")]
-    access: Option<Access>,
+    access: Option<&'a str>,
     #[serde(rename = ".pointee_align")]
     pointee_align: Option<u32>,
     #[serde(rename = ".is_const", default)]
@@ -151,7 +147,7 @@ fn kernel(entry: KernelEntry) -> Result<Kernel> {
     Ok(Kernel {
         name,
         symbol: entry.symbol,
-        role: entry.role,
+        role: entry.role.map_or(Ok(Role::Normal), role)?,
         arguments,
         hidden,
         kernarg_size: entry.kernarg_size,
@@ -162,29 +158,47 @@ fn kernel(entry: KernelEntry) -> Result<Kernel> {
         wavefront_size: entry.wavefront_size,
         sgpr_count: entry.sgpr_count,
         vgpr_count: entry.vgpr_count,
-        agpr_count: entry.agpr_count,
         max_workgroup_size: entry.max_workgroup_size,
         required_workgroup_size: entry.required_workgroup_size.filter(|size| *size != [0; 3]),
         workgroup_size_hint: entry.workgroup_size_hint,
         vector_type_hint: entry.vector_type_hint,
         uniform_workgroup_size: entry.uniform_workgroup_size.is_set(),
-        workgroup_processor_mode: entry.workgroup_processor_mode.is_set(),
     })
 }
 
 fn explicit(entry: ArgumentEntry) -> Result<Argument> {
-    let ArgumentEntry {
-        name,
-        type_name,
-        offset,
-        size,
-        kind,
-        address_space,
-        access,
-        pointee_align,
-        ..
-    } = entry;
-    let kind = match kind {
+    let is_aligned = entry.pointee_align.is_none_or(u32::is_power_of_two);
+    ensure!(is_aligned, "a pointee has an impossible alignment");
+    Ok(Argument {
+        name: entry.name,
+        type_name: entry.type_name,
+        offset: entry.offset,
+        size: entry.size,
+        kind: argument_kind(entry.kind)?,
+        address_space: entry.address_space.map(address_space).transpose()?,
+        access: entry.access.map(access).transpose()?,
+        pointee_align: entry.pointee_align,
+        is_const: entry.is_const.is_set(),
+        is_restrict: entry.is_restrict.is_set(),
+        is_volatile: entry.is_volatile.is_set(),
+    })
+}
+
+fn unknown(what: &str, name: &str) -> Error {
+    Error::Unsupported(format!("the {what} {name:?}"))
+}
+
+fn role(name: &str) -> Result<Role> {
+    Ok(match name {
+        "normal" => Role::Normal,
+        "init" => Role::Init,
+        "fini" => Role::Fini,
+        _ => return Err(unknown("kind of kernel", name)),
+    })
+}
+
+fn argument_kind(name: &str) -> Result<ArgumentKind> {
+    Ok(match name {
         "by_value" => ArgumentKind::ByValue,
         "global_buffer" => ArgumentKind::GlobalBuffer,
         "dynamic_shared_pointer" => ArgumentKind::DynamicSharedPointer,
@@ -192,24 +206,28 @@ fn explicit(entry: ArgumentEntry) -> Result<Argument> {
         "image" => ArgumentKind::Image,
         "pipe" => ArgumentKind::Pipe,
         "queue" => ArgumentKind::Queue,
-        other => return Err(Error::Unsupported(format!("the kind of argument {other:?}"))),
-    };
-    ensure!(
-        pointee_align.is_none_or(u32::is_power_of_two),
-        "a pointee has an impossible alignment"
-    );
-    Ok(Argument {
-        name,
-        type_name,
-        offset,
-        size,
-        kind,
-        address_space,
-        access,
-        pointee_align,
-        is_const: entry.is_const.is_set(),
-        is_restrict: entry.is_restrict.is_set(),
-        is_volatile: entry.is_volatile.is_set(),
+        _ => return Err(unknown("kind of argument", name)),
+    })
+}
+
+fn address_space(name: &str) -> Result<AddressSpace> {
+    Ok(match name {
+        "private" => AddressSpace::Private,
+        "global" => AddressSpace::Global,
+        "constant" => AddressSpace::Constant,
+        "local" => AddressSpace::Local,
+        "generic" => AddressSpace::Generic,
+        "region" => AddressSpace::Region,
+        _ => return Err(unknown("address space", name)),
+    })
+}
+
+fn access(name: &str) -> Result<Access> {
+    Ok(match name {
+        "read_only" => Access::ReadOnly,
+        "write_only" => Access::WriteOnly,
+        "read_write" => Access::ReadWrite,
+        _ => return Err(unknown("access qualifier", name)),
     })
 }
 

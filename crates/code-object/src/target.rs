@@ -41,16 +41,16 @@ fn generic_of(processor: &str) -> Option<&'static str> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TargetId {
     /// Such as `gfx90a` or `gfx11-generic`.
-    pub processor: String,
+    processor: String,
     /// Whether SRAM ECC is on. `None` in code that runs either way, and on a GPU without it.
-    pub sramecc: Option<bool>,
+    sramecc: Option<bool>,
     /// Whether page faults are retried. `None` as for `sramecc`.
-    pub xnack: Option<bool>,
+    xnack: Option<bool>,
 }
 
 impl TargetId {
     /// Whether code built for this target runs on `device`.
-    pub fn runs_on(&self, device: &Self) -> bool {
+    pub(crate) fn runs_on(&self, device: &Self) -> bool {
         let agrees = |code: Option<bool>, device| code.is_none() || code == device;
         (self.processor == device.processor
             || generic_of(&device.processor) == Some(&self.processor))

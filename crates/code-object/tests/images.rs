@@ -7,8 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use rocdev_code_object::{
-    ArgumentKind, CodeObject, Error, Hidden, Image, Kernel, Role, TargetId, Variable, image_len,
-    limits,
+    ArgumentKind, CodeObject, Error, Hidden, Image, Kernel, Role, TargetId, image_len, limits,
 };
 
 const V4: &[u8] = include_bytes!("data/v4.hsaco");
@@ -79,7 +78,7 @@ fn metadata_describes_the_source() {
     assert_eq!(scale.hidden_offset(Hidden::HostcallBuffer), None);
     assert_eq!(kernel(&object, "greet").hidden_offset(Hidden::PrintfBuffer), Some(8 + 72));
     assert_eq!(object.kernels.iter().filter(|kernel| kernel.role == Role::Init).count(), 1);
-    assert!(object.variables.contains(&Variable { name: "table".into(), size: 16 }));
+    assert!(object.variables.iter().any(|it| it.name == "table" && it.size == 16));
     assert!(object.printf_formats.iter().any(|format| format.ends_with(b",hello %d\n")));
 }
 
@@ -136,7 +135,7 @@ fn limits_are_enforced() {
 
     let mut crowded = BUNDLE.to_vec();
     crowded[24..32].fill(0xff);
-    assert!(matches!(load(&crowded), Err(Error::TooLarge { limit: limits::BUNDLE_ENTRIES, .. })));
+    assert!(matches!(load(&crowded), Err(Error::TooLarge { limit: 4096, .. })));
 
     // A map whose one value, under an unknown key, is arrays within arrays.
     let mut nested = V4.to_vec();

@@ -9,6 +9,9 @@ use crate::{Error, File, Kind, Language, Result, library};
 /// Every comgr object is a struct of one 64-bit word.
 type Handle = u64;
 
+/// The kind of data that holds diagnostics.
+const LOG: u32 = 0x5;
+
 macro_rules! functions {
     ($($name:ident($($parameter:ty),*);)*) => {
         struct Api {
@@ -16,7 +19,7 @@ macro_rules! functions {
         }
 
         static API: LazyLock<Result<Api>> = LazyLock::new(|| {
-            library::load("libamd_comgr.so.2", |library| Ok(Api {
+            library::load(library::COMGR, |library| Ok(Api {
                 // SAFETY: the signatures are those of amd_comgr.h for this soname.
                 $($name: *unsafe { library.get(concat!("amd_comgr_", stringify!($name)).as_bytes()) }?,)*
             }))
@@ -121,12 +124,12 @@ impl DataSet {
     }
 
     /// The bytes of each member of one kind.
-    pub fn contents(&self, kind: Kind) -> Result<Vec<Vec<u8>>> {
+    fn contents(&self, kind: u32) -> Result<Vec<Vec<u8>>> {
         let mut count = 0;
-        call!(action_data_count(self.0, kind as u32, &mut count))?;
+        call!(action_data_count(self.0, kind, &mut count))?;
         let content = |index| {
             let mut handle = 0;
-            call!(action_data_get_data(self.0, kind as u32, index, &mut handle))?;
+            call!(action_data_get_data(self.0, kind, index, &mut handle))?;
             let data = Data(handle);
             sized(|size, bytes| call!(get_data(data.0, size, bytes)))
         };
@@ -134,12 +137,14 @@ impl DataSet {
     }
 
     /// The bytes of the one product of a step.
-    pub fn take(self, kind: Kind) -> Result<Vec<u8>> {
-        self.contents(kind)?.pop().ok_or(Error::Build)
+    pub fn product(self, kind: Kind) -> Result<Vec<u8>> {
+        self.contents(kind as u32)?.pop().ok_or(Error::Build)
     }
 
-    pub fn remove(&self, kind: Kind) -> Result<()> {
-        call!(data_set_remove(self.0, kind as u32))
+    /// Removes the diagnostics, which a later step would otherwise pass on as its own.
+    pub fn take_log(&self) -> Result<String> {
+        let log = self.contents(LOG)?.concat();
+        call!(data_set_remove(self.0, LOG)).map(|()| String::from_utf8_lossy(&log).into_owned())
     }
 }
 

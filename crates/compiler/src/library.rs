@@ -9,6 +9,8 @@ use libloading::Library;
 
 use crate::{Error, Result};
 
+pub(crate) const COMGR: &str = "libamd_comgr.so.2";
+
 /// Loads `library` from under `ROCM_PATH`, the loader's path or `/opt/rocm`, and `resolve`s its
 /// symbols. It stays loaded for good.
 pub(crate) fn load<T>(
@@ -29,7 +31,7 @@ pub(crate) fn load<T>(
 }
 
 /// The text of `hiprtc_runtime.h`, the header that declares HIP's device functions and types.
-pub fn hip_runtime_header() -> Result<&'static [u8]> {
+pub(crate) fn hip_runtime_header() -> Result<&'static [u8]> {
     static HEADER: LazyLock<Result<&'static [u8]>> = LazyLock::new(|| {
         // SAFETY: the library holds just these two constants, the text and its size.
         load("libhiprtc-builtins.so.6", |library| unsafe {
@@ -45,7 +47,7 @@ pub fn hip_runtime_header() -> Result<&'static [u8]> {
 pub fn version() -> Result<[usize; 2]> {
     static VERSION: LazyLock<Result<[usize; 2]>> = LazyLock::new(|| {
         type GetVersion = unsafe extern "C" fn(&mut usize, &mut usize);
-        let get = load("libamd_comgr.so.2", |library| {
+        let get = load(COMGR, |library| {
             // SAFETY: the signature is that of amd_comgr.h.
             unsafe { library.get::<GetVersion>(b"amd_comgr_get_version") }
         })?;

@@ -26,6 +26,7 @@ pub struct Messages {
 
 /// The answer to one lane's packet.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Served {
     /// What goes back in the first two words of the lane's payload.
     pub reply: [u64; 2],

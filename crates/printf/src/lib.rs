@@ -13,25 +13,15 @@ mod buffered;
 mod float;
 mod format;
 mod hostcall;
+mod limits;
 mod spec;
 
 pub use buffered::{Formats, empty_buffer_header};
 pub use hostcall::{Messages, Served};
 
-/// The limits beyond which a call prints nothing, and returns -1 where it can.
-pub mod limits {
-    /// Bytes of format and arguments in one hostcall message.
-    pub const MESSAGE_SIZE: usize = 16 << 20;
-    /// Bytes in all unfinished messages together.
-    pub const PENDING_SIZE: usize = 256 << 20;
-    /// Unfinished messages: above one for each lane that eight large GPUs can keep resident.
-    pub const PENDING_MESSAGES: usize = 8 << 20;
-    /// Bytes of text from one call, and so also any width or precision.
-    pub const TEXT_SIZE: usize = 16 << 20;
-}
-
 /// What one call printed.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Output {
     /// Where it goes.
     pub stream: Sink,
@@ -68,7 +58,7 @@ pub enum Error {
     /// A record's length does not fit the record or the buffer.
     #[error("a printf record is cut short")]
     Truncated,
-    /// The text would exceed [`limits::TEXT_SIZE`].
+    /// The text would exceed 16 MiB.
     #[error("one printf call would print more than {} bytes", limits::TEXT_SIZE)]
     TooLong,
 }

@@ -4,7 +4,10 @@ use std::ffi::CString;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rocdev_printf::{Error, Formats, Messages, Output, Sink, empty_buffer_header, limits};
+use rocdev_printf::{Error, Formats, Messages, Output, Sink, empty_buffer_header};
+
+/// The most bytes in one message, and in the text of one call.
+const LIMIT: usize = 16 << 20;
 
 fn string(text: &str) -> Vec<u64> {
     let mut bytes = text.as_bytes().to_vec();
@@ -83,7 +86,7 @@ fn unusual_formats() {
     assert_eq!(printf("%d and %d more", &[1]).unwrap(), "1 and ");
     assert_eq!(printf("%.70000f", &[0]).unwrap().len(), 70002);
     assert_eq!(printf("%2000000000d", &[1]), None);
-    assert_eq!(printf("%.*f", &[limits::TEXT_SIZE as u64 + 1, 1]), None);
+    assert_eq!(printf("%.*f", &[LIMIT as u64 + 1, 1]), None);
 }
 
 #[test]
@@ -91,9 +94,12 @@ fn interleaved_lanes_keep_their_own_messages() {
     let mut messages = Messages::default();
     let format = "-".repeat(100) + "%d";
     let mut lanes: Vec<_> = (0..2).map(|lane| Lane::new(lane, &format, &[lane])).collect();
-    let outputs: Vec<_> = (0..6).filter_map(|turn| lanes[turn % 2].send(&mut messages)).collect();
+    let outputs: Vec<_> = (0..6)
+        .filter_map(|turn| lanes[turn % 2].send(&mut messages))
+        .map(|output| (output.stream, output.text))
+        .collect();
     let expected = [(Sink::Stdout, "0"), (Sink::Stderr, "1")]
-        .map(|(stream, end)| Output { stream, text: format.replace("%d", end).into() });
+        .map(|(stream, end)| (stream, format.replace("%d", end).into_bytes()));
     assert_eq!(outputs, expected);
     assert_eq!(lanes[0].descriptor, 101);
 }
@@ -101,7 +107,7 @@ fn interleaved_lanes_keep_their_own_messages() {
 #[test]
 fn an_endless_message_is_dropped() {
     let (mut messages, mut descriptor) = (Messages::default(), 7 << 5 | 1);
-    for _ in 0..limits::MESSAGE_SIZE / 56 + 2 {
+    for _ in 0..LIMIT / 56 + 2 {
         descriptor = messages.serve(&[descriptor, 0, 0, 0, 0, 0, 0, 0]).reply[0];
     }
     let served = messages.serve(&[descriptor | 2; 8]);
@@ -165,7 +171,7 @@ proptest! {
     #[test]
     fn any_call_stays_within_the_limit(format in "[%*.0-9vhlsdfgn ]{0,12}", words: [u16; 3]) {
         let text = printf(&format, &words.map(u64::from));
-        prop_assert!(text.is_none_or(|text| text.len() <= 3 * limits::TEXT_SIZE));
+        prop_assert!(text.is_none_or(|text| text.len() <= 3 * LIMIT));
     }
 
     #[test]

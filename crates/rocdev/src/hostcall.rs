@@ -124,7 +124,7 @@ fn serve_memory(device: Device, address: usize, size: usize) -> usize {
 }
 
 /// Writes through C's streams, to stay in order with the program's own `printf`.
-pub(crate) fn print(Output { stream, text }: &Output) {
+pub(crate) fn print(Output { stream, text, .. }: &Output) {
     unsafe extern "C" {
         static stdout: *mut libc::FILE;
         static stderr: *mut libc::FILE;

@@ -11,7 +11,7 @@ use object::read::elf::{
 use object::{LittleEndian as LE, SectionIndex, SymbolIndex};
 
 use super::{Header, Variable};
-use crate::error::{ensure, within};
+use crate::error::{corrupt, ensure, within};
 use crate::{Error, Result, limits};
 
 const DESCRIPTOR_SIZE: u64 = 64;
@@ -59,12 +59,13 @@ impl<'a> Loadable<'a> {
             header.e_shstrndx(LE) < header.e_shnum(LE) && header.e_phnum(LE) != elf::PN_XNUM,
             "the ELF header does not count its sections or segments"
         );
-        let sections = header.sections(LE, bytes)?;
-        let names = sections.section(SectionIndex(header.e_shstrndx(LE).into()))?;
+        let sections = header.sections(LE, bytes).map_err(corrupt)?;
+        let names =
+            sections.section(SectionIndex(header.e_shstrndx(LE).into())).map_err(corrupt)?;
         ensure!(names.sh_type(LE) == elf::SHT_STRTAB, "section names are not in a string table");
 
         let mut this = Self { bytes, sections, memory: 0..0, code: Vec::new() };
-        this.lay_out(header.program_headers(LE, bytes)?)?;
+        this.lay_out(header.program_headers(LE, bytes).map_err(corrupt)?)?;
         for (index, section) in sections.enumerate() {
             ensure!(
                 (index.0 == 0) == (section.sh_type(LE) == elf::SHT_NULL),
@@ -102,7 +103,7 @@ impl<'a> Loadable<'a> {
     }
 
     fn check_section(&self, section: &Section) -> Result<()> {
-        self.sections.section_name(LE, section)?;
+        self.sections.section_name(LE, section).map_err(corrupt)?;
         let align = section.sh_addralign(LE);
         ensure!(align == 0 || align.is_power_of_two(), "a section has an impossible alignment");
         let flags = section.sh_flags(LE);
@@ -121,11 +122,15 @@ impl<'a> Loadable<'a> {
     }
 
     fn check_relocations(&self, section: &Section) -> Result<()> {
-        let relocations: &[elf::Rela64<LE>] = section.data_as_array(LE, self.bytes)?;
-        let symbols = self.sections.symbol_table_by_index(LE, self.bytes, section.link(LE))?;
+        let relocations: &[elf::Rela64<LE>] =
+            section.data_as_array(LE, self.bytes).map_err(corrupt)?;
+        let symbols = self
+            .sections
+            .symbol_table_by_index(LE, self.bytes, section.link(LE))
+            .map_err(corrupt)?;
         if section.sh_info(LE) != 0 {
             // Left by the linker for other tools. The loader only looks up their section.
-            self.sections.section(section.info_link(LE))?;
+            self.sections.section(section.info_link(LE)).map_err(corrupt)?;
             return Ok(());
         }
         ensure!(!relocations.is_empty(), "a relocation table is empty");
@@ -150,15 +155,10 @@ impl<'a> Loadable<'a> {
     pub fn exports(&self) -> Result<Exports<'a>> {
         let mut exports = None;
         for (index, section) in self.sections.enumerate().filter(|(_, s)| is_symbol_table(s)) {
-            let names = self.sections.section(section.link(LE))?;
+            let names = self.sections.section(section.link(LE)).map_err(corrupt)?;
             ensure!(names.sh_type(LE) == elf::SHT_STRTAB, "symbol names are not in a string table");
-            let found = self.check_symbols(&SymbolTable::parse(
-                LE,
-                self.bytes,
-                &self.sections,
-                index,
-                section,
-            )?)?;
+            let table = SymbolTable::parse(LE, self.bytes, &self.sections, index, section);
+            let found = self.check_symbols(&table.map_err(corrupt)?)?;
             if section.sh_type(LE) == elf::SHT_DYNSYM {
                 exports = Some(found);
             }
@@ -169,7 +169,7 @@ impl<'a> Loadable<'a> {
     fn check_symbols(&self, table: &SymbolTable<'a, Header>) -> Result<Exports<'a>> {
         let mut exports = Exports::default();
         for (index, symbol) in table.enumerate() {
-            let name = table.symbol_name(LE, symbol)?;
+            let name = table.symbol_name(LE, symbol).map_err(corrupt)?;
             ensure!(symbol.st_type() != STT_AMDGPU_HSA_KERNEL, "a kernel symbol is of version 2");
             if symbol.st_type() != elf::STT_OBJECT || symbol.is_local() {
                 continue;

@@ -6,7 +6,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, SectionHeader};
 
-use crate::error::ensure;
+use crate::error::{corrupt, ensure};
 use crate::reader::{Reader, Source, span};
 use crate::{Error, Kernel, Result, TargetId, metadata};
 use loadable::Loadable;
@@ -35,6 +35,7 @@ pub struct CodeObject {
 
 /// A device variable.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Variable {
     /// Its symbol.
     pub name: String,
@@ -61,9 +62,9 @@ impl CodeObject {
 
         let (mut kernels, mut printf_formats) = (Vec::new(), Vec::new());
         for section in loadable.sections.iter() {
-            let Some(mut notes) = section.notes(LE, bytes)? else { continue };
+            let Some(mut notes) = section.notes(LE, bytes).map_err(corrupt)? else { continue };
             // Linking several objects leaves one note from each.
-            while let Some(note) = notes.next()? {
+            while let Some(note) = notes.next().map_err(corrupt)? {
                 if note.name() == b"AMDGPU" && note.n_type(LE) == NT_AMDGPU_METADATA {
                     metadata::read(note.desc(), &mut kernels, &mut printf_formats)?;
                 }
@@ -88,7 +89,7 @@ fn header(bytes: &[u8]) -> Result<&Header> {
     if bytes.len() < size_of::<Header>() {
         return Err(Error::Truncated("ELF header"));
     }
-    let header = Header::parse(bytes)?;
+    let header = Header::parse(bytes).map_err(corrupt)?;
     if !header.is_little_endian()
         || header.e_machine(LE) != elf::EM_AMDGPU
         || header.e_ident.os_abi != ELFOSABI_AMDGPU_HSA

@@ -51,7 +51,7 @@ impl Link {
         // comgr unpacks bundles into files, whose names must differ and end as it expects.
         let extension = if kind == Kind::BundleArchive { "a" } else { "bc" };
         let name = format!("input{}.{extension}", self.inputs.len());
-        self.inputs.push(File { kind, name, content });
+        self.inputs.push(File::new(kind, name, content));
     }
 
     fn complete(&mut self) -> std::result::Result<(), String> {

@@ -2,12 +2,10 @@
 
 use std::env;
 
+use compiler::HIP_RUNTIME_OPTIONS;
+
 use crate::version::{MAJOR, MINOR, PATCH};
 
-/// The name under which the built-in header is included.
-pub const HEADER: &str = "hiprtc_runtime.h";
-
-#[derive(Debug, PartialEq)]
 pub struct Options {
     /// The target, if the options name one.
     pub target: Option<String>,
@@ -29,16 +27,14 @@ impl Options {
                 _ => passed.push(option),
             }
         }
-        let mut defaults = format!(
+        let defaults = format!(
             "-O3 -std=c++14 -Wno-gnu-line-marker -Wno-missing-prototypes \
              --hip-version={MAJOR}.{MINOR}.{PATCH} -DHIP_VERSION_MAJOR={MAJOR} \
              -DHIP_VERSION_MINOR={MINOR} -DHIP_VERSION_PATCH={PATCH}"
         );
-        if built_in_header {
-            defaults += &format!(" -D__HIPCC_RTC__ -nogpuinc -include {HEADER}");
-        }
+        let header = HIP_RUNTIME_OPTIONS.iter().filter(|_| built_in_header).map(|&it| it.into());
         let relocatable = passed.iter().any(|option| option == "-fgpu-rdc");
-        Self { target, relocatable, clang: words(&defaults).chain(passed).collect() }
+        Self { target, relocatable, clang: words(&defaults).chain(header).chain(passed).collect() }
     }
 }
 

@@ -32,8 +32,7 @@ impl Program {
             let marker = compiler::name_expression_marker(index, &expression.to_string_lossy());
             files[0].content.extend(marker.bytes());
         }
-        let header = compiler::hip_runtime_header().map_err(|error| error.to_string())?;
-        files.push(File::header(options::HEADER, header));
+        files.push(File::hip_runtime_header().map_err(|error| error.to_string())?);
 
         let target = options.target.map_or_else(super::link::current_target, Ok)?;
         let mut job = Job::new(target, options.clang);
@@ -42,7 +41,7 @@ impl Program {
             false => (Kind::CodeObject, job.build_hip(&files)),
         };
         self.log = job.log().into();
-        let product = content.map(|content| File { kind, name: "product".into(), content });
+        let product = content.map(|content| File::new(kind, "product", content));
         product.and_then(|product| self.accept(product)).map_err(|error| match error {
             compiler::Error::Build if !self.log.is_empty() => None,
             _ => Some(error.to_string()),

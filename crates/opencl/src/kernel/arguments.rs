@@ -151,7 +151,8 @@ pub fn clSetKernelArg(
             require(sampler.context == *context, Error::InvalidSampler)?;
             Value::Sampler(sampler.downgrade())
         }
-        ArgumentKind::Pipe | ArgumentKind::Queue => return Err(Error::InvalidArgValue),
+        // Pipes and device-side queues, which cannot be made.
+        _ => return Err(Error::InvalidArgValue),
     };
     Ok(())
 }

@@ -93,7 +93,7 @@ pub fn clGetKernelArgInfo(
             Some(Access::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
             Some(Access::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
             Some(Access::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
-            None => CL_KERNEL_ARG_ACCESS_NONE,
+            _ => CL_KERNEL_ARG_ACCESS_NONE,
         },
         CL_KERNEL_ARG_TYPE_QUALIFIER => qualifier(parameter.is_const, CL_KERNEL_ARG_TYPE_CONST)
             | qualifier(parameter.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)

@@ -116,10 +116,7 @@ impl Layout {
                 Hidden::GridSync => put(&grid_sync.to_le_bytes()),
                 Hidden::GlobalOffset(axis) => put(&services.global_offset[axis].to_le_bytes()),
                 // Kernels cannot launch kernels, and from gfx9 on the apertures are in registers.
-                Hidden::DefaultQueue
-                | Hidden::CompletionAction
-                | Hidden::PrivateBase
-                | Hidden::SharedBase => {}
+                _ => {}
             }
         }
     }

@@ -1,0 +1,86 @@
+//! What a compilation reads.
+
+use std::ffi::{CStr, CString};
+
+use crate::comgr::Data;
+use crate::{Result, library};
+
+const HIP_RUNTIME_HEADER: &str = "hiprtc_runtime.h";
+
+/// The options that include [`File::hip_runtime_header`] in a HIP source, as hiprtc does.
+pub const HIP_RUNTIME_OPTIONS: &[&str] =
+    &["-D__HIPCC_RTC__", "-nogpuinc", "-include", HIP_RUNTIME_HEADER];
+
+/// What a file holds, with comgr's number for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// Source code to compile.
+    Source = 0x1,
+    /// A header that sources may include by its name.
+    Header = 0x2,
+    /// LLVM bitcode.
+    Bitcode = 0x6,
+    /// A linked code object.
+    CodeObject = 0x8,
+    /// An offload bundle of bitcode.
+    BitcodeBundle = 0x12,
+    /// An archive of offload bundles of bitcode.
+    BundleArchive = 0x13,
+}
+
+/// An input, held in memory.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct File {
+    /// What it holds.
+    pub kind: Kind,
+    /// The name under which it is included and reported.
+    pub name: String,
+    /// Its bytes.
+    pub content: Vec<u8>,
+}
+
+impl File {
+    /// A file of any kind.
+    pub fn new(kind: Kind, name: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
+        Self { kind, name: name.into(), content: content.into() }
+    }
+
+    /// A source file.
+    pub fn source(name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
+        Self::new(Kind::Source, name, text)
+    }
+
+    /// A header.
+    pub fn header(name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
+        Self::new(Kind::Header, name, text)
+    }
+
+    /// ROCm's header of HIP's device functions and types, for a source with no `#include`.
+    pub fn hip_runtime_header() -> Result<Self> {
+        Ok(Self::header(HIP_RUNTIME_HEADER, library::hip_runtime_header()?))
+    }
+
+    /// Bitcode, as [`Job::compile`](crate::Job::compile) makes it.
+    pub fn bitcode(name: impl Into<String>, bitcode: impl Into<Vec<u8>>) -> Self {
+        Self::new(Kind::Bitcode, name, bitcode)
+    }
+
+    /// The symbol that a HIP name expression, such as `kernel<int>`, has in this bitcode or code
+    /// object. The source must have listed the expression with [`name_expression_marker`].
+    pub fn symbols_of(&self, expressions: &[&CStr]) -> Result<Vec<CString>> {
+        Data::new(self)?.symbols_of(expressions)
+    }
+}
+
+/// The text to append to a HIP source so that [`File::symbols_of`] can resolve `expression`.
+/// Each marker in a source needs its own `index`.
+pub fn name_expression_marker(index: usize, expression: &str) -> String {
+    // comgr looks for arrays of this name. The host variable keeps the array from being dropped.
+    let array = format!("__amdgcn_name_expr_{index}");
+    format!(
+        "\nstatic __device__ const void* {array}[] = {{{expression:?}, (void*)&{expression}}};\
+         \nstatic auto __amdgcn_name_expr_stub_{index} = {array};\n"
+    )
+}
