@@ -32,5 +32,13 @@ int main() {
   add_append(built, {}, numbers[1], 3);
   run(instantiate(built), streams[1]);
   EXPECT_EQ(take(numbers[1]), 1212123);
+
+  // Without peer access, it still finds the memory of the GPU that it was built for.
+  // Large, since ROCr maps small blocks together with their neighbours.
+  long* unshared = upload(std::vector<long>(1 << 19));
+  built = new_graph();
+  add_append(built, {}, unshared, 4);
+  run(instantiate(built), streams[1]);
+  EXPECT_EQ(take(unshared), 4);
   return finish();
 }

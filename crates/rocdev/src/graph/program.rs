@@ -37,7 +37,7 @@ pub(super) struct Program {
     pub memory: MemoryPlan,
     /// Each with its side stream, unless it is for the launching stream.
     steps: Vec<(Option<Stream>, Step)>,
-    /// The allocations that ready-made copies and fills were checked against.
+    /// The allocations that ready-made copies and fills, and moved kernels, were checked against.
     checked: Vec<Weak<MemoryObject>>,
 }
 
@@ -198,7 +198,7 @@ impl Builder {
         match operation {
             Operation::Empty | Operation::Child(_) => {}
             Operation::Kernel(call) => {
-                let moved = self.moves_kernels.then(|| call.on(home)).flatten();
+                let moved = self.moves_kernels.then(|| self.move_home(call)).flatten();
                 self.add_kernel(moved.as_ref().unwrap_or(call))?;
             }
             Operation::Copy(transfer) => {
@@ -216,6 +216,17 @@ impl Builder {
             Operation::Free(allocation) => self.memory.add(allocation, false),
         }
         Ok(())
+    }
+
+    /// `call` on the launch's device, which is given access to what the arguments point to.
+    fn move_home(&mut self, call: &KernelCall) -> Option<KernelCall> {
+        let (home, memory) = (self.setting.device, self.setting.device.runtime().memory());
+        let moved = call.on(home)?;
+        for (object, _) in call.pointers().filter_map(|address| memory.find(address)) {
+            memory.grant_access(&object, home.index()).ok()?;
+            self.checked.insert(object.id(), Arc::downgrade(&object));
+        }
+        Some(moved)
     }
 
     fn add_kernel(&mut self, call: &KernelCall) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use code_object::ArgumentKind;
 use queue::{ArgumentImage, Dispatch};
 
 use super::{Arguments, CooperativeGrid, Needs, Services};
@@ -50,7 +51,7 @@ impl KernelCall {
 
     /// The same call, with a way to find its kernel on other devices. A graph whose calls all have
     /// one, and are all of one device, runs them on whichever device it is launched on, unless it
-    /// allocates or frees.
+    /// allocates or frees. A call stays if that device cannot reach what its arguments point to.
     #[must_use]
     pub fn portable(
         self,
@@ -105,6 +106,14 @@ impl KernelCall {
         let is_alike = kernel.layout().needs == self.kernel.layout().needs
             && kernel.layout().explicit_bytes == self.arguments.len();
         is_alike.then(|| Self { kernel, ..self.clone() })
+    }
+
+    /// The values of its pointer parameters.
+    pub(crate) fn pointers(&self) -> impl Iterator<Item = usize> {
+        let parameters = self.kernel.metadata().arguments.iter();
+        parameters.filter(|it| it.kind == ArgumentKind::GlobalBuffer).filter_map(|it| {
+            self.arguments[it.offset as usize..].first_chunk().copied().map(usize::from_le_bytes)
+        })
     }
 
     /// Whether one packet and one block of arguments serve for every launch of it.
