@@ -19,7 +19,7 @@ pub type Entry = (String, bool);
 
 impl Topology {
     pub fn new(machine: &Machine) -> Self {
-        Self { files: machine.topology_files() }
+        Self { files: machine.topology().files() }
     }
 
     /// The rest of `path`, if it leads into the topology folder.

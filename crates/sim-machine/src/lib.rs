@@ -1,7 +1,7 @@
 //! What a simulated run is made of: the machine, the settings and the counters.
 //!
 //! A [`Machine`] comes from a built-in name, a TOML description or a dump of a real machine's
-//! topology, and is validated in full when loaded. [`Settings`] travel from the launcher to the
+//! [`Topology`], and is validated in full when loaded. [`Settings`] travel from the launcher to the
 //! preloaded library through the environment, and [`Stats`] travel back through files.
 //!
 //! This crate only describes. `sim-driver` presents the machine to ROCr, and `sim-gpu` runs it.
@@ -13,11 +13,12 @@ mod dump;
 mod error;
 mod machine;
 mod model;
-mod node;
 mod settings;
 mod stats;
+mod topology;
 
 pub use error::Error;
-pub use machine::{Gpu, GpuSet, Machine};
+pub use machine::Machine;
 pub use settings::{Injection, Settings, SettingsError};
-pub use stats::{Counter, IOCTL_NAMES, Stats};
+pub use stats::{Counter, Stats};
+pub use topology::{Gpu, GpuSet, Topology};

@@ -17,7 +17,7 @@ macro_rules! counters {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Counter {
             $($(#[$doc])* $variant,)*
-            /// Calls of the ioctl with this number; see [`IOCTL_NAMES`].
+            /// Calls of the ioctl with this number.
             Ioctl(u8),
             /// Host allocations bound to this NUMA node.
             HostAllocationsOnNode(u8),
@@ -88,7 +88,7 @@ counters! {
 }
 
 /// The driver's ioctls, by number.
-pub const IOCTL_NAMES: &[(u8, &str)] = &[
+const IOCTL_NAMES: &[(u8, &str)] = &[
     (0x01, "get_version"),
     (0x02, "create_queue"),
     (0x03, "destroy_queue"),
@@ -156,7 +156,7 @@ impl Stats {
     }
 
     /// The number of ioctls of all kinds.
-    pub fn ioctls(&self) -> u64 {
+    fn ioctls(&self) -> u64 {
         (0..=u8::MAX).map(|number| self.get(Counter::Ioctl(number))).sum()
     }
 

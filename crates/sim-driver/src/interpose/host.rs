@@ -93,7 +93,7 @@ unsafe extern "C" fn munmap(at: *mut c_void, len: usize) -> c_int {
 #[unsafe(no_mangle)]
 extern "C" fn numa_max_node() -> c_int {
     if let Some(driver) = Driver::running() {
-        return driver.machine.cpu_nodes() as c_int - 1;
+        return driver.machine.topology().cpu_nodes() as c_int - 1;
     }
     // SAFETY: the names are C strings, and the symbol is libnuma's function of this type. The
     // library may have been loaded privately, where `RTLD_NEXT` would not look.

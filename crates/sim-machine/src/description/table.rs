@@ -48,7 +48,8 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn take<T>(
+    /// Takes out `key`, if it is there. `expected` is for the refusal when `convert` fails.
+    pub fn take<T>(
         &mut self,
         key: &'static str,
         expected: &str,
@@ -76,7 +77,10 @@ impl<'a> Table<'a> {
     }
 
     pub fn text(&mut self, key: &'static str) -> Result<Option<String>, Error> {
-        self.take(key, "one line of text", one_line)
+        let convert = |value: &Value| {
+            value.as_str().filter(|text| !text.contains('\0')).map(|text| text.trim().into())
+        };
+        self.take(key, "text", convert)
     }
 
     pub fn texts(&mut self, key: &'static str) -> Result<Vec<String>, Error> {

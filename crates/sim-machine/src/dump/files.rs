@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::read::GzDecoder;
 
+use super::capture;
 use crate::Error;
-use crate::node::Properties;
 
-/// For an archive both packed and unpacked.
-const MAX_BYTES: u64 = 128 << 20;
+/// For an archive both packed and unpacked. With 128 GPUs, and each file padded to a page as `tar`
+/// does in sysfs, a dump comes to 140 MiB.
+const MAX_BYTES: u64 = 256 << 20;
 const MAX_ENTRIES: usize = 200_000;
 /// The driver's files hold one page at most.
 const MAX_FILE_BYTES: u64 = 64 << 10;
@@ -29,53 +30,20 @@ pub(super) struct Files {
 type Found = BTreeMap<String, String>;
 
 impl Files {
-    pub fn from_folder(folder: &Path) -> Result<Self, Error> {
-        let mut found = Found::new();
-        let mut entries = 0;
-        let mut pending = vec![(PathBuf::new(), 0)];
-        while let Some((relative, depth)) = pending.pop() {
-            let here = folder.join(&relative);
-            for entry in fs::read_dir(&here).map_err(Error::read(&here))? {
-                let entry = entry.map_err(Error::read(&here))?;
-                entries += 1;
-                if entries > MAX_ENTRIES {
-                    return Err(Error::file(folder, format!("has over {MAX_ENTRIES} files")));
-                }
-                let (path, member) = (entry.path(), relative.join(entry.file_name()));
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) && depth < MAX_DEPTH {
-                    pending.push((member, depth + 1));
-                } else if matters(&member) && path.is_file() {
-                    let file = File::open(&path).map_err(Error::read(&path))?;
-                    found.insert(member.to_string_lossy().into(), read_text(&path, file)?);
-                }
-            }
-        }
-        Self::rooted(folder, found)
-    }
-
-    pub fn from_archive(path: &Path) -> Result<Self, Error> {
-        let file = File::open(path).map_err(Error::read(path))?;
-        if file.metadata().map_err(Error::read(path))?.len() > MAX_BYTES {
-            return Err(too_large(path));
-        }
-        let mut archive = tar::Archive::new(GzDecoder::new(file).take(MAX_BYTES));
-        let found = members(path, &mut archive);
-        match archive.into_inner().limit() {
-            0 => Err(too_large(path)),
-            _ => Self::rooted(path, found?),
-        }
-    }
-
-    /// Finds the one `nodes` folder, however deep it lies.
-    fn rooted(source: &Path, found: Found) -> Result<Self, Error> {
+    /// Reads a folder or an archive, and finds the one `nodes` folder, however deep it lies.
+    pub fn read(source: &Path) -> Result<Self, Error> {
+        // Opened, not asked about: the simulated driver's folders can only be opened.
+        let found = match fs::read_dir(source) {
+            Err(error) if error.kind() == ErrorKind::NotADirectory => in_archive(source)?,
+            Err(error) => return Err(Error::read(source)(error)),
+            Ok(_) => in_folder(source)?,
+        };
         let prefix_of =
-            |path: &'_ str| Some(path[..format!("/{path}").rfind("/nodes/")?].to_owned());
-        let mut prefixes: BTreeSet<_> = found.keys().filter_map(|path| prefix_of(path)).collect();
+            |path: &String| Some(path[..format!("/{path}").rfind("/nodes/")?].to_owned());
+        let mut prefixes: BTreeSet<_> = found.keys().filter_map(prefix_of).collect();
         let Some(prefix) = prefixes.pop_first() else {
-            return Err(Error::file(
-                source,
-                "is not a topology dump: it has no nodes/0/properties",
-            ));
+            let problem = "is not a topology dump: it has no nodes/0/properties";
+            return Err(Error::file(source, problem));
         };
         if let Some(other) = prefixes.first() {
             let problem = format!("holds more than one dump: {prefix}nodes and {other}nodes");
@@ -91,53 +59,56 @@ impl Files {
         self.root.join(relative)
     }
 
-    /// One more than the highest numbered entry of `folder`.
-    pub fn count(&self, folder: &str) -> usize {
+    /// The numbers that name entries of `folder`.
+    pub fn entries(&self, folder: &str) -> BTreeSet<usize> {
         let prefix = format!("{folder}/");
         let inside = self.texts.range(prefix.clone()..);
         inside
             .map_while(|(path, _)| path.strip_prefix(&prefix))
             .filter_map(|rest| rest.split('/').next()?.parse::<u32>().ok())
-            .map(|number| number as usize + 1)
-            .max()
-            .unwrap_or(0)
+            .map(|number| number as usize)
+            .collect()
     }
 
-    /// A file that holds one number, if it is there and not empty.
-    pub fn number(&self, relative: &str) -> Result<Option<u32>, Error> {
-        let text = self.texts.get(relative).map(|text| text.trim()).filter(|text| !text.is_empty());
-        let refusal = |_| Error::file(&self.path(relative), "must hold one whole number");
-        text.map(|text| text.parse().map_err(refusal)).transpose()
+    /// `None` for a file that is absent, unreadable or empty. A copy of an unreadable file is empty.
+    pub fn text(&self, relative: &str) -> Option<&str> {
+        self.texts.get(relative).map(String::as_str).filter(|text| !text.is_empty())
     }
+}
 
-    /// A file of `name number` lines.
-    pub fn properties(&self, relative: &str) -> Result<Properties, Error> {
-        let file = self.path(relative);
-        let text = self.texts.get(relative).ok_or_else(|| Error::file(&file, "is missing"))?;
-        let mut properties = Properties::default();
-        for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()) {
-            let (key, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-            let (key, value) = (key.to_ascii_lowercase(), value.trim());
-            if key == "sibling_map" {
-                continue; // A list, which nothing above the thunk reads.
+fn in_folder(folder: &Path) -> Result<Found, Error> {
+    let mut found = Found::new();
+    let mut entries = 0;
+    let mut pending = vec![(PathBuf::new(), 0)];
+    while let Some((relative, depth)) = pending.pop() {
+        let here = folder.join(&relative);
+        let listing = unless_withheld(fs::read_dir(&here)).map_err(Error::read(&here))?;
+        for entry in listing.into_iter().flatten() {
+            let entry = entry.map_err(Error::read(&here))?;
+            entries += 1;
+            if entries > MAX_ENTRIES {
+                return Err(Error::file(folder, format!("has over {MAX_ENTRIES} files")));
             }
-            // The thunk reads each name into a fixed buffer.
-            if key.len() > 64 {
-                return Err(Error::key(&file, key, "is longer than 64 characters"));
-            }
-            match value.parse() {
-                Ok(number) if properties.has(&key) && properties.get(&key) != number => {
-                    return Err(Error::key(&file, key, "is given twice, with different values"));
-                }
-                Ok(number) => properties.set(&key, number),
-                Err(_) => {
-                    let problem = format!("must be a whole number, not `{value}`");
-                    return Err(Error::key(&file, key, problem));
-                }
+            let (path, member) = (entry.path(), relative.join(entry.file_name()));
+            let kind = entry.file_type().map_err(Error::read(&path))?;
+            if kind.is_dir() && depth < MAX_DEPTH {
+                pending.push((member, depth + 1));
+            } else if matters(&member) && (kind.is_file() || path.is_file()) {
+                keep(&mut found, &path, &member, File::open(&path))?;
             }
         }
-        Ok(properties)
     }
+    Ok(found)
+}
+
+fn in_archive(path: &Path) -> Result<Found, Error> {
+    let file = File::open(path).map_err(Error::read(path))?;
+    if file.metadata().map_err(Error::read(path))?.len() > MAX_BYTES {
+        return Err(too_large(path));
+    }
+    let mut archive = tar::Archive::new(GzDecoder::new(file).take(MAX_BYTES));
+    let found = members(path, &mut archive);
+    if archive.into_inner().limit() == 0 { Err(too_large(path)) } else { found }
 }
 
 fn members(path: &Path, archive: &mut tar::Archive<impl Read>) -> Result<Found, Error> {
@@ -150,26 +121,51 @@ fn members(path: &Path, archive: &mut tar::Archive<impl Read>) -> Result<Found, 
         }
         let member = entry.path().map_err(damaged)?.into_owned();
         if entry.header().entry_type().is_file() && matters(&member) {
-            found.insert(member.to_string_lossy().into(), read_text(&path.join(&member), entry)?);
+            keep(&mut found, &path.join(&member), &member, Ok(entry))?;
         }
     }
     Ok(found)
 }
 
 fn too_large(archive: &Path) -> Error {
-    Error::file(archive, "is over the limit of 128 MiB, packed or unpacked")
+    let problem = format!("is over the limit of {} MiB, packed or unpacked", MAX_BYTES >> 20);
+    Error::file(archive, problem)
 }
 
 fn matters(member: &Path) -> bool {
-    member.file_name().is_some_and(|name| name == "properties" || name == "gpu_id")
+    let is_named = |name| member.ends_with(name);
+    let is_in_nodes = || member.iter().any(|part| part == "nodes");
+    is_named(capture::MANIFEST)
+        || ["properties", "gpu_id", "name"].into_iter().any(is_named) && is_in_nodes()
 }
 
-fn read_text(file: &Path, reader: impl Read) -> Result<String, Error> {
-    let mut text = String::new();
-    reader.take(MAX_FILE_BYTES + 1).read_to_string(&mut text).map_err(Error::read(file))?;
-    if text.len() as u64 > MAX_FILE_BYTES {
+/// Reads `member`, which messages call `file`, to its end: sysfs gives every file the size 4096.
+fn keep(
+    found: &mut Found,
+    file: &Path,
+    member: &Path,
+    opened: io::Result<impl Read>,
+) -> Result<(), Error> {
+    let mut bytes = Vec::with_capacity(1024);
+    let read = opened.and_then(|reader| reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    unless_withheld(read).map_err(Error::read(file))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Error::file(file, "is over the limit of 64 KiB for one file"));
     }
+    let text = str::from_utf8(&bytes).map_err(|_| Error::file(file, "is not UTF-8 text"))?;
     // Editors add byte-order marks, and `tar` pads sysfs files to a page with zeros.
-    Ok(text.trim_matches(['\u{feff}', '\0']).into())
+    let text = text.trim_matches(['\u{feff}', '\0']).trim();
+    if member.ends_with(capture::MANIFEST) {
+        return capture::check_version(file, text);
+    }
+    found.insert(member.to_string_lossy().into(), text.into());
+    Ok(())
+}
+
+/// In a container, the files of the GPUs that it was not given open, and then refuse to be read.
+fn unless_withheld<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(None),
+        other => other.map(Some),
+    }
 }

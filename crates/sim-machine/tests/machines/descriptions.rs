@@ -1,17 +1,8 @@
-use std::fs;
-
 use rocdev_sim_machine::{Error, Machine};
 
-use crate::link;
+use crate::{describe as load, link, property};
 
 const SMALLEST: &str = "version = 1\n[[cpu]]\n[[gpu]]\nmodel = \"mi210\"\n";
-
-fn load(text: &str) -> Result<Machine, Error> {
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("mine.toml");
-    fs::write(&file, text).unwrap();
-    Machine::load(file)
-}
 
 #[test]
 fn every_built_in_loads_and_marks_its_assumptions() {
@@ -74,6 +65,36 @@ fn features_can_be_turned_off() {
 }
 
 #[test]
+fn partitions_are_as_a_real_mi300x_in_cpx_mode_lists_them() {
+    let card = "[[gpu]]\nmodel = 'mi300x'\npartitions = 8\n";
+    let machine =
+        load(&format!("version = 1\n[[cpu]]\n{card}{card}xgmi = [{{ to = 0 }}]")).unwrap();
+    let gpus = machine.gpus();
+    assert_eq!((gpus.len(), gpus[9].pci_address.as_str()), (16, "0000:02:00.1"));
+    assert!(gpus[0].unique_id == gpus[7].unique_id && gpus[7].unique_id != gpus[8].unique_id);
+    let node = &machine.topology().files()["nodes/1/properties"];
+    let keys = ["simd_count", "array_count", "num_xcc", "num_sdma_xgmi_engines"];
+    assert_eq!(keys.map(|key| property(node, key)), [152, 4, 1, 0]);
+    assert_eq!(gpus[0].vram_bytes, 206_141_652_992 / 8);
+    assert_eq!(link(&machine, 1, 0), Some([2, 20, 64_000, 1]));
+    assert_eq!(link(&machine, 1, 8), Some([11, 13, 819_200, 1]));
+    assert_eq!(link(&machine, 1, 9), Some([11, 41, 0, 1]));
+}
+
+#[test]
+fn a_card_that_is_no_model_starts_from_the_nearest() {
+    let card = "target = 'GFX1102'\ncompute_units = 28\nmemory_mib = 8176\nclock_mhz = 810";
+    let machine = load(&format!("version = 1\n[[cpu]]\n[[gpu]]\n{card}")).unwrap();
+    let gpu = &machine.gpus()[0];
+    assert_eq!((&*gpu.target, gpu.compute_units, gpu.clock_mhz), ("gfx1102", 28, 810));
+    assert!(!machine.allows_xnack());
+    // As the driver lists a real one.
+    let node = &machine.topology().files()["nodes/1/properties"];
+    let keys = ["simd_count", "array_count", "cu_per_simd_array", "wave_front_size"];
+    assert_eq!(keys.map(|key| property(node, key)), [56, 4, 8, 32]);
+}
+
+#[test]
 fn a_file_may_be_saved_in_any_usual_way() {
     let typed = "\u{feff}\r\nVersion = 1\r\n\r\n[CPU]\r\n[[GPU]]\r\n  Model = \" MI210\"  \r\n";
     assert_eq!(load(typed).unwrap(), load(SMALLEST).unwrap());
@@ -89,6 +110,11 @@ fn refusals_name_the_file_and_the_key() {
         ("version = ".into(), "line 1"),
         (with("[[gpu]]"), "`gpu[1].model` is missing"),
         (with("[[gpu]]\nmodel = 'h100'"), "`gpu[1].model` must be one of mi210"),
+        (with("target = 'sm_80'"), "`gpu[0].target` must be a processor from gfx900 on"),
+        (with("target = 'gfx1100'"), "`gpu[0].target` is of another family than the mi210"),
+        (with("partitions = 2"), "`gpu[0].partitions` must divide the GPU's number of dies"),
+        (with("[[gpu]]\nmodel='rx7900xtx'\ncompute_units=7"), "must be a multiple of 2"),
+        (with(&"[[gpu]]\nmodel='mi300x'\npartitions=8\n".repeat(16)), "limit of 128 GPUs"),
         (with("cpu = 1"), "`gpu[0].cpu` must be a whole number from 0 to 0, not 1"),
         (with("large_bar = 'no'"), "`gpu[0].large_bar` must be true or false"),
         (with("memory_gib = 8"), "`gpu[0].memory_gib` is not known"),

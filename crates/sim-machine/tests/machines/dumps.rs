@@ -1,28 +1,15 @@
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use rocdev_sim_machine::{Error, Machine};
+use rocdev_sim_machine::Machine;
 
-use crate::link;
-
-type Files = BTreeMap<String, String>;
+use crate::{Files, link, load_folder};
 
 fn original() -> Machine {
     Machine::load("mi210-dual-socket").unwrap()
-}
-
-fn load_folder(files: &Files) -> Result<Machine, Error> {
-    let folder = tempfile::tempdir().unwrap();
-    for (path, text) in files {
-        let path = folder.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    Machine::load(folder.path())
 }
 
 /// Packs `files`, after `padding` zeros in a file of no interest.
@@ -53,31 +40,22 @@ fn shared(name: &str) -> Option<Machine> {
 
 #[test]
 fn a_whole_dump_loads_unchanged_from_a_folder_or_an_archive() {
-    let (folder, files) = (tempfile::tempdir().unwrap(), original().topology_files());
+    let (folder, files) = (tempfile::tempdir().unwrap(), original().topology().files());
     for machine in [load_folder(&files), Machine::load(pack(folder.path(), &files, 0))] {
         let machine = machine.unwrap();
-        assert_eq!(machine.topology_files(), files);
+        assert_eq!(machine.topology().files(), files);
         assert_eq!(machine.notes(), [""; 0]);
     }
 }
 
 #[test]
 fn line_ends_and_letter_case_do_not_matter() {
-    let clean = original().topology_files();
+    let clean = original().topology().files();
     let retype =
         |text: &String| format!("\u{feff}\r\n{}", text.to_uppercase().replace('\n', " \r\n\r\n"));
-    let typed = clean.iter().map(|(path, text)| (path.clone(), retype(text))).collect();
-    assert_eq!(load_folder(&typed).unwrap().topology_files(), clean);
-}
-
-#[test]
-fn gaps_are_filled_and_reported() {
-    let mut files = original().topology_files();
-    files.retain(|path, _| !["gpu_id", "mem_banks", "caches"].iter().any(|gap| path.contains(gap)));
-    let machine = load_folder(&files).unwrap();
-    assert_eq!(machine.gpus(), original().gpus());
-    assert_eq!(machine.notes().len(), 4);
-    assert!(machine.notes().contains(&"Filled in for nodes 2, 3: gpu_id, invented.".into()));
+    let numbers = clean.iter().filter(|(path, _)| !path.ends_with("name"));
+    let typed = numbers.map(|(path, text)| (path.clone(), retype(text))).collect();
+    assert_eq!(load_folder(&typed).unwrap().topology().files(), clean);
 }
 
 #[test]
@@ -87,23 +65,26 @@ fn refusals_name_the_file_and_the_key() {
         ("nodes/2/properties", "simd_count 416", "simd_count x", "`simd_count` must be a whole"),
         ("nodes/2/properties", "num_gws 64", "num_gws 64\nnum_gws 0", "`num_gws` is given twice"),
         ("nodes/0/properties", "cpu_cores_count 64", "", "`cpu_cores_count`"),
-        ("nodes/2/io_links/0/properties", "node_to 0", "node_to 9", "`node_to` must name a node"),
+        ("nodes/2/io_links/0/properties", "node_to 0", "node_to 2", "`node_to` must name another"),
         ("nodes/2/io_links/0/properties", "node_from 2", "node_from 3", "`node_from` must be 2"),
+        ("nodes/2/caches/0/properties", "level 1", "level 9", "`level` must be from 1 to 4"),
         ("nodes/3/gpu_id", "40963", "40962", "is the same as that of an earlier node"),
     ] {
-        let mut files = original().topology_files();
+        let mut files = original().topology().files();
         files.insert(file.into(), files[file].replace(old, new));
         let message = load_folder(&files).unwrap_err().to_string();
-        assert!(message.contains(&format!("{file}: {expected}")), "{message}");
+        let place = file.replace("caches/0/properties", "caches");
+        assert!(message.contains(&format!("{place}: {expected}")), "{message}");
     }
 }
 
 #[test]
-fn missing_and_surplus_nodes_are_refused() {
-    let mut files = original().topology_files();
-    files.remove("nodes/1/properties");
+fn too_few_and_too_many_nodes_are_refused() {
+    let mut files = original().topology().files();
+    files.remove("nodes/2/properties");
+    files.remove("nodes/3/properties");
     let refusal = |files: &Files| load_folder(files).unwrap_err().to_string();
-    assert!(refusal(&files).ends_with("nodes/1/properties: is missing"));
+    assert!(refusal(&files).ends_with("has no GPU node whose `properties` can be read"));
     files.insert("nodes/256/properties".into(), String::new());
     assert!(refusal(&files).ends_with("has 257 nodes; the limit is 256"));
     assert!(refusal(&Files::new()).contains("is not a topology dump"));
@@ -111,20 +92,20 @@ fn missing_and_surplus_nodes_are_refused() {
 
 #[test]
 fn truncated_and_oversized_archives_are_refused() {
-    let (folder, files) = (tempfile::tempdir().unwrap(), original().topology_files());
+    let (folder, files) = (tempfile::tempdir().unwrap(), original().topology().files());
     let archive = pack(folder.path(), &files, 0);
     let bytes = fs::read(&archive).unwrap();
     fs::write(&archive, &bytes[..bytes.len() / 2]).unwrap();
     assert!(Machine::load(&archive).unwrap_err().to_string().contains("dump.tar.gz"));
 
-    let archive = pack(folder.path(), &files, 200 << 20);
-    assert!(Machine::load(archive).unwrap_err().to_string().contains("limit of 128 MiB"));
+    let archive = pack(folder.path(), &files, 300 << 20);
+    assert!(Machine::load(archive).unwrap_err().to_string().contains("limit of 256 MiB"));
 }
 
 #[test]
 fn the_real_mi210_dump_agrees_with_the_built_in() {
     let Some(machine) = shared("mi210-8gpu-2hives.tar.gz") else { return };
-    assert_eq!((machine.cpu_nodes(), machine.gpus().len()), (2, 8));
+    assert_eq!((machine.topology().cpu_nodes(), machine.gpus().len()), (2, 8));
     assert!(machine.gpus().iter().all(|gpu| gpu.large_bar && gpu.compute_units == 104));
     assert_eq!(link(&machine, 2, 3), Some([11, 15, 50_000, 1]));
     for (from, to, built_in_to) in [(0, 1, 1), (0, 2, 2), (2, 0, 0), (2, 1, 1), (2, 6, 3)] {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::link::Link;
+
 /// `heap_type` of system memory.
-pub(crate) const HEAP_SYSTEM: u64 = 0;
+const HEAP_SYSTEM: u64 = 0;
 /// `heap_type` of VRAM that the CPU can see.
 pub(crate) const HEAP_VISIBLE_VRAM: u64 = 1;
 /// `heap_type` of VRAM behind a small BAR.
@@ -15,11 +17,11 @@ pub(crate) const FIRST_RENDER_MINOR: u64 = 128;
 
 /// The lines of one `properties` file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Properties(BTreeMap<String, u64>);
+pub(crate) struct Properties(BTreeMap<&'static str, u64>);
 
 impl Properties {
-    pub fn of(pairs: &[(&str, u64)]) -> Self {
-        Self(pairs.iter().map(|&(key, value)| (key.into(), value)).collect())
+    pub fn of(pairs: &[(&'static str, u64)]) -> Self {
+        Self(pairs.iter().copied().collect())
     }
 
     /// The value of `key`. As for ROCr, an absent key is zero.
@@ -31,11 +33,11 @@ impl Properties {
         self.0.contains_key(key)
     }
 
-    pub fn set(&mut self, key: &str, value: u64) {
-        self.0.insert(key.into(), value);
+    pub fn set(&mut self, key: &'static str, value: u64) {
+        self.0.insert(key, value);
     }
 
-    pub fn text(&self) -> String {
+    fn text(&self) -> String {
         self.0.iter().map(|(key, value)| format!("{key} {value}\n")).collect()
     }
 }
@@ -55,9 +57,22 @@ pub(crate) struct Node {
 }
 
 impl Node {
+    pub const USUAL_CORES: u64 = 64;
+
     /// The id given to a GPU at `node` that came without one. The driver's are 16-bit hashes.
     pub fn invented_gpu_id(node: usize) -> u32 {
         0xa000 + node as u32
+    }
+
+    /// The serial number given to a GPU, by the place among the GPUs of its first partition.
+    pub fn invented_unique_id(gpu: usize) -> u64 {
+        0x51d0_0000_0000_0001 + gpu as u64
+    }
+
+    pub fn cpu(cores: u64) -> Self {
+        let properties =
+            Properties::of(&[("cpu_cores_count", cores), ("max_engine_clk_ccompute", 2450)]);
+        Self { properties, ..Self::default() }
     }
 
     pub fn system_memory(bytes: u64) -> Properties {
@@ -68,24 +83,31 @@ impl Node {
         self.properties.get("simd_count") != 0
     }
 
-    pub fn links(&self) -> impl Iterator<Item = &Properties> {
-        self.io_links.iter().chain(&self.p2p_links)
+    pub fn has_large_bar(&self) -> bool {
+        self.mem_banks.iter().any(|bank| bank.get("heap_type") == HEAP_VISIBLE_VRAM)
+    }
+
+    /// Its links, each with the node that it leads to.
+    pub fn links(&self) -> impl Iterator<Item = (usize, Link)> {
+        let decode = |indirect| {
+            move |entry: &Properties| (entry.get("node_to") as usize, Link::of(entry, indirect))
+        };
+        self.io_links.iter().map(decode(false)).chain(self.p2p_links.iter().map(decode(true)))
     }
 
     /// The node's files by relative path. The `*_count` properties always match the folders.
     pub fn files(&self) -> Vec<(String, String)> {
         let mut properties = self.properties.clone();
         let mut files = Vec::new();
-        for (folder, entries) in [
-            ("mem_banks", &self.mem_banks),
-            ("caches", &self.caches),
-            ("io_links", &self.io_links),
-            ("p2p_links", &self.p2p_links),
+        for (folder, count, entries) in [
+            ("mem_banks", "mem_banks_count", &self.mem_banks),
+            ("caches", "caches_count", &self.caches),
+            ("io_links", "io_links_count", &self.io_links),
+            ("p2p_links", "p2p_links_count", &self.p2p_links),
         ] {
             // Old kernels have no `p2p_links_count`, and the thunk then derives those links itself.
-            let key = format!("{folder}_count");
-            if properties.has(&key) || !entries.is_empty() {
-                properties.set(&key, entries.len() as u64);
+            if properties.has(count) || !entries.is_empty() {
+                properties.set(count, entries.len() as u64);
             }
             for (index, entry) in entries.iter().enumerate() {
                 files.push((format!("{folder}/{index}/properties"), entry.text()));
