@@ -32,10 +32,10 @@ pub(super) fn fill(nodes: &mut [Node], notes: &mut Notes) {
     for (from, to) in pairs(&cpus, &cpus) {
         graph.offer(from, to, Link::BETWEEN_CPUS, "links between CPU nodes, assuming two sockets");
     }
-    pairs(&gpus, &gpus).for_each(|(from, to)| graph.within_hive(from, to));
-    pairs(&gpus, &cpus).for_each(|(gpu, cpu)| _ = graph.to_far_cpu(gpu, cpu));
+    pairs(&gpus, &gpus).for_each(|(from, to)| graph.link_within_hive(from, to));
+    pairs(&gpus, &cpus).for_each(|(gpu, cpu)| _ = graph.link_far_cpu(gpu, cpu));
     graph.mirror();
-    pairs(&gpus, &gpus).for_each(|(from, to)| _ = graph.to_pcie_peer(from, to));
+    pairs(&gpus, &gpus).for_each(|(from, to)| _ = graph.link_pcie_peer(from, to));
 }
 
 fn pairs(from: &[usize], to: &[usize]) -> impl Iterator<Item = (usize, usize)> {
@@ -50,7 +50,7 @@ impl Graph<'_> {
         }
     }
 
-    fn within_hive(&mut self, from: usize, to: usize) {
+    fn link_within_hive(&mut self, from: usize, to: usize) {
         let place = |at: usize| {
             let get = |key| self.nodes[at].properties.get(key);
             (get("hive_id"), get("domain"), get("location_id") >> 3)
@@ -68,14 +68,14 @@ impl Graph<'_> {
         self.offer(from, to, link, "xGMI links within the hive, assuming that they are direct");
     }
 
-    fn to_far_cpu(&mut self, gpu: usize, cpu: usize) -> Option<()> {
+    fn link_far_cpu(&mut self, gpu: usize, cpu: usize) -> Option<()> {
         let (own, link) = self.host_of(gpu)?;
         let link = link.onward(self.links.get(&(own, cpu))?.weight);
         self.offer(gpu, cpu, link, "p2p_links, from the direct links");
         Some(())
     }
 
-    fn to_pcie_peer(&mut self, from: usize, to: usize) -> Option<()> {
+    fn link_pcie_peer(&mut self, from: usize, to: usize) -> Option<()> {
         let (cpu, down) = self.lacks(from, to, true).then(|| self.host_of(to))??;
         let link = self.links.get(&(from, cpu))?.down_to(down);
         self.offer(from, to, link, "p2p_links, from the direct links");
