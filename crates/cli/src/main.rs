@@ -11,15 +11,13 @@ mod libraries;
 mod redirects;
 mod run;
 mod supervise;
+mod tools;
 mod vendors;
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
 use clap::Parser;
-use rocdev_toolchain::Need;
 
 /// Runs HIP programs on the rocdev device layer, with an AMD GPU or a simulated one.
 #[derive(Parser)]
@@ -37,6 +35,10 @@ enum Command {
         #[arg(required = true, allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Print the path of a toolchain file with which CMake builds HIP projects
+    ///
+    /// Configure with: cmake -B build --toolchain "$(rocdev cmake-toolchain)"
+    CmakeToolchain,
     /// Print the properties of the devices, and the links between them
     Info(info::Options),
     /// Run an unmodified program, and its children, on rocdev
@@ -45,8 +47,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
-        Command::Setup => setup(),
-        Command::Cc { arguments } => cc(&arguments),
+        Command::Setup => tools::setup(),
+        Command::Cc { arguments } => tools::cc(&arguments),
+        Command::CmakeToolchain => tools::cmake_toolchain(),
         Command::Info(options) => info::info(&options),
         Command::Run(options) => run::run(options),
     };
@@ -54,19 +57,4 @@ fn main() -> ExitCode {
         eprintln!("rocdev: {error:#}");
         ExitCode::FAILURE
     })
-}
-
-fn setup() -> Result<ExitCode> {
-    let toolchain = rocdev_toolchain::setup()?;
-    println!("ROCm {} is ready in {}", toolchain.version(), toolchain.root().display());
-    Ok(ExitCode::SUCCESS)
-}
-
-fn cc(arguments: &[OsString]) -> Result<ExitCode> {
-    let mut targets = hardware::gpu_targets();
-    if targets.is_empty() {
-        targets.push("gfx90a".into());
-    }
-    let error = rocdev_toolchain::find(Need::Everything)?.compiler(arguments, &targets).exec();
-    Err(error).context("cannot start clang")
 }

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::Result;
+use rocdev_toolchain::{Entry, generated_folder};
 
 /// Names a folder of `.icd` files, each with the name of a driver's library. ocl-icd also takes one
 /// such file, or one library.
@@ -20,8 +19,10 @@ pub fn with(library: &str) -> OsString {
     if others.is_empty() {
         return library.into();
     }
-    let libraries: Vec<_> = [library.to_owned()].into_iter().chain(others).collect();
-    folder_of(&libraries).map_or_else(|_| library.into(), PathBuf::into_os_string)
+    let listing = |(index, name)| (format!("{index}.icd"), Entry::File(format!("{name}\n").into()));
+    let listings = [library.to_owned()].into_iter().chain(others).enumerate().map(listing);
+    generated_folder("opencl-vendors", &Vec::from_iter(listings))
+        .map_or_else(|_| library.into(), PathBuf::into_os_string)
 }
 
 /// The libraries that the loader would load now.
@@ -39,22 +40,4 @@ fn registered() -> BTreeSet<String> {
         Err(_) => return chosen.into_os_string().into_string().into_iter().collect(),
     };
     files.iter().flat_map(fs::read_to_string).map(|text| text.trim().to_owned()).collect()
-}
-
-/// A folder in the cache, named after its contents, so that runs can share it and it outlasts them.
-fn folder_of(libraries: &[String]) -> Result<PathBuf> {
-    let mut hasher = DefaultHasher::new();
-    libraries.hash(&mut hasher);
-    let folder =
-        rocdev_toolchain::cache()?.join(format!("opencl-vendors/{:016x}", hasher.finish()));
-    fs::create_dir_all(&folder)?;
-    for (index, library) in libraries.iter().enumerate() {
-        let (path, line) = (folder.join(format!("{index}.icd")), format!("{library}\n"));
-        if !fs::read_to_string(&path).is_ok_and(|text| text == line) {
-            let file = tempfile::NamedTempFile::new_in(&folder)?;
-            fs::write(&file, line)?;
-            file.persist(path)?;
-        }
-    }
-    Ok(folder)
 }

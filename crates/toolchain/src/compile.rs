@@ -22,10 +22,7 @@ impl Toolchain {
 
         // Defaults come first, so that the user's flags win. Each is unused in some mode.
         clang.args(["--start-no-unused-arguments", "-O2"]);
-        clang.arg(joined("--rocm-path=", self.root()));
-        clang.arg(joined("--rocm-device-lib-path=", &self.device_libraries()));
-        clang.args(self.hip_version().map(|version| format!("--hip-version={version}")));
-        clang.arg(joined("-idirafter", &self.root().join("include")));
+        clang.args(self.location_flags());
         clang.arg("-D__HIP_PLATFORM_AMD__");
         if !["--offload-arch", "--cuda-gpu-arch"].into_iter().any(given) {
             clang.args(targets.iter().map(|target| format!("--offload-arch={target}")));
@@ -42,11 +39,26 @@ impl Toolchain {
 
         if !["--genco", "--cuda-device-only", "--offload-device-only"].into_iter().any(given) {
             clang.arg("--start-no-unused-arguments").arg(joined("-L", &self.libraries()));
-            // `-Wl,` would split the path at commas.
-            clang.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(self.libraries());
+            clang.args(self.run_path_flags());
             clang.args(["-lamdhip64", "--end-no-unused-arguments"]);
         }
         clang
+    }
+
+    /// Tells clang where HIP is. It would find only what is laid out as in AMD's packages.
+    pub(crate) fn location_flags(&self) -> Vec<OsString> {
+        let mut flags = vec![
+            joined("--rocm-path=", self.root()),
+            joined("--rocm-device-lib-path=", &self.device_libraries()),
+        ];
+        flags.extend(self.hip_version().map(|version| format!("--hip-version={version}").into()));
+        flags.push(joined("-idirafter", &self.root().join("include")));
+        flags
+    }
+
+    /// Lets a program find this ROCm's libraries. `-Wl,` would split the path at commas.
+    pub(crate) fn run_path_flags(&self) -> [OsString; 4] {
+        ["-Xlinker".into(), "-rpath".into(), "-Xlinker".into(), self.libraries().into()]
     }
 }
 

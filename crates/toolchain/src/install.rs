@@ -9,6 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use crate::cache::cannot_write;
 use crate::{COMPLETE_MARKER, Error, Need, PINNED_FOLDER, Toolchain, pinned, search};
 
 /// Finds a complete toolchain, installing the pinned one in the cache if there is none.
@@ -36,10 +37,6 @@ pub fn setup() -> Result<Toolchain, Error> {
     run_installer(&cache, &root, lock.try_clone().map_err(cannot_write(&lock_path))?)?;
     File::create(&marker).map_err(cannot_write(&marker))?;
     pinned(&cache, need).ok_or(Error::NotInstalled { need, cache })
-}
-
-fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |source| Error::Cache { path: path.to_owned(), source }
 }
 
 fn lock(path: &Path) -> io::Result<File> {

@@ -4,6 +4,8 @@
 //! one that [`setup`] puts in their cache. This crate knows what is where inside it. Loading the
 //! libraries is left to `hsa-sys`, and arranging a program's environment to the `rocdev` command.
 
+mod cache;
+mod cmake;
 mod compile;
 mod install;
 mod layout;
@@ -12,6 +14,7 @@ use std::env;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use cache::{Entry, cache, generated_folder};
 pub use install::setup;
 pub use layout::{Need, Toolchain};
 
@@ -50,15 +53,6 @@ pub enum Error {
     /// The installer stopped early, and has said why on stderr.
     #[error("set-up did not finish ({0}); `rocdev setup` continues from what it has downloaded")]
     Installer(std::process::ExitStatus),
-}
-
-/// rocdev's cache: `$XDG_CACHE_HOME/rocdev`, or `~/.cache/rocdev`. It may not exist yet.
-pub fn cache() -> Result<PathBuf, Error> {
-    // The XDG specification says to ignore a relative path.
-    let absolute = |path: &PathBuf| path.is_absolute();
-    let xdg = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(absolute);
-    let home = || env::home_dir().filter(absolute).map(|home| home.join(".cache"));
-    Ok(xdg.or_else(home).ok_or(Error::NoCache)?.join("rocdev"))
 }
 
 /// The first of `ROCM_PATH`, `/opt/rocm` and the pinned toolchain that meets `need`.

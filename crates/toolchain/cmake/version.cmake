@@ -1,0 +1,9 @@
+# The version of the HIP headers, which serves a request for it or any earlier one.
+include("${CMAKE_CURRENT_LIST_DIR}/../../../rocm.cmake")
+set(PACKAGE_VERSION "${ROCDEV_HIP_VERSION}")
+if(NOT PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)
+  set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()
+if(PACKAGE_FIND_VERSION VERSION_EQUAL PACKAGE_VERSION)
+  set(PACKAGE_VERSION_EXACT TRUE)
+endif()
