@@ -14,6 +14,7 @@
 mod compile;
 mod gpus;
 mod outcome;
+mod outside;
 mod places;
 mod rerun;
 mod run;
@@ -22,6 +23,7 @@ mod skip;
 pub use compile::{code_object, compile, compile_for, program};
 pub use gpus::{Gpus, HARDWARE_VARIABLE, on_hardware};
 pub use outcome::Outcome;
+pub use outside::{debian_opencl, python_packages};
 pub use places::{dist, hip_library, rocdev, shared_file, target_folder, toolchain, workspace};
 pub use run::{Run, hardware, machine, simulator_option};
 pub use skip::{SKIPPED, USED_HARDWARE, needs_simulator, skip};

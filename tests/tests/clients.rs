@@ -1,36 +1,15 @@
 //! Unmodified clients from PyPI, on rocdev and, as the control, on AMD's runtime.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
-use rocdev_tests::{Outcome, Run, hip_library, machine, target_folder, toolchain, workspace};
-
-/// A folder that `fill` has filled, in this run or an earlier one.
-fn installed(name: &str, fill: impl FnOnce(&Path)) -> PathBuf {
-    let folder = target_folder().join("clients").join(name);
-    if !folder.exists() {
-        let partial = tempfile::tempdir_in(target_folder()).unwrap();
-        fill(partial.path());
-        fs::create_dir_all(folder.parent().unwrap()).unwrap();
-        // Another test may have got there first.
-        assert!(fs::rename(&partial, &folder).is_ok() || folder.exists());
-    }
-    folder
-}
-
-fn packages(requirements: &[&str]) -> PathBuf {
-    installed(&requirements.join("+"), |folder| {
-        let mut pip = Command::new("python3");
-        pip.args(["-m", "pip", "install", "--quiet", "--target"]).arg(folder);
-        Outcome::of(pip.args(requirements)).succeeded();
-    })
-}
+use rocdev_tests::{
+    Run, debian_opencl, hip_library, machine, python_packages, toolchain, workspace,
+};
 
 /// Runs a script of `tests/clients`, which checks its own results and names the libraries mapped.
 fn run_client(script: &str, requirements: &[&str], launches: u64) {
     let script = workspace().join("tests/clients").join(script);
-    let packages = packages(requirements);
+    let packages = python_packages(requirements);
     let amds = toolchain().amd_hip_library().canonicalize().unwrap();
     for (runtime, library) in [("amd", amds), ("rocdev", hip_library())] {
         let cache = tempfile::tempdir().unwrap();
@@ -62,21 +41,11 @@ fn with_opencl(scratch: &Path) -> Run {
     run.env("XDG_CACHE_HOME", scratch)
 }
 
-/// Unpacks Debian's clinfo and OpenCL loader, and gives the folders of the command and the library.
-fn debian_opencl() -> [PathBuf; 2] {
-    let folder = installed("debian-opencl", |folder| {
-        let script = "apt-get download clinfo ocl-icd-libopencl1
-            for package in *.deb; do dpkg --extract $package .; done";
-        Outcome::of(Command::new("sh").args(["-ec", script]).current_dir(folder)).succeeded();
-    });
-    ["usr/bin", "usr/lib/x86_64-linux-gnu"].map(|part| folder.join(part))
-}
-
 fn run_opencl_client(script: &str, requirements: &[&str], launches: u64) {
     let (script, scratch) =
         (workspace().join("tests/clients").join(script), tempfile::tempdir().unwrap());
     let [_, loader] = debian_opencl();
-    let run = with_opencl(scratch.path()).env("PYTHONPATH", packages(requirements));
+    let run = with_opencl(scratch.path()).env("PYTHONPATH", python_packages(requirements));
     let run = run.env("DEV", "CL").env("OPENCL_PATH", loader.join("libOpenCL.so.1"));
     let outcome = run.program("python3", &[script.to_str().unwrap()]).succeeded();
     assert!(outcome.stat("dispatch_packets") >= launches, "the GPU did not do the work");

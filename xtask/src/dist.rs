@@ -63,14 +63,15 @@ fn build() -> Result<PathBuf> {
     Ok(dist)
 }
 
-/// Packs our own files of `dist`, with modes that let every user run them.
+/// Packs our own files of `dist` and the manual, with modes that let every user run them.
 fn archive(dist: &Path) -> Result<PathBuf> {
     let archive = target_folder().join(format!("{RELEASE}.tar.gz"));
     let mut tar = Command::new("tar");
     tar.args(["--create", "--gzip", "--owner=0", "--group=0", "--numeric-owner"]);
     tar.args(["--mode=u=rwX,go=rX", &format!("--transform=s,^,{RELEASE}/,S")]);
     tar.arg("--file").arg(&archive).arg("--directory").arg(dist);
-    succeed(tar.args(BUILT.map(|(_, place)| place)).arg(FOR_LINKING).args(LICENCES))?;
+    tar.args(BUILT.map(|(_, place)| place)).arg(FOR_LINKING).args(LICENCES);
+    succeed(tar.arg("--directory").arg(workspace()).args(["README.md", "docs"]))?;
     Ok(archive)
 }
 

@@ -102,8 +102,14 @@ pub const SUITES: &[Suite] = &[
     },
     Suite {
         name: "install",
-        about: "cargo install and a real set-up, as a new user",
+        about: "installing, packaging and building on rocdev, as a new user",
         slow: true,
         work: Work::Rust(&["--workspace", "--test", "install"]),
+    },
+    Suite {
+        name: "manual",
+        about: "the shell commands in README.md and docs/",
+        slow: true,
+        work: Work::Rust(&["--workspace", "--test", "manual"]),
     },
 ];
