@@ -23,6 +23,8 @@
 //! assert!(double(to, from) && !double(to, In::absent()));
 //! assert_eq!(result, 42);
 //! ```
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 use std::alloc::Layout;
 use std::ffi::{CStr, c_char};

@@ -1,4 +1,6 @@
 //! The `#[api]` attribute of `rocdev-hip`, which is of no use elsewhere.
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 use proc_macro::{Delimiter, TokenStream, TokenTree};
 

@@ -2,6 +2,8 @@
 //!
 //! `generate.sh` makes them from AMD's HIP 6.2 headers (MIT licence). Enumerations are plain
 //! integers, since C may pass any value. The functions are not declared: `rocdev-hip` defines them.
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 #![allow(non_upper_case_globals)]
 

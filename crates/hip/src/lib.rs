@@ -7,6 +7,8 @@
 //! A call is an ordinary function marked `#[api]`, which exports it behind `entry::enter`. Its
 //! pointer parameters have the types of `c`, its objects live in the tables of `handle`, and its
 //! name is listed in `exports.map`.
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 #![allow(non_snake_case, non_upper_case_globals, reason = "HIP's names are kept")]
 #![allow(clippy::too_many_arguments, reason = "HIP's signatures are kept")]

@@ -5,6 +5,8 @@
 //!
 //! A call is an ordinary function that returns `Result`. `icd` lists it in the table through which
 //! the loader calls, behind a wrapper from `entry`. Its objects live in the tables of `handle`.
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 #![allow(non_snake_case, reason = "OpenCL's names are kept")]
 #![allow(clippy::too_many_arguments, reason = "OpenCL's signatures are kept")]

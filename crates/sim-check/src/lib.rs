@@ -7,6 +7,8 @@
 //!
 //! Hearing of allocations is left to `sim-driver`, which has the C interfaces that ROCr and the
 //! device layer offer to tools. `docs/checking.md` gives the rules and their limits.
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 mod check;
 mod inject;

@@ -7,6 +7,8 @@
 //!
 //! It owns allocations, events and queue bookkeeping. What the GPUs then do is left to `sim-gpu`.
 //! It has no Rust interface: its exports are the C functions of `interpose` and `tools`.
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 mod abi;
 mod driver;

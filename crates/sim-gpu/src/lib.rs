@@ -7,6 +7,8 @@
 //!
 //! Machine code is left to `sim-isa`. Allocation, events and all that ROCr calls are left to
 //! `sim-driver`, which this crate reaches through [`Host`].
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 mod aql;
 mod backoff;

@@ -11,6 +11,8 @@
 //! Inside, `encoding` turns bits into an `instruction`: a mnemonic with operands. `execute` binds
 //! that, once, to a closure that works on a whole wave, and `code` keeps the closures by address.
 //! Semantics go by mnemonic and never see an opcode number.
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 mod code;
 mod core;

@@ -5,6 +5,8 @@
 //! preloaded library through the environment, and [`Stats`] travel back through files.
 //!
 //! This crate only describes. `sim-driver` presents the machine to ROCr, and `sim-gpu` runs it.
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 #![forbid(unsafe_code)]
 

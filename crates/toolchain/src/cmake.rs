@@ -12,27 +12,29 @@ use crate::{Entry, Error, Toolchain, generated_folder};
 
 const TOOLCHAIN_FILE: &str = "toolchain.cmake";
 
-const FIXED: [(&str, &str); 7] = [
-    (TOOLCHAIN_FILE, include_str!("../cmake/toolchain.cmake")),
-    ("library.cmake", include_str!("../cmake/library.cmake")),
-    ("lib/cmake/hip/hip-config.cmake", include_str!("../cmake/hip-config.cmake")),
-    ("lib/cmake/hip/hip-config-version.cmake", include_str!("../cmake/version.cmake")),
-    ("lib/cmake/hip-lang/hip-lang-config.cmake", include_str!("../cmake/hip-lang-config.cmake")),
-    ("lib/cmake/hiprtc/hiprtc-config.cmake", include_str!("../cmake/hiprtc-config.cmake")),
-    ("lib/cmake/hiprtc/hiprtc-config-version.cmake", include_str!("../cmake/version.cmake")),
+const PACKAGES: [(&str, &str); 3] = [
+    ("hip", include_str!("../cmake/hip-config.cmake")),
+    ("hip-lang", include_str!("../cmake/hip-lang-config.cmake")),
+    ("hiprtc", include_str!("../cmake/hiprtc-config.cmake")),
 ];
 
 impl Toolchain {
     /// The file for CMake's `--toolchain`. It builds for `targets` unless the project has its own.
     pub fn cmake_file(&self, targets: &[String]) -> Result<PathBuf, Error> {
-        let generated = [
-            ("rocm.cmake", Entry::File(self.cmake_variables(targets))),
-            ("bin/clang++", Entry::Script(self.compiler_script())),
-            ("include/hip", Entry::Link(self.root().join("include/hip"))),
+        let file = |text: &str| Entry::File(text.into());
+        let mut entries = vec![
+            (TOOLCHAIN_FILE.into(), file(include_str!("../cmake/toolchain.cmake"))),
+            ("library.cmake".into(), file(include_str!("../cmake/library.cmake"))),
+            ("rocm.cmake".into(), Entry::File(self.cmake_variables(targets))),
+            ("bin/clang++".into(), Entry::Script(self.compiler_script())),
+            ("include/hip".into(), Entry::Link(self.root().join("include/hip"))),
         ];
-        let fixed = FIXED.map(|(name, text)| (name, Entry::File(text.into())));
-        let entries = fixed.into_iter().chain(generated).map(|(name, entry)| (name.into(), entry));
-        Ok(generated_folder("cmake", &Vec::from_iter(entries))?.join(TOOLCHAIN_FILE))
+        for (name, config) in PACKAGES {
+            let version = include_str!("../cmake/version.cmake");
+            entries.push((format!("lib/cmake/{name}/{name}-config.cmake"), file(config)));
+            entries.push((format!("lib/cmake/{name}/{name}-config-version.cmake"), file(version)));
+        }
+        Ok(generated_folder("cmake", &entries)?.join(TOOLCHAIN_FILE))
     }
 
     fn cmake_variables(&self, targets: &[String]) -> Vec<u8> {

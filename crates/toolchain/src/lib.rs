@@ -3,6 +3,8 @@
 //! A [`Toolchain`] is a folder laid out like `/opt/rocm`: the user's own ROCm 6.x, or the pinned
 //! one that [`setup`] puts in their cache. This crate knows what is where inside it. Loading the
 //! libraries is left to `hsa-sys`, and arranging a program's environment to the `rocdev` command.
+//!
+//! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 mod cache;
 mod cmake;
