@@ -26,6 +26,9 @@ pub struct Options {
     /// Write a line of JSON for each packet that the simulated GPU takes
     #[arg(long, value_name = "FILE")]
     packet_log: Option<PathBuf>,
+    /// Write a timeline of calls, kernels, copies and waits, which Perfetto reads
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     /// For timing: give the simulated GPU a core of its own
     #[arg(long)]
     pin: bool,
@@ -81,6 +84,10 @@ impl MachineOption {
 pub fn run(options: Options) -> Result<ExitCode> {
     let Options { stats, packet_log, pin, check, inject, .. } = options;
     let needs_report = stats.is_some() || check;
+    ensure!(
+        options.trace.is_none() || options.runtime == Runtime::Rocdev,
+        "--trace is recorded by rocdev's device layer, which --runtime amd replaces"
+    );
     let mut simulation = options.machine.settings()?;
     ensure!(
         simulation.is_some() || !(needs_report || pin || packet_log.is_some() || inject.is_some()),
@@ -103,6 +110,10 @@ pub fn run(options: Options) -> Result<ExitCode> {
     let mut command = Command::new(&options.line[0]);
     command.args(&options.line[1..]);
     environment::arrange(&mut command, Some(options.runtime), simulation.as_ref())?;
+    if let Some(file) = &options.trace {
+        trace::create_file(file).with_context(|| cannot_write(file))?;
+        command.env("ROCDEV_TRACE", std::path::absolute(file)?);
+    }
 
     if check {
         // First, since a run that hangs or is killed never gets to its summary.

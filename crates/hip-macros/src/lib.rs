@@ -62,7 +62,7 @@ fn export(name: &str, symbol: &str, parameters: &[(String, String)], stream: &st
             #[unsafe(export_name = "{symbol}")]
             unsafe extern "C" fn export({declared}) -> ::hip_sys::hipError_t {{
                 {implied}
-                crate::entry::enter("{symbol}", || {name}({passed}))
+                crate::entry::enter("{symbol}", move || {name}({passed}))
             }}
         }};"#
     )

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hip_sys::{hipError_t, hipSuccess};
-use tracing::level_filters::LevelFilter;
+use rocdev::raw::api_call;
 
 use crate::error::{Error, Result};
 
@@ -16,21 +16,16 @@ thread_local! {
 /// Runs the body of the HIP call `name`, and gives C its status.
 #[inline(always)]
 pub fn enter(name: &'static str, body: impl FnOnce() -> Result) -> hipError_t {
-    let outcome = guard(Err(Error::Unknown), body);
-    if LevelFilter::current() >= LevelFilter::WARN {
-        log(name, outcome);
-    }
+    let outcome = api_call(|| name, describe, || guard(Err(Error::Unknown), body));
     let status = outcome.map_or_else(|error| error as hipError_t, |()| hipSuccess);
     LAST_STATUS.set(status);
     status
 }
 
-#[cold]
-fn log(name: &str, outcome: Result) {
+fn describe(&outcome: &Result) -> (String, bool) {
     match outcome {
-        Ok(()) => tracing::info!(target: "rocdev::api", "{name} succeeded"),
-        Err(Error::NotReady) => tracing::info!(target: "rocdev::api", "{name}: not ready"),
-        Err(error) => tracing::warn!(target: "rocdev::api", "{name} returned hipError{error:?}"),
+        Ok(()) => ("hipSuccess".into(), false),
+        Err(error) => (format!("hipError{error:?}"), error != Error::NotReady),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Signals: 64-bit values that GPUs and the host change and wait on.
 
 use std::mem::offset_of;
+use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use hsa_sys as sys;
 
 use crate::error::{ask, call};
 use crate::system::api;
-use crate::{Result, System};
+use crate::{Agent, Result, System};
 
 /// A signal, destroyed on drop.
 ///
@@ -23,8 +24,17 @@ pub struct Signal {
 impl Signal {
     /// Creates a signal, with an interrupt while the driver has one to give.
     pub fn new(_: System, value: i64) -> Result<Self> {
+        Self::create(value, 0)
+    }
+
+    /// Creates a signal that raises no interrupt, and so uses up none of the driver's.
+    pub fn without_interrupt(_: System, value: i64) -> Result<Self> {
+        Self::create(value, sys::HSA_AMD_SIGNAL_AMD_GPU_ONLY.into())
+    }
+
+    fn create(value: i64, attributes: u64) -> Result<Self> {
         // SAFETY: no consumers are listed, and the answer is a handle.
-        let handle = unsafe { ask!(hsa_amd_signal_create(value, 0, ptr::null(), 0))? };
+        let handle = unsafe { ask!(hsa_amd_signal_create(value, 0, ptr::null(), attributes))? };
         Ok(Self { handle })
     }
 
@@ -64,6 +74,23 @@ impl Signal {
     /// The GPU's clock when the last packet that lowered this signal ended.
     pub fn end_ticks(&self) -> u64 {
         self.field(offset_of!(sys::amd_signal_t, end_ts)).load(Ordering::Relaxed) as u64
+    }
+
+    /// When the packet of `gpu` that lowered this signal ran, on the system clock.
+    pub fn packet_ticks(&self, gpu: Agent) -> Result<Range<u64>> {
+        // SAFETY: the handle is live, and the answer is of this type.
+        let time: sys::hsa_amd_profiling_dispatch_time_t =
+            unsafe { ask!(hsa_amd_profiling_get_dispatch_time(gpu.raw(), self.raw()))? };
+        Ok(time.start..time.end)
+    }
+
+    /// When the copy that lowered this signal ran, on the system clock. Needs
+    /// [`System::time_copies`].
+    pub fn copy_ticks(&self) -> Result<Range<u64>> {
+        // SAFETY: the handle is live, and the answer is of this type.
+        let time: sys::hsa_amd_profiling_async_copy_time_t =
+            unsafe { ask!(hsa_amd_profiling_get_async_copy_time(self.raw()))? };
+        Ok(time.start..time.end)
     }
 
     /// Sleeps until the value is no longer `seen`, for about `timeout` at most.

@@ -72,6 +72,12 @@ impl System {
         unsafe { ask!(hsa_system_get_info(sys::HSA_SYSTEM_INFO_TIMESTAMP)) }
     }
 
+    /// Has every later asynchronous copy record when it ran.
+    pub fn time_copies(self) -> Result<()> {
+        // SAFETY: ROCr is running.
+        unsafe { call!(hsa_amd_profiling_async_copy_enable(true)) }
+    }
+
     /// The length of a span of the system clock.
     pub fn duration_of(self, ticks: u64) -> Duration {
         let nanos = u128::from(ticks) * 1_000_000_000 / u128::from(self.ticks_per_second);

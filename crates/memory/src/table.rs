@@ -54,6 +54,7 @@ impl Memory {
         if !self.table.write().live.insert(&object) {
             return Err(Error::Overlap(object.address()));
         }
+        tracing::debug!(target: "rocdev::memory", "device {}: added {object:?}", object.device());
         tool::allocated(&object);
         Ok(object)
     }

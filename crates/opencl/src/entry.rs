@@ -7,6 +7,7 @@ use std::any::type_name;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use opencl_sys::{CL_SUCCESS, cl_int};
+use rocdev::raw::api_call;
 
 use crate::c::{Address, Out};
 use crate::error::{Error, Result};
@@ -55,14 +56,22 @@ fn enter<F: Copy, T>(call: impl FnOnce(F) -> Result<T>) -> Result<T> {
     const { assert!(size_of::<F>() == 0) };
     // SAFETY: `F` has no bytes and is `Copy`, and a value of it was given to get the wrapper.
     let function = unsafe { std::mem::zeroed() };
-    let result = catch_unwind(AssertUnwindSafe(|| call(function)));
-    result.unwrap_or(Err(Error::OutOfResources)).inspect_err(|error| log(type_name::<F>(), *error))
+    let guarded = move || {
+        catch_unwind(AssertUnwindSafe(|| call(function))).unwrap_or(Err(Error::OutOfResources))
+    };
+    api_call(|| name_in(type_name::<F>()), describe, guarded)
 }
 
 #[cold]
-fn log(path: &str, error: Error) {
-    let name = path.rsplit("::").find(|part| part.starts_with("cl")).unwrap_or(path);
-    tracing::warn!(target: "rocdev::api", "{name} returned {error:?} ({})", error as cl_int);
+fn name_in(path: &str) -> &str {
+    path.rsplit("::").find(|part| part.starts_with("cl")).unwrap_or(path)
+}
+
+fn describe<T>(result: &Result<T>) -> (String, bool) {
+    match result {
+        Ok(_) => ("CL_SUCCESS".into(), false),
+        Err(error) => (format!("{error:?} ({})", *error as cl_int), true),
+    }
 }
 
 #[inline(always)]
@@ -77,7 +86,7 @@ macro_rules! wrappers {
         impl<F: Copy + Fn($($P),*) -> Result, $($P),*> Status<($($P,)*)> for F {
             const WRAPPER: *const () = {
                 extern "C" fn wrap<F: Copy + Fn($($P),*) -> Result, $($P),*>($($P: $P),*) -> cl_int {
-                    code(&enter(|function: F| function($($P),*)))
+                    code(&enter(move |function: F| function($($P),*)))
                 }
                 wrap::<F, $($P),*> as _
             };
@@ -88,8 +97,12 @@ macro_rules! wrappers {
                 extern "C" fn wrap<F: Copy + Fn($($P),*) -> Result<T>, T: Made, $($P),*>(
                     $($P: $P,)* status: Out<cl_int>
                 ) -> Address {
-                    let result = enter(|function: F| function($($P),*));
-                    let (made, result) = result.map_or_else(|error| (0, Err(error)), T::parts);
+                    let mut made = 0;
+                    let result = enter(|function: F| {
+                        let result;
+                        (made, result) = function($($P),*)?.parts();
+                        result
+                    });
                     status.set_if_wanted(code(&result));
                     made
                 }
@@ -102,7 +115,7 @@ macro_rules! wrappers {
                 extern "C" fn wrap<F: Copy + Fn($($P),*) -> Result<Address>, $($P),*>(
                     $($P: $P),*
                 ) -> Address {
-                    enter(|function: F| function($($P),*)).unwrap_or(0)
+                    enter(move |function: F| function($($P),*)).unwrap_or(0)
                 }
                 wrap::<F, $($P),*> as _
             };

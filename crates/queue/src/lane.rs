@@ -48,14 +48,15 @@ pub(crate) enum Tail {
 /// Dropping a lane does not wait. Before dropping the last on a CU-masked queue, wait for it.
 pub struct Lane {
     lease: Lease<Queue>,
-    key: usize,
+    pub(crate) key: usize,
+    pub(crate) track: Option<trace::Track>,
 }
 
 impl Lane {
     /// A new lane on the queue that a pool has lent.
     pub fn new(lease: Lease<Queue>) -> Self {
         let key = lease.queue().state.lock().tails.insert(Tail::Packet(0));
-        Self { lease, key }
+        Self { lease, key, track: None }
     }
 
     /// The queue that it runs on.
@@ -226,6 +227,7 @@ impl Lane {
         if (room.packets + OVERHEAD_PACKETS) as u64 >= ring.memory().capacity() {
             return Err(too_large(room));
         }
+        let _span = trace::Span::wait();
         waiter.wait(&chunk_user, WaitPolicy::Brief)?;
         Ok(waiter.wait_for_condition(|| ring.has_room_until(end))?)
     }

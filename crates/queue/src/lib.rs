@@ -25,6 +25,7 @@ mod queue;
 mod ring;
 mod run;
 mod store;
+mod traced;
 mod watch;
 mod writer;
 

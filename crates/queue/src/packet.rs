@@ -1,7 +1,5 @@
 //! AQL packets, as the HSA specification lays them out.
 
-use hsa::Signal;
-
 /// How far a packet's fence reaches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scope {
@@ -28,6 +26,8 @@ pub struct Dispatch {
     pub lds_bytes: u32,
     /// Scratch memory for each work-item, in bytes.
     pub scratch_bytes: u32,
+    /// The copy or fill that it does, if it is a built-in kernel for one. Only a trace shows this.
+    pub transfer: Option<trace::Transfer>,
 }
 
 /// Sixteen words, of which the first is the header.
@@ -38,12 +38,13 @@ impl Packet {
     /// The word at which a dispatch packet has its kernel object.
     pub const KERNEL_OBJECT_WORD: usize = 8;
 
+    /// Lowers the signal with the handle `done` when it ends, unless that is zero.
     #[inline]
     pub fn dispatch(
         dispatch: &Dispatch,
         kernargs: usize,
         [acquire, release]: [Scope; 2],
-        done: Option<&Signal>,
+        done: u64,
     ) -> Self {
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
         let ([x, y, z], [width, height, depth]) = (dispatch.group.map(u32::from), dispatch.grid);
@@ -56,7 +57,7 @@ impl Packet {
             dispatch.kernel_object,
             kernargs as u64,
             0,
-            done.map_or(0, Signal::handle),
+            done,
         ]))
     }
 
@@ -70,6 +71,13 @@ impl Packet {
     #[inline]
     pub fn wait(dependency: u64) -> Self {
         Self::barrier(Scope::None, dependency, 0)
+    }
+
+    /// The same packet, lowering `done` when it ends.
+    #[inline]
+    pub fn with_signal(mut self, done: u64) -> Self {
+        self.0[14..].copy_from_slice(&bytemuck::cast::<_, [u32; 2]>(done));
+        self
     }
 
     #[inline]
@@ -106,8 +114,9 @@ mod tests {
             dimensions: 3,
             lds_bytes: 8,
             scratch_bytes: 7,
+            transfer: None,
         };
-        let Packet(words) = Packet::dispatch(&dispatch, 0xc_0000_000d, [Scope::Agent; 2], None);
+        let Packet(words) = Packet::dispatch(&dispatch, 0xc_0000_000d, [Scope::Agent; 2], 0);
         assert_eq!(words[..12], [0x3_0b02, 0x2_0001, 3, 4, 5, 6, 7, 8, 0xb, 0xa, 0xd, 0xc]);
         assert_eq!(words[12..], [0; 4]);
     }

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use signal::{Completion, Held, SignalPool, Timeline};
 use slab::Slab;
 use smallvec::SmallVec;
+use trace::QueueTrace;
 
 use crate::hardware::HardwareQueue;
 use crate::kernarg::KernargRing;
@@ -45,6 +46,7 @@ pub(crate) struct State {
     pub acquired: Option<u64>,
     /// The position of the last kernel of the program's, and the registrations made by then.
     pub last_kernel: (u64, u64),
+    pub trace: Option<Box<QueueTrace>>,
 }
 
 impl Queue {
@@ -53,7 +55,7 @@ impl Queue {
         let topology = context.memory.topology();
         let kernargs = KernargRing::new(context, device)?;
         let hardware = HardwareQueue::new(context, device, request)?;
-        tracing::info!(target: "rocdev::queue", "device {device}: new queue for {request:?}");
+        tracing::info!(target: "rocdev::queue", "device {device}: new queue for {request:?} at {:#x}", hardware.raw.address());
         let state = State {
             kernargs,
             signals: SignalPool::new(topology.system),
@@ -64,6 +66,7 @@ impl Queue {
             writer: (0, 0),
             acquired: None,
             last_kernel: (0, 0),
+            trace: crate::traced::queue_trace(context, device, request),
         };
         Ok(Self {
             ring: Ring::new(hardware),

@@ -27,7 +27,7 @@ impl Run {
     pub fn new(context: &Context, dispatches: Vec<(Dispatch, usize)>) -> Self {
         let scope = if context.options.always_system_scope { Scope::System } else { Scope::Agent };
         let packet =
-            |(dispatch, arguments): &_| Packet::dispatch(dispatch, *arguments, [scope; 2], None);
+            |(dispatch, arguments): &_| Packet::dispatch(dispatch, *arguments, [scope; 2], 0);
         Self { packets: dispatches.iter().map(packet).collect(), dispatches }
     }
 }
@@ -49,7 +49,10 @@ impl Lane {
                 unsafe {
                     writer.dispatch(&dispatches[0].0, dispatches[0].1)?;
                     if let ([_, middle @ .., _], [.., (last, arguments)]) = (packets, dispatches) {
-                        writer.push_all(middle);
+                        match writer.state.trace {
+                            None => writer.push_all(middle),
+                            Some(_) => writer.push_all_traced(&dispatches[1..], middle)?,
+                        }
                         writer.dispatch(last, *arguments)?;
                     }
                 }

@@ -89,6 +89,10 @@ impl<'a> Writer<'a> {
     pub unsafe fn dispatch(&mut self, dispatch: &Dispatch, arguments: usize) -> Result<()> {
         let context = &self.queue.context;
         let done = if context.options.barrier_sync { None } else { self.dispatch_signal()? };
+        let signal = match self.state.trace {
+            None => done.as_ref().map_or(0, |done| done.signal().handle()),
+            Some(_) => self.trace_dispatch(dispatch.traced(), done.clone())?,
+        };
         let epoch = Some(context.waiter.host_epoch());
         let stale = std::mem::replace(&mut self.state.acquired, epoch) != epoch;
         let scope = |needed: bool| match needed || context.options.always_system_scope {
@@ -96,7 +100,6 @@ impl<'a> Writer<'a> {
             false => Scope::Agent,
         };
         let scopes = [scope(stale), scope(done.is_some())];
-        let signal = done.as_ref().map(Completion::signal);
         let position = self.push(&Packet::dispatch(dispatch, arguments, scopes, signal));
         if let Some(done) = done {
             self.state.timeline.add_mark(position, done);
@@ -125,7 +128,8 @@ impl<'a> Writer<'a> {
     pub fn wait_for(&mut self, dependency: &Completion) -> Result<()> {
         if !dependency.is_complete() {
             self.shield_other_lanes()?;
-            self.push(&Packet::wait(dependency.signal().handle()));
+            let done = self.trace_wait()?;
+            self.push(&Packet::wait(dependency.signal().handle()).with_signal(done));
             self.hold(dependency.clone().into_held());
         }
         self.acquire_next();

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use memory::MemoryObject;
 use queue::{ArgumentImage, Dispatch, Room, Writer};
 
-use crate::copy::{Extent, Pitched};
+use crate::copy::{End, Extent, Pitched};
 use crate::{Device, Error, Kernel, Result};
 
 const BUNDLE: &[u8] = include_bytes!("../kernels/builtin.bundle");
@@ -66,13 +66,16 @@ impl Device {
 }
 
 impl Builtins {
-    pub fn copy(&self, to: Pitched, from: Pitched, extent: Extent) -> Result<Call> {
-        self.over_rows(&self.copy, extent, [words(to), words(from)].as_flattened())
+    pub fn copy(&self, to: &End, from: &End, extent: Extent) -> Result<Call> {
+        let ends = [words(to.on_gpu), words(from.on_gpu)];
+        self.over_rows(&self.copy, extent, ends.as_flattened(), to.written(Some(from), extent))
     }
 
-    pub fn fill(&self, to: Pitched, extent: Extent, pattern: [u8; CHUNK_BYTES]) -> Result<Call> {
-        let ([address, row_pitch, slice_pitch], [low, high]) = (words(to), bytemuck::cast(pattern));
-        self.over_rows(&self.fill, extent, &[address, row_pitch, slice_pitch, low, high])
+    pub fn fill(&self, to: &End, extent: Extent, pattern: [u8; CHUNK_BYTES]) -> Result<Call> {
+        let ([address, row_pitch, slice_pitch], [low, high]) =
+            (words(to.on_gpu), bytemuck::cast(pattern));
+        let rest = [address, row_pitch, slice_pitch, low, high];
+        self.over_rows(&self.fill, extent, &rest, to.written(None, extent))
     }
 
     pub fn write_value(&self, address: usize, value: u64, size: usize) -> Call {
@@ -101,7 +104,13 @@ impl Builtins {
     }
 
     /// Narrow rows share a workgroup, so that its lanes are used.
-    fn over_rows(&self, kernel: &Kernel, extent: Extent, rest: &[u64]) -> Result<Call> {
+    fn over_rows(
+        &self,
+        kernel: &Kernel,
+        extent: Extent,
+        rest: &[u64],
+        transfer: trace::Transfer,
+    ) -> Result<Call> {
         let items = extent.width.div_ceil(CHUNK_BYTES).min(self.most_items_per_row);
         let group_width = items.next_power_of_two().min(GROUP_SIZE);
         let group = [group_width, (GROUP_SIZE / group_width).min(extent.height)].map(|n| n as u32);
@@ -111,7 +120,9 @@ impl Builtins {
         };
         let grid = [items as u32, axis(extent.height)?, axis(extent.depth)?];
         let parts = [bytemuck::bytes_of(&rows), bytemuck::cast_slice(rest)];
-        Ok(Call::new(kernel, grid, [group[0] as u16, group[1] as u16, 1], parts))
+        let mut call = Call::new(kernel, grid, [group[0] as u16, group[1] as u16, 1], parts);
+        call.dispatch.transfer = Some(transfer);
+        Ok(call)
     }
 }
 
@@ -134,6 +145,7 @@ impl Call {
             grid,
             group,
             dimensions: 3,
+            transfer: None,
             lds_bytes: metadata.group_segment_size,
             scratch_bytes: metadata.private_segment_size,
         };

@@ -96,7 +96,10 @@ pub(crate) fn raise(device: Option<usize>, fault: Fault) {
     if FIRST.set(fault.clone()).is_ok() {
         // Before any waiter wakes, since its program may exit at once.
         let device = device.and_then(|index| runtime.device(index).ok());
-        let _ = io::stderr().write_all(explain(runtime, device, &fault).as_bytes());
+        let report = explain(runtime, device, &fault);
+        let _ = io::stderr().write_all(report.as_bytes());
+        tracing::error!(target: "rocdev::kernel", "a GPU has faulted: {fault}");
+        trace::fault(&report);
         runtime.context.waiter.halt();
     }
 }

@@ -35,6 +35,7 @@ mod builtin;
 mod compile;
 mod copy;
 mod device;
+mod diagnostics;
 mod error;
 mod event;
 mod fault;
@@ -88,6 +89,7 @@ pub mod raw {
 
     pub use crate::copy::{Extent, Fill, Pattern, Pitched, Transfer};
     pub use crate::device::Placement;
+    pub use crate::diagnostics::api_call;
     pub use crate::launch::{Arguments, CooperativeGrid, IndexSpace, KernelCall};
     pub use crate::stream::{Condition, Word};
     pub use crate::workers::Sequence;

@@ -12,7 +12,7 @@ use crate::device::DeviceState;
 use crate::hostcall::Listener;
 use crate::pool::Pools;
 use crate::workers::Sequence;
-use crate::{Device, Error, FrontEnd, Result, Settings, fault, logging};
+use crate::{Device, Error, FrontEnd, Result, Settings, diagnostics, fault};
 
 /// Nothing but constants is built before the first call, so that call may come from a static
 /// constructor; and nothing is torn down, so the last may come from a static destructor.
@@ -48,7 +48,7 @@ impl Runtime {
     }
 
     fn start(settings: Settings) -> Result<Self> {
-        logging::install(&settings);
+        diagnostics::start(&settings);
         let topology = Arc::new(discover(&settings)?);
         fault::install_handlers(topology.system)?;
         let numa = NumaPolicy::load(settings.libnuma.as_ref().map(|path| path.as_os_str()));
@@ -138,5 +138,6 @@ fn discover(settings: &Settings) -> Result<Topology> {
         let gpu = &gpu.properties;
         tracing::info!(target: "rocdev::init", "device {index}: {} ({})", gpu.name, gpu.target);
     }
+    trace::describe_gpus(system, topology.gpus.iter().map(|gpu| gpu.properties.name.as_str()));
     Ok(topology)
 }

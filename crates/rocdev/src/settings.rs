@@ -49,12 +49,14 @@ pub struct Settings {
     pub host_coherent: bool,
     /// `ROCDEV_LIBNUMA`: the library to load in place of the system's libnuma.
     pub libnuma: Option<PathBuf>,
-    /// `AMD_LOG_LEVEL`: 0 for no log, then errors, warnings, information and detail.
+    /// `AMD_LOG_LEVEL`: 0 for no log, then errors, warnings, information, decisions and detail.
     pub log_level: u64,
     /// `AMD_LOG_MASK`: the subjects to log.
     pub log_mask: u64,
     /// `AMD_LOG_LEVEL_FILE`: where to log instead of stderr. The process id is appended.
     pub log_file: Option<PathBuf>,
+    /// `ROCDEV_TRACE`: the file to add a timeline of this process to.
+    pub trace_file: Option<PathBuf>,
 }
 
 /// When the host waits for a command's stream, to find out which command is at fault.
@@ -108,6 +110,7 @@ impl Settings {
             log_level: number("AMD_LOG_LEVEL").unwrap_or(0),
             log_mask: number("AMD_LOG_MASK").unwrap_or(u64::MAX),
             log_file: path("AMD_LOG_LEVEL_FILE"),
+            trace_file: path("ROCDEV_TRACE"),
         }
     }
 }

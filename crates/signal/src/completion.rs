@@ -58,13 +58,19 @@ impl Pooled {
 #[derive(Debug)]
 pub struct SignalPool {
     system: System,
+    create: fn(System, i64) -> hsa::Result<Signal>,
     signals: Recycler<Pooled>,
 }
 
 impl SignalPool {
     /// An empty pool.
     pub fn new(system: System) -> Self {
-        Self { system, signals: Recycler::new() }
+        Self { system, create: Signal::new, signals: Recycler::new() }
+    }
+
+    /// An empty pool of signals that nobody will sleep on.
+    pub fn without_interrupts(system: System) -> Self {
+        Self { create: Signal::without_interrupt, ..Self::new(system) }
     }
 
     /// An armed signal. `release_finished` runs first if the pool has none to hand, so that the
@@ -76,7 +82,7 @@ impl SignalPool {
         }
         let rearm = |pooled: &mut Pooled| pooled.signal.reset(ARMED);
         let create = || {
-            let signal = Signal::new(self.system, ARMED)?;
+            let signal = (self.create)(self.system, ARMED)?;
             Ok(Pooled { signal, has_sleeper: AtomicBool::new(false) })
         };
         self.signals.lend(Pooled::is_complete, rearm, create).map(Completion)

@@ -133,7 +133,7 @@ extern "C" fn hiprtcLinkComplete(
     code: Out<*const c_void>,
     size: Out<usize>,
 ) -> hiprtcResult {
-    with(link, |link| {
+    let run = |link: &mut Link| {
         let (code, size) = (code.required()?, size.required()?);
         link.complete().map_err(|cause| {
             tracing::error!(target: "rocdev::api", "{cause}");
@@ -143,5 +143,6 @@ extern "C" fn hiprtcLinkComplete(
             Failure(HIPRTC_ERROR_LINKING)
         })?;
         Ok(code.set(link.code.as_ptr().cast()).and(size.set(link.code.len()))?)
-    })
+    };
+    super::watched("hiprtcLinkComplete", || with(link, run))
 }

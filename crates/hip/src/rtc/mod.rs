@@ -4,7 +4,7 @@ mod link;
 mod options;
 mod program;
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
 
 use hip_sys::*;
 
@@ -29,6 +29,16 @@ fn enter(body: impl FnOnce() -> Result) -> hiprtcResult {
         Ok(()) => HIPRTC_SUCCESS,
         Err(Failure(result)) => result,
     }
+}
+
+/// Shows a call that may take seconds in the log and the trace.
+fn watched(name: &'static str, call: impl FnOnce() -> hiprtcResult) -> hiprtcResult {
+    let describe = |&result: &hiprtcResult| {
+        // SAFETY: each name is a static C string.
+        let name = unsafe { CStr::from_ptr(hiprtcGetErrorString(result)) };
+        (name.to_string_lossy().into_owned(), result != HIPRTC_SUCCESS)
+    };
+    rocdev::raw::api_call(|| name, describe, call)
 }
 
 fn count(number: c_int) -> Result<usize> {

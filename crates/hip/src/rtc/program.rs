@@ -126,7 +126,7 @@ extern "C" fn hiprtcCompileProgram(
     option_count: c_int,
     given: In<Text>,
 ) -> hiprtcResult {
-    with(program, |program| {
+    let run = |program: &mut Program| {
         let mut options = options::from_environment("HIPRTC_COMPILE_OPTIONS_APPEND");
         for option in given.slice(count(option_count)?)? {
             options.push(option.text()?);
@@ -136,7 +136,8 @@ extern "C" fn hiprtcCompileProgram(
             program.log.extend(cause.map(|cause| format!("error: {cause}\n")));
             Failure(HIPRTC_ERROR_COMPILATION)
         })
-    })
+    };
+    super::watched("hiprtcCompileProgram", || with(program, run))
 }
 
 #[unsafe(no_mangle)]

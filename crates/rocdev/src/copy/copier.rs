@@ -4,6 +4,7 @@ use std::ptr;
 
 use memory::{Kind, Place};
 use queue::{Backlog, Engine, Lane};
+use trace::{HostWork, Span};
 
 use super::path::{self, Facts, Path};
 use super::{End, Extent, run, simplified};
@@ -62,7 +63,7 @@ impl<'a> Copier<'a> {
         let extent = simplified(extent, &[to, from]);
         let facts = Facts::new(self.device, to, from, extent, self.blocking, self.lane.backlog());
         let path = path::choose(&facts);
-        tracing::debug!(target: "rocdev::copy", "{:?}: copying {extent:?} by path {path:?}", self.device);
+        tracing::debug!(target: "rocdev::copy", "device {}: {} bytes from {:?} to {:?} by path {path:?}", self.device.index(), facts.bytes, facts.from, facts.to);
         match path {
             Path::Cpu => self.wait_for_lane().map(|()| self.by_cpu(to, from, extent)),
             Path::Bar => self.through_bar(to, from, extent),
@@ -77,7 +78,19 @@ impl<'a> Copier<'a> {
         self.device.wait(&self.lane.completion()?)
     }
 
-    pub fn by_cpu(&self, to: &End, from: &End, extent: Extent) {
+    /// Copies now, which is the copy's turn in the stream.
+    fn by_cpu(&self, to: &End, from: &End, extent: Extent) {
+        let traced = self.lane.track().map(|track| track.by_cpu(to.written(Some(from), extent)));
+        HostWork::run(traced, || self.move_rows(to, from, extent));
+    }
+
+    /// Fills or empties a staging buffer, while the stream goes on with other work.
+    pub fn stage(&self, to: &End, from: &End, extent: Extent) {
+        let _span = Span::copy(|| to.written(Some(from), extent));
+        self.move_rows(to, from, extent);
+    }
+
+    fn move_rows(&self, to: &End, from: &End, extent: Extent) {
         for row in extent.rows() {
             let (to, from) = (to.on_cpu.offset(row).address, from.on_cpu.offset(row).address);
             // SAFETY: both rows are valid, as `new` demands, and on paths where the CPU maps them.
@@ -104,7 +117,7 @@ impl<'a> Copier<'a> {
 
     fn by_kernel(&self, to: &End, from: &End, extent: Extent) -> Result<()> {
         [to, from].iter().try_for_each(|end| end.grant(self.device))?;
-        let call = self.device.builtins()?.copy(to.on_gpu, from.on_gpu, extent)?;
+        let call = self.device.builtins()?.copy(to, from, extent)?;
         // SAFETY: as `new` demands.
         unsafe { run(self.lane, &call, &[to, from]) }
     }
@@ -129,8 +142,15 @@ impl<'a> Copier<'a> {
             self.lane.submit_off_ring(Engine::Copy, [to.held(), from.held()], |after, done| {
                 let after = after.map(|after| after.signal());
                 // SAFETY: the rows are valid and now mapped, and the lane holds both signals.
-                unsafe { hsa::copy_async(target, source, extent.width, after, done.signal()) }
-                    .map_err(Error::from)
+                let start = || unsafe {
+                    hsa::copy_async(target, source, extent.width, after, done.signal())
+                };
+                let row = || to.written(Some(from), Extent::linear(extent.width));
+                match self.lane.track() {
+                    None => start(),
+                    Some(track) => track.by_engine(row(), done, start),
+                }
+                .map_err(Error::from)
             })?;
         }
         Ok(())

@@ -86,6 +86,15 @@ impl End {
         registered.map(|object| object.clone() as Held)
     }
 
+    /// How a trace describes a copy to this end, or without a source a fill of it.
+    #[inline]
+    pub fn written(&self, from: Option<&Self>, extent: Extent) -> trace::Transfer {
+        let place = |end: &Self| {
+            end.owner().map_or(trace::Place::Host, |gpu| trace::Place::Gpu(gpu as u16))
+        };
+        trace::Transfer { to: place(self), from: from.map(place), bytes: extent.bytes() }
+    }
+
     pub(super) fn offset(&self, origin: [usize; 3]) -> Self {
         let (on_gpu, on_cpu) = (self.on_gpu.offset(origin), self.on_cpu.offset(origin));
         Self { on_gpu, on_cpu, object: self.object.clone() }

@@ -50,7 +50,7 @@ impl Stream {
             return self.capture_task(Operation::Fill(Fill { to: to.on_cpu, extent, pattern }));
         }
         let extent = simplified(extent, &[to]);
-        let call = self.device().builtins()?.fill(to.on_gpu, extent, pattern.repeated)?;
+        let call = self.device().builtins()?.fill(to, extent, pattern.repeated)?;
         let waits = self.device().runtime().settings().serialize_copies;
         // SAFETY: promised by the caller.
         self.serialized(waits, |lane| unsafe { run(lane, &call, &[to]) })

@@ -36,7 +36,7 @@ impl Copier<'_> {
             let staged = packed_in(&buffer, size);
             match from.object {
                 Some(_) => self.copy(&staged, &from.offset(origin), size)?,
-                None => self.by_cpu(&staged, &from.offset(origin), size),
+                None => self.stage(&staged, &from.offset(origin), size),
             }
             if to.object.is_some() {
                 self.copy(&to.offset(origin), &staged, size)?;
@@ -78,7 +78,7 @@ impl Copier<'_> {
 
     fn finish_download(&self, to: &End, ((origin, size), piece): (Piece, InFlight)) -> Result<()> {
         let buffer = self.reclaim(piece)?;
-        self.by_cpu(&to.offset(origin), &packed_in(&buffer, size), size);
+        self.stage(&to.offset(origin), &packed_in(&buffer, size), size);
         self.device.state().staging.give_back(buffer, None);
         Ok(())
     }

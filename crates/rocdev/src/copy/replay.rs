@@ -39,7 +39,7 @@ impl Transfer {
         }
         to.open(device, Permission::ReadWrite)?;
         ends.iter().try_for_each(|end| end.grant(device))?;
-        Ok(Replayable::new(device.builtins()?.copy(to.on_gpu, from.on_gpu, extent)?, ends))
+        Ok(Replayable::new(device.builtins()?.copy(to, from, extent)?, ends))
     }
 }
 
@@ -59,10 +59,7 @@ impl Fill {
         let Some(to) = self.target(device)? else { return Ok(None) };
         let ends @ [to] = &[to];
         let extent = simplified(self.extent, &[to]);
-        Ok(Replayable::new(
-            device.builtins()?.fill(to.on_gpu, extent, self.pattern.repeated)?,
-            ends,
-        ))
+        Ok(Replayable::new(device.builtins()?.fill(to, extent, self.pattern.repeated)?, ends))
     }
 }
 

@@ -205,6 +205,7 @@ impl Device {
 
     #[inline]
     pub(crate) fn wait<'a>(self, work: impl IntoIterator<Item = &'a Completion>) -> Result<()> {
+        let _span = trace::Span::wait();
         Ok(self.runtime.context.waiter.wait(work, self.wait_policy())?)
     }
 

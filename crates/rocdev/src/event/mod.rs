@@ -110,6 +110,7 @@ impl Event {
         let Some((device, completion)) = self.completion()? else { return Ok(()) };
         let policy =
             if self.options.blocking { WaitPolicy::Blocking } else { device.wait_policy() };
+        let _span = trace::Span::wait();
         device.runtime().context.waiter.wait(&completion, policy)?;
         device.runtime().pools.settle();
         Ok(())

@@ -96,6 +96,7 @@ impl LaunchConfig {
             },
             group: [width as u16, height as u16, depth as u16],
             dimensions: 3,
+            transfer: None,
             lds_bytes: self.shared_bytes as u32 + kernel.metadata().group_segment_size,
             scratch_bytes: scratch_bytes(kernel) as u32,
         }

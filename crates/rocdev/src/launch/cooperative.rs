@@ -159,6 +159,7 @@ impl<'a> Part<'a> {
             let earlier = stream_lane.completion()?;
             // One submission, so that no other grid comes between the barrier's set-up and its use.
             let finished = self.on.lane.submit(room, |writer| {
+                writer.act_for(stream_lane);
                 earlier.iter().try_for_each(|earlier| writer.wait_for(earlier))?;
                 writer.acquire_next();
                 let sync = writer.arguments(size, align, |block| {

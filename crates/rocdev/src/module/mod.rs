@@ -121,6 +121,7 @@ impl Module {
         let missing = || Error::NoSuchSymbol { what: "kernel", name: name.into() };
         let metadata = self.0.kernels.get(name).ok_or_else(missing)?;
         let object = self.0.executable.kernel_object(&metadata.symbol).ok_or_else(missing)?;
+        trace::name_kernel(object, || demangle(name));
         Ok(Kernel::new(self, object, metadata))
     }
 

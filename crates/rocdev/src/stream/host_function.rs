@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use queue::Engine;
+use trace::{HostWork, Track};
 
 use crate::{Device, Error, Result, Stream, WaitPolicy};
 
@@ -34,6 +35,7 @@ impl Stream {
         self.ordered(|lane| {
             lane.submit_off_ring(Engine::Other, [None, None], |after, done| {
                 let (after, done) = (after.cloned(), done.clone());
+                let traced = lane.track().map(Track::host_function);
                 sequence.push(move || {
                     let waiter = &device.runtime().context.waiter;
                     let policy = match device.wait_policy() {
@@ -42,7 +44,9 @@ impl Stream {
                     };
                     let reached = waiter.wait(&after, policy).map_err(Error::from);
                     RUNNING_FOR.set(Some((device.index(), id)));
-                    let _ = catch_unwind(AssertUnwindSafe(|| function(reached)));
+                    HostWork::run(traced, || {
+                        _ = catch_unwind(AssertUnwindSafe(|| function(reached)))
+                    });
                     RUNNING_FOR.set(None);
                     done.complete();
                 })

@@ -97,9 +97,15 @@ impl Stream {
             Some(mask) => Request::Masked(options.priority, mask.clone()),
             None => Request::Shared(options.priority),
         };
+        let (lane, id) = (device.new_lane(request)?, NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        let name = || if is_null { "null stream".into() } else { format!("stream {id}") };
+        tracing::debug!(
+            target: "rocdev::queue",
+            "device {}: {} runs on the queue at {:#x}", device.index(), name(), lane.queue().address()
+        );
         Ok(Self(Arc::new(Shared {
-            order: Arc::new(null::Order::new(device.new_lane(request)?)),
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            order: Arc::new(null::Order::new(lane.traced_as(name))),
+            id,
             device,
             options,
             is_null,
