@@ -1,5 +1,7 @@
 // Programs with one mistake each, for `rocdev run --check` to find. Built with -g: the tests look
 // for the lines that are marked "here".
+#include "../programs/mapping.h"
+#include "../programs/partner.h"
 #include "../simulator/cases.h"
 
 template <class T> __global__ void store_at(T* values, long index) {
@@ -81,6 +83,126 @@ static void pooled_after_free() {
   store(bytes, 2);
 }
 
+// The registered bytes have the rest of their page on either side.
+static char* registered(size_t size) {
+  char* bytes = static_cast<char*>(aligned_alloc(4096, 4096)) + 1000;
+  void* on_gpu = nullptr;
+  HIP(hipHostRegister(bytes, size, hipHostRegisterDefault));
+  HIP(hipHostGetDevicePointer(&on_gpu, bytes, 0));
+  return static_cast<char*>(on_gpu);
+}
+
+static void after_unregister() {
+  static char bytes[100];
+  void* on_gpu = nullptr;
+  HIP(hipHostRegister(bytes, sizeof bytes, hipHostRegisterDefault));
+  HIP(hipHostGetDevicePointer(&on_gpu, bytes, 0));
+  store(static_cast<char*>(on_gpu), 1);
+  HIP(hipHostUnregister(bytes));
+  store(static_cast<char*>(on_gpu), 2);
+}
+
+constexpr size_t kMapped = 2 << 20;
+
+static char* mapped() {
+  char* bytes = reserve(kMapped);
+  HIP(hipMemMap(bytes, kMapped, 0, create(kMapped), 0));
+  HIP(permit(bytes, kMapped));
+  return bytes;
+}
+
+static void after_unmap() {
+  char* bytes = mapped();
+  HIP(hipMemUnmap(bytes, kMapped));
+  HIP(hipMemAddressFree(bytes, kMapped));
+  mapped();
+  store(bytes, 2);
+}
+
+// The child makes the mistake, with an allocation that has neighbours in its owner's process.
+template <void (*mistake)(char*, hipIpcMemHandle_t)> static void with_import() {
+  const auto owner = [](Partner other) {
+    on_device<char>(100);
+    for (int i = 0; i < 2; i++) other.send(export_memory(on_device<char>(100)));
+    other.meet();
+  };
+  const auto user = [](Partner other) {
+    const auto first = other.receive<hipIpcMemHandle_t>(), second = other.receive<hipIpcMemHandle_t>();
+    mistake(reinterpret_cast<char*>(open_memory(first)), second);
+    other.meet();
+  };
+  exit(Partner::run(owner, user));
+}
+
+template <long index> static void store_in_import(char* bytes, hipIpcMemHandle_t) { store(bytes, index); }
+
+static void after_close(char* bytes, hipIpcMemHandle_t another) {
+  HIP(hipIpcCloseMemHandle(bytes));
+  open_memory(another);
+  store(bytes, 2);
+}
+
+// Runs what `body` submits as a graph, twice, and returns the graph's allocation.
+template <class Body> static char* in_graph(size_t size, Body body) {
+  hipStream_t stream;
+  hipGraph_t graph;
+  hipGraphExec_t executable;
+  char* bytes = nullptr;
+  HIP(hipStreamCreate(&stream));
+  HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  HIP(hipMallocAsync(&bytes, size, stream));
+  body(stream, bytes, [&](long index) { store_at<<<4, dim3(32, 4), 0, stream>>>(bytes, index); });
+  HIP(hipStreamEndCapture(stream, &graph));
+  HIP(hipGraphInstantiateWithFlags(&executable, graph, hipGraphInstantiateFlagAutoFreeOnLaunch));
+  for (int launch = 0; launch < 2; launch++) HIP(hipGraphLaunch(executable, stream));
+  (void)hipStreamSynchronize(stream);
+  return bytes;
+}
+
+template <size_t size, long index> static void store_in_graph() {
+  in_graph(size, [](hipStream_t, char*, auto store) { store(index); });
+}
+
+static void after_free_node() {
+  in_graph(100, [](hipStream_t stream, char* bytes, auto store) {
+    store(1);
+    HIP(hipFreeAsync(bytes, stream));
+    HIP(hipMallocAsync(&bytes, 100, stream));
+    store(2);
+  });
+}
+
+template <bool in_stream> static void after_graph_memory_is_freed() {
+  char* bytes = in_graph(100, [](hipStream_t, char*, auto store) { store(1); });
+  HIP(in_stream ? hipFreeAsync(bytes, nullptr) : hipFree(bytes));
+  store(bytes, 2);
+}
+
+// Alignment leaves unused bytes after the first. The second is the last of its section.
+namespace tables {
+alignas(64) __device__ char odd[10];
+alignas(64) __device__ int last[16];
+alignas(64) __device__ char first[4] = {1};
+}
+
+template <class T, size_t count> static T* variable(T (&symbol)[count]) {
+  void* address = nullptr;
+  HIP(hipGetSymbolAddress(&address, symbol));
+  return static_cast<T*>(address);
+}
+
+// The device heap asks the host for a block that is this large.
+__global__ void use_heap(size_t index, bool frees_first) {
+  auto* block = static_cast<volatile char*>(malloc(5000));
+  if (frees_first) free(const_cast<char*>(block));
+  block[index] = 1;
+}
+
+static void store_in_heap(size_t index, bool frees_first) {
+  use_heap<<<1, 1>>>(index, frees_first);
+  HIP(hipDeviceSynchronize());
+}
+
 static void off_by_one() {
   scale<<<1, 128>>>(on_device<int>(100), 100);
   HIP(hipDeviceSynchronize());
@@ -127,6 +249,26 @@ int main(int, char** argv) {
       {"freed", [] { store(freed(100), 3); }},
       {"freed-large", [] { store(freed(1 << 20), 3); }},
       {"freed-managed", managed_after_free},
+      {"after-registered", [] { store(registered(100), 100); }},
+      {"before-registered", [] { store(registered(100), -1); }},
+      {"unregistered", after_unregister},
+      {"after-mapping", [] { mapped(), store(mapped(), kMapped); }},
+      {"before-mapping", [] { store(mapped(), -1); }},
+      {"unmapped", after_unmap},
+      {"after-import", with_import<store_in_import<100>>},
+      {"before-import", with_import<store_in_import<-1>>},
+      {"closed-import", with_import<after_close>},
+      {"after-graph", store_in_graph<100, 100>},
+      {"after-graph-page", store_in_graph<4096, 4096>},
+      {"before-graph", store_in_graph<100, -1>},
+      {"freed-by-graph", after_free_node},
+      {"graph-freed-by-host", after_graph_memory_is_freed<false>},
+      {"graph-freed-in-stream", after_graph_memory_is_freed<true>},
+      {"after-variable", [] { store(variable(tables::odd), 10); }},
+      {"after-last-variable", [] { store(variable(tables::last), 16); }},
+      {"before-variable", [] { store(variable(tables::first), -1); }},
+      {"after-malloc", [] { store_in_heap(5000, false); }},
+      {"freed-malloc", [] { store_in_heap(2, true); }},
       {"null", [] { store<int>(nullptr, 4); }},
       {"notes", leak_and_offset_free},
   });

@@ -1,5 +1,6 @@
 // An ordinary program that checks each call. It stops at the first error, frees all that it has, and
-// says which error that was. Wrong data with no error is a failure of its own.
+// says which error that was. Wrong data with no error is a failure of its own. With any
+// argument, it ends on a stream that needs a queue to itself.
 #include "../programs/check.h"
 
 #define TRY(call) \
@@ -11,11 +12,11 @@ __global__ void add(int* values, int amount) { values[blockIdx.x * blockDim.x + 
 __global__ void greet() { printf("hello\n"); }
 
 struct Job {
-  hipStream_t streams[kStreams] = {};
+  hipStream_t streams[kStreams] = {}, masked = nullptr;
   hipEvent_t uploaded = nullptr;
   int *device = nullptr, *large = nullptr, *pinned = nullptr;
 
-  hipError_t run() {
+  hipError_t run(bool needs_own_queue) {
     std::vector<int> pageable(kCount, 1);
     constexpr size_t bytes = kCount * sizeof(int);
     for (auto& stream : streams) TRY(hipStreamCreate(&stream));
@@ -38,18 +39,24 @@ struct Job {
     TRY(hipGetLastError());
     TRY(hipMemcpy(pageable.data(), device, bytes, hipMemcpyDeviceToHost));
     EXPECT_DATA(pageable, kCount, 6);
+    if (needs_own_queue) {
+      const uint32_t mask = 1;
+      TRY(hipExtStreamCreateWithCUMask(&masked, 1, &mask));
+      add<<<1, 256, 0, masked>>>(device, 1);
+      TRY(hipGetLastError());
+    }
     return hipDeviceSynchronize();
   }
 
   ~Job() {
-    for (auto stream : streams) if (stream) (void)hipStreamDestroy(stream);
+    for (auto stream : {streams[0], streams[1], masked}) if (stream) (void)hipStreamDestroy(stream);
     if (uploaded) (void)hipEventDestroy(uploaded);
     (void)hipFree(device), (void)hipFree(large), (void)hipHostFree(pinned);
   }
 };
 
-int main() {
-  const hipError_t error = Job().run();
+int main(int count, char**) {
+  const hipError_t error = Job().run(count > 1);
   puts(hipGetErrorName(error));
   return failures ? 2 : error != hipSuccess;
 }

@@ -4,7 +4,6 @@
 // machine: mi210-dual-socket
 // needs: 2-gpus
 // only: rocdev (AMD's runtime refuses a copy while another thread captures)
-// skip: check (the checker holds freed memory back, so resident memory grows)
 #include <malloc.h>
 #include <unistd.h>
 
@@ -163,6 +162,8 @@ int main() {
     std::vector<std::thread> workers;
     for (int i = 0; i < threads; i++) workers.emplace_back(churn, i % 2, round * threads + i);
     for (auto& worker : workers) worker.join();
+    // Also has a memory checker give back the freed blocks that it keeps, in every round.
+    device_bytes();
     printf("round %d:", round);
     for (auto& resource : growing) resource.sample();
     puts("");

@@ -38,7 +38,7 @@ pub struct Options {
     /// The seed from which --check varies the order of work
     #[arg(long, value_name = "N", default_value_t = 1, requires = "check")]
     seed: u64,
-    /// Fail on purpose: allocation=N, queue=N, signal=N or device-loss=N
+    /// Fail on purpose: allocation=N, queue=N, signal=N or device-loss=N; with N+, from then on
     #[arg(long, value_name = "KIND=N")]
     inject: Option<Injection>,
     /// The program and its arguments

@@ -1,7 +1,8 @@
 //! Lets a memory checker or leak finder follow the program's allocations.
 //!
-//! ROCr's own tools interface shows neither which allocations are the program's, nor managed memory,
-//! which ROCr does not allocate. A shared library named by `ROCDEV_ALLOCATION_TOOL` hears of both:
+//! ROCr's own tools interface shows neither which allocations are the program's, nor managed memory
+//! and graphs' allocations, which ROCr does not make. A shared library named by
+//! `ROCDEV_ALLOCATION_TOOL` hears of them all:
 //!
 //! ```c
 //! // The program now owns this memory. `kind` is words for a person, such as "device memory".
@@ -12,6 +13,9 @@
 //! void* rocdev_tool_v1_map(size_t size);
 //! // Nothing uses those pages any more. The tool may keep them for a while.
 //! void rocdev_tool_v1_unmap(void* address, size_t size);
+//! // A graph has allocated the first `size` bytes of a virtual-memory mapping, or with 0 has freed
+//! // them. It comes in stream order: earlier work has finished, and later work has not begun.
+//! void rocdev_tool_v1_lent(void* address, size_t size, const char* kind);
 //! ```
 //!
 //! Any thread may call these, and they must not call back into the runtime.
@@ -37,6 +41,7 @@ struct Tool {
     freed: extern "C" fn(usize, usize),
     map: extern "C" fn(usize) -> usize,
     unmap: extern "C" fn(usize, usize),
+    lent: extern "C" fn(usize, usize, *const c_char),
 }
 
 impl Tool {
@@ -49,6 +54,7 @@ impl Tool {
                 freed: *library.get(b"rocdev_tool_v1_freed\0")?,
                 map: *library.get(b"rocdev_tool_v1_map\0")?,
                 unmap: *library.get(b"rocdev_tool_v1_unmap\0")?,
+                lent: *library.get(b"rocdev_tool_v1_lent\0")?,
             };
             mem::forget(library);
             Ok(tool)
@@ -69,6 +75,14 @@ impl Memory {
     #[inline]
     pub fn is_watched(&self) -> bool {
         TOOL.is_some()
+    }
+
+    /// Tells the tool that from now on a graph's allocation is the first `size` bytes of the
+    /// mapping at `address`, or with 0 that it is freed.
+    pub fn announce_graph_allocation(&self, address: usize, size: usize) {
+        if let Some(tool) = &*TOOL {
+            (tool.lent)(address, size, c"graph memory".as_ptr());
+        }
     }
 
     /// Tells the tool that `object` is in the map for the runtime's sake, and is not the program's

@@ -5,18 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use sim_gpu::{Bus, Delay, Observer, Packet, PacketKind, Phase, Queue, QueueKind};
-use sim_machine::Injection;
-
-/// Something that a program asks ROCr for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Resource {
-    /// Memory from a pool.
-    Allocation,
-    /// A compute queue.
-    Queue,
-    /// A signal.
-    Signal,
-}
+use sim_machine::{Failure, Injection};
 
 /// Brings about one [`Injection`]. Its clones are the same injector.
 #[derive(Clone)]
@@ -41,27 +30,22 @@ impl Injector {
         Self(Arc::new(Shared { injection, chances, rings, lost, on_loss: Box::new(on_loss) }))
     }
 
-    /// Whether this request for `resource` is the one to fail.
-    pub fn refuses(&self, resource: Resource) -> bool {
-        match (self.0.injection, resource) {
-            (Injection::Allocation(nth), Resource::Allocation)
-            | (Injection::Queue(nth), Resource::Queue)
-            | (Injection::Signal(nth), Resource::Signal) => self.strikes(nth),
-            _ => false,
+    /// A chance for `failure` has come. Returns whether it is to happen.
+    pub fn strikes(&self, failure: Failure) -> bool {
+        let injection @ Injection { nth, is_lasting, .. } = self.0.injection;
+        if failure != injection.failure {
+            return false;
         }
+        let chance = self.0.chances.fetch_add(1, Relaxed) + 1;
+        if chance == nth {
+            eprintln!("rocdev: injecting {injection}");
+        }
+        chance == nth || is_lasting && chance > nth
     }
 
     /// The program has been given the queue whose ring is at this address.
     pub fn queue_created(&self, ring: u64) {
         self.0.rings.lock().push(ring);
-    }
-
-    fn strikes(&self, nth: u64) -> bool {
-        let strikes = self.0.chances.fetch_add(1, Relaxed) + 1 == nth;
-        if strikes {
-            eprintln!("rocdev: injecting {}", self.0.injection);
-        }
-        strikes
     }
 
     fn belongs_to_program(&self, queue: &Queue) -> bool {
@@ -75,10 +59,10 @@ impl Injector {
 
 impl Observer for Injector {
     fn packet_started(&self, _: &mut Bus<'_>, queue: &Queue, _: u64, packet: &Packet) {
-        if let Injection::DeviceLoss(nth) = self.0.injection
-            && packet.kind() == PacketKind::Dispatch
+        if packet.kind() == PacketKind::Dispatch
             && self.belongs_to_program(queue)
-            && self.strikes(nth)
+            && !self.is_lost(queue)
+            && self.strikes(Failure::DeviceLoss)
         {
             self.0.lost.fetch_or(1 << queue.layout().gpu, Relaxed);
             (self.0.on_loss)(queue.layout().gpu);

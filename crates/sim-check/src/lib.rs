@@ -1,24 +1,56 @@
 //! The checking mode, which makes the simulated machine unforgiving, and fault injection.
 //!
 //! [`Check`] watches the device as a [`sim_gpu::Observer`] and performs the memory accesses of every
-//! wave. It gives each GPU a cache, delays work from a seed, follows the packet protocol, and holds
-//! accesses to the bounds of allocations. All of that is one `State` behind one lock, which a
-//! workgroup holds for a whole turn.
+//! wave. All that it knows is one `State` behind one lock, which a workgroup holds for a whole turn.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `observer`, `allocations` | the two ways in: from the device, and from those who allocate |
+//! | `memory` | each access by a wave or a copy engine, and each GPU's cache |
+//! | `work` | what dispatches and copies did to each other's bytes |
+//! | `protocol` | the rules of packets and signals |
+//! | `schedule` | the order and pauses that follow from the seed |
+//! | `report` | the words of findings |
 //!
 //! Hearing of allocations is left to `sim-driver`, which has the C interfaces that ROCr and the
 //! device layer offer to tools. `docs/checking.md` gives the rules and their limits.
 //!
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
-mod check;
+mod allocations;
 mod inject;
 mod memory;
+mod observer;
 mod protocol;
 mod report;
 mod schedule;
 mod state;
 mod work;
 
-pub use check::Check;
-pub use inject::{Injector, Resource};
-pub use memory::heap::{Block, Origin, RED_ZONE_BYTES, padded_size};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use sim_gpu::Counters;
+use sim_machine::Gpu;
+
+pub use self::allocations::{Block, Origin, RED_ZONE_BYTES};
+pub use self::inject::Injector;
+use self::schedule::Schedule;
+use self::state::State;
+
+/// The checking mode of one process. Its clones are the same checker.
+///
+/// The device must have no worker threads, or the order of work would not follow from the seed.
+#[derive(Clone)]
+pub struct Check {
+    schedule: Schedule,
+    state: Arc<Mutex<State>>,
+}
+
+impl Check {
+    /// A checker of `gpus`. It prints findings on stderr, and counts them in `counters`.
+    pub fn new(seed: u64, gpus: &[Gpu], counters: Counters) -> Self {
+        let state = Arc::new(Mutex::new(State::new(gpus, counters)));
+        Self { schedule: Schedule { seed }, state }
+    }
+}

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use sim_gpu::{AddressSpace, Counters};
+use sim_gpu::{AddressSpace, Counters, Scope};
+use sim_machine::Gpu;
 
+use crate::allocations::{Block, Heap};
 use crate::memory::cache::Cache;
-use crate::memory::heap::Heap;
 use crate::memory::host_page::HostPage;
 use crate::memory::translation::{RecentPages, Translations};
 use crate::protocol::{Ring, Signals};
 use crate::report::{Kernels, Problem, Reporter};
-use crate::work::Work;
+use crate::work::{AgentScope, Work};
 
 /// A real cache that is in use evicts its lines sooner or later, and a program may wait for that.
 const EVICTION_AGE: Duration = Duration::from_secs(1);
@@ -21,11 +22,15 @@ pub(crate) struct State {
     pub reporter: Reporter,
     pub kernels: Kernels,
     pub heap: Heap,
+    /// The variables of each of ROCr's executables.
+    pub variables: BTreeMap<u64, Vec<Block>>,
     pub translations: Translations,
     /// Must be cleared whenever the heap changes or a cache loses pages.
     pub recent: RecentPages,
     /// For each GPU.
     pub caches: Vec<Cache>,
+    /// For each GPU.
+    pub agents: Vec<AgentScope>,
     pub running: Vec<Work>,
     pub works_begun: u64,
     /// For each AQL queue, by its id.
@@ -35,14 +40,16 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub fn new(gpus: usize, counters: Counters) -> Self {
+    pub fn new(gpus: &[Gpu], counters: Counters) -> Self {
         Self {
             reporter: Reporter::new(counters),
             kernels: Kernels::default(),
             heap: Heap::default(),
+            variables: BTreeMap::new(),
             translations: Translations::default(),
             recent: RecentPages::default(),
-            caches: (0..gpus).map(|_| Cache::default()).collect(),
+            caches: gpus.iter().map(|_| Cache::default()).collect(),
+            agents: gpus.iter().map(AgentScope::new).collect(),
             running: Vec::new(),
             works_begun: 0,
             rings: BTreeMap::new(),
@@ -51,13 +58,29 @@ impl State {
         }
     }
 
-    /// A system-scope acquire.
+    /// A packet's acquire fence.
+    pub fn acquire_at(&mut self, scope: Scope, gpu: usize) {
+        self.agents[gpu].acquire(scope);
+        if scope == Scope::System {
+            self.acquire(gpu);
+        }
+    }
+
+    /// A packet's release fence.
+    pub fn release_at(&mut self, scope: Scope, memory: &AddressSpace, gpu: usize) {
+        self.agents[gpu].release(scope);
+        if scope == Scope::System {
+            self.release(memory, gpu);
+        }
+    }
+
+    /// What a system-scope acquire does to the L2 cache.
     pub fn acquire(&mut self, gpu: usize) {
         self.caches[gpu].invalidate();
         self.recent.clear();
     }
 
-    /// A system-scope release.
+    /// What a system-scope release does to the L2 cache.
     pub fn release(&mut self, memory: &AddressSpace, gpu: usize) {
         let translations = &mut self.translations;
         self.caches[gpu].write_back(|address| {

@@ -6,6 +6,7 @@ use sim_machine::Counter;
 use crate::abi::{self, SvmAttribute};
 use crate::driver::Driver;
 use crate::sys::{EFAULT, EINVAL, Errno, Result};
+use crate::tools;
 
 const SET: u32 = 0;
 const GET: u32 = 1;
@@ -45,8 +46,11 @@ impl Driver {
             SET => {
                 self.counters.add(Counter::SvmCalls, 1);
                 attributes.iter().try_for_each(|attribute| self.check(attribute))?;
-                let change =
-                    |page: &mut _| attributes.iter().for_each(|each| self.apply(each, page));
+                let is_pin = tools::is_pinning();
+                let change = |page: &mut SvmAttributes| {
+                    page.is_only_pinned = is_pin && (page.is_only_pinned || page.gpus() == 0);
+                    attributes.iter().for_each(|each| self.apply(each, page));
+                };
                 Ok(self.device.memory().set_svm(range, change)?)
             }
             GET => {

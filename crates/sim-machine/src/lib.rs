@@ -21,6 +21,6 @@ mod topology;
 
 pub use error::Error;
 pub use machine::Machine;
-pub use settings::{Injection, Settings, SettingsError};
+pub use settings::{Failure, Injection, Settings, SettingsError};
 pub use stats::{Counter, Stats};
 pub use topology::{Gpu, GpuSet, Topology};

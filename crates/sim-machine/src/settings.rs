@@ -31,17 +31,28 @@ pub struct Settings {
     pub inject: Option<Injection>,
 }
 
-/// A failure brought about on purpose, written `KIND=N`. Each process counts from 1.
+/// A failure brought about on purpose, written `KIND=N`, or `KIND=N+` if it lasts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Injection {
-    /// `allocation=N`: the Nth memory allocation fails.
-    Allocation(u64),
-    /// `queue=N`: the Nth queue creation fails.
-    Queue(u64),
-    /// `signal=N`: the Nth signal creation fails.
-    Signal(u64),
-    /// `device-loss=N`: the device is lost at its Nth dispatch.
-    DeviceLoss(u64),
+pub struct Injection {
+    /// What fails.
+    pub failure: Failure,
+    /// At which of its chances. Each process counts from 1.
+    pub nth: u64,
+    /// Whether it fails at every later chance too.
+    pub is_lasting: bool,
+}
+
+/// What an [`Injection`] makes fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// `allocation`: a memory allocation.
+    Allocation,
+    /// `queue`: the creation of a queue.
+    Queue,
+    /// `signal`: the creation of a signal.
+    Signal,
+    /// `device-loss`: a dispatch, which takes its GPU with it.
+    DeviceLoss,
 }
 
 /// A setting that could not be understood.
@@ -51,7 +62,9 @@ pub enum SettingsError {
     #[error("{CHECK} must be a seed (a whole number), not `{0}`")]
     Seed(String),
     /// The injection is not `KIND=N`.
-    #[error("`{0}` is not allocation=N, queue=N, signal=N or device-loss=N, with N from 1")]
+    #[error(
+        "`{0}` is not allocation=N, queue=N, signal=N or device-loss=N, with N from 1, or N+ to last"
+    )]
     Injection(String),
 }
 
@@ -100,31 +113,38 @@ impl Settings {
     }
 }
 
+impl Failure {
+    const ALL: [Self; 4] = [Self::Allocation, Self::Queue, Self::Signal, Self::DeviceLoss];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Allocation => "allocation",
+            Self::Queue => "queue",
+            Self::Signal => "signal",
+            Self::DeviceLoss => "device-loss",
+        }
+    }
+}
+
 impl FromStr for Injection {
     type Err = SettingsError;
 
     fn from_str(text: &str) -> Result<Self, SettingsError> {
-        let refusal = || SettingsError::Injection(text.into());
-        let (kind, nth) = text.split_once('=').ok_or_else(refusal)?;
-        let nth = nth.trim().parse().ok().filter(|&nth| nth > 0).ok_or_else(refusal)?;
-        match kind.trim().to_ascii_lowercase().as_str() {
-            "allocation" => Ok(Self::Allocation(nth)),
-            "queue" => Ok(Self::Queue(nth)),
-            "signal" => Ok(Self::Signal(nth)),
-            "device-loss" => Ok(Self::DeviceLoss(nth)),
-            _ => Err(refusal()),
-        }
+        let parse = || {
+            let (kind, when) = text.trim().split_once('=')?;
+            let is_named = |failure: &Failure| failure.name().eq_ignore_ascii_case(kind.trim());
+            let lasting = when.strip_suffix('+');
+            let nth = lasting.unwrap_or(when).trim().parse().ok().filter(|&nth| nth > 0)?;
+            let failure = Failure::ALL.into_iter().find(is_named)?;
+            Some(Self { failure, nth, is_lasting: lasting.is_some() })
+        };
+        parse().ok_or_else(|| SettingsError::Injection(text.into()))
     }
 }
 
 impl fmt::Display for Injection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Allocation(nth) => write!(f, "allocation={nth}"),
-            Self::Queue(nth) => write!(f, "queue={nth}"),
-            Self::Signal(nth) => write!(f, "signal={nth}"),
-            Self::DeviceLoss(nth) => write!(f, "device-loss={nth}"),
-        }
+        write!(f, "{}={}{}", self.failure.name(), self.nth, if self.is_lasting { "+" } else { "" })
     }
 }
 
@@ -148,7 +168,7 @@ mod tests {
             packet_log: Some("/packets.jsonl".into()),
             pin: true,
             check: Some(0),
-            inject: Some(Injection::DeviceLoss(7)),
+            inject: Some(Injection { failure: Failure::Queue, nth: 7, is_lasting: true }),
         };
         assert_eq!(round_trip(&full), full);
     }
@@ -161,7 +181,7 @@ mod tests {
 
     #[test]
     fn bad_injections_are_refused() {
-        for text in ["queue", "queue=0", "queue=x", "disk=1"] {
+        for text in ["queue", "queue=0", "queue=x", "queue=+", "queue=1++", "disk=1"] {
             assert_eq!(text.parse::<Injection>(), Err(SettingsError::Injection(text.into())));
         }
     }

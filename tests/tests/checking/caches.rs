@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use hsa::Grain;
 
-use crate::rig::{AGENT, Rig, SYSTEM, at, wait};
+use crate::rig::{AGENT, NONE, Packet, Rig, SYSTEM, at, wait};
 use crate::{assert_only_mistake_found, checked};
 
 fn scope(mistake: bool) -> u64 {
@@ -79,6 +79,32 @@ fn recycled_kernel_arguments_need_a_system_acquire() {
             rig.run(&queue, dispatch.fences(scope(mistake), SYSTEM));
         }
         assert_eq!(at(result).load(SeqCst), if mistake { 1 } else { 2 });
+    });
+}
+
+/// One dispatch writes and the next reads, with these fences between them.
+fn hand_over(rig: &Rig, data: usize, release: u64, between: Option<Packet>, acquire: u64) {
+    let queue = rig.queue();
+    queue.submit(rig.store(data, 7).fences(SYSTEM, release));
+    between.map(|packet| queue.submit(packet));
+    rig.run(&queue, rig.copy(rig.vram(), data).fences(acquire, SYSTEM));
+}
+
+#[test]
+fn a_dispatch_needs_an_agent_acquire_to_read_what_an_earlier_one_wrote() {
+    let report = ["missing acquire: no fence of agent scope", "store (packet 0", "copy (packet 1"];
+    assert_only_mistake_found(checked("mi210"), &report, |mistake| {
+        let rig = Rig::new(0);
+        hand_over(&rig, rig.vram(), AGENT, None, if mistake { NONE } else { AGENT });
+    });
+}
+
+#[test]
+fn no_fence_of_its_own_is_needed_after_a_barriers_or_for_fine_grained_memory() {
+    checked("mi210").run(|| {
+        let rig = Rig::new(0);
+        hand_over(&rig, rig.vram(), NONE, Some(Packet::fence(AGENT, NONE)), NONE);
+        hand_over(&rig, rig.host(Grain::Fine), NONE, None, NONE);
     });
 }
 

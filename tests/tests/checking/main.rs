@@ -7,10 +7,20 @@ mod protocol;
 mod rig;
 mod scheduling;
 
+use std::fs;
+
 use rocdev_tests::{Outcome, Run, machine};
+use tempfile::NamedTempFile;
 
 fn checked(name: &str) -> Run {
     machine(name).options(["--check"])
+}
+
+/// On this machine, pinned pages get addresses of their own, and are unmapped when unpinned.
+fn machine_without_svm() -> NamedTempFile {
+    let file = NamedTempFile::with_suffix(".toml").unwrap();
+    fs::write(&file, "version = 1\nsvm = false\n[[cpu]]\n[[gpu]]\nmodel = 'mi210'").unwrap();
+    file
 }
 
 /// The run failed, with exactly one finding, whose report has all of `parts`.

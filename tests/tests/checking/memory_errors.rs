@@ -1,16 +1,22 @@
 //! Users' mistakes, and how their reports read.
 
 use std::fs;
+use std::path::PathBuf;
 
 use rocdev_tests::{Outcome, compile, workspace};
 
-use crate::{assert_finds, checked};
+use crate::{assert_finds, checked, machine_without_svm};
 
 const SOURCE: &str = "tests/checking/mistakes.hip";
+const OUTSIDE: &str = "out of bounds";
+const FREED: &str = "use after free";
+
+fn mistakes() -> PathBuf {
+    compile(&workspace().join(SOURCE), &["-g"]).unwrap()
+}
 
 fn run(runtime: &str, case: &str) -> Outcome {
-    let program = compile(&workspace().join(SOURCE), &["-g"]).unwrap();
-    checked("mi210").options(["--runtime", runtime]).program(program, &[case])
+    checked("mi210").options(["--runtime", runtime]).program(mistakes(), &[case])
 }
 
 /// The file and line of the source that carry this mark.
@@ -66,9 +72,12 @@ fn one_byte_outside_any_kind_of_memory_is_found() {
         ("after-managed", "0 bytes after an allocation of 4096 bytes of managed memory"),
         ("before-managed", "1 byte before an allocation of 100 bytes of managed memory"),
         ("after-pooled", "0 bytes after an allocation of 100 bytes of device memory"),
+        ("after-graph", "0 bytes after an allocation of 100 bytes of graph memory"),
+        ("after-graph-page", "0 bytes after an allocation of 4096 bytes of graph memory"),
+        ("before-graph", "1 byte before an allocation of 100 bytes of graph memory"),
         ("uniform", "0 bytes after an allocation of 12 bytes"),
     ] {
-        assert_finds(&run("rocdev", case), &["out of bounds", place]);
+        assert_finds(&run("rocdev", case), &[OUTSIDE, place]);
     }
 }
 
@@ -79,8 +88,11 @@ fn use_after_free_is_found_although_the_same_size_was_allocated_again() {
         ("freed-pooled", "2 bytes inside a freed allocation of 100 bytes"),
         ("freed-large", "12 bytes inside a freed allocation of 4194304 bytes"),
         ("freed-managed", "0 bytes inside a freed allocation of 100 bytes of managed memory"),
+        ("freed-by-graph", "2 bytes inside a freed allocation of 100 bytes of graph memory"),
+        ("graph-freed-by-host", "2 bytes inside a freed allocation of 100 bytes of graph memory"),
+        ("graph-freed-in-stream", "2 bytes inside a freed allocation of 100 bytes of graph memory"),
     ] {
-        assert_finds(&run("rocdev", case), &["use after free", place]);
+        assert_finds(&run("rocdev", case), &[FREED, place]);
     }
 }
 
@@ -90,7 +102,72 @@ fn amds_runtime_gets_red_zones_and_a_quarantine_too() {
         &run("amd", "before"),
         &["1 byte before an allocation of 4096 bytes", &line("store")],
     );
-    assert_finds(&run("amd", "freed"), &["use after free"]);
+    assert_finds(&run("amd", "freed"), &[FREED]);
+}
+
+/// Each case, and its report's title and place.
+#[track_caller]
+fn assert_both_runtimes_find(cases: &[(&str, &str, &str)]) {
+    for runtime in ["rocdev", "amd"] {
+        for (case, title, place) in cases {
+            assert_finds(&run(runtime, case), &[title, place]);
+        }
+    }
+}
+
+const REGISTERED: [(&str, &str, &str); 3] = [
+    ("after-registered", OUTSIDE, "0 bytes after a registration of 100 bytes of host memory"),
+    ("before-registered", OUTSIDE, "1 byte before a registration of 100 bytes"),
+    ("unregistered", FREED, "2 bytes inside an ended registration of 100 bytes"),
+];
+
+#[test]
+fn registered_memory_has_bounds_within_its_page() {
+    assert_both_runtimes_find(&REGISTERED);
+}
+
+#[test]
+fn registered_memory_has_bounds_where_gpus_find_it_at_other_addresses() {
+    let (machine, program) = (machine_without_svm(), mistakes());
+    for (case, title, place) in REGISTERED {
+        let outcome = checked(machine.path().to_str().unwrap()).program(&program, &[case]);
+        assert_finds(&outcome, &[title, place]);
+    }
+}
+
+#[test]
+fn a_mapping_has_bounds_and_its_addresses_are_not_reused() {
+    assert_both_runtimes_find(&[
+        ("after-mapping", OUTSIDE, "0 bytes after a mapping of 2097152 bytes of virtual memory"),
+        ("before-mapping", OUTSIDE, "1 byte before a mapping of 2097152 bytes"),
+        ("unmapped", FREED, "2 bytes inside a removed mapping of 2097152 bytes"),
+    ]);
+}
+
+#[test]
+fn an_import_has_the_bounds_that_its_owner_asked_for() {
+    assert_both_runtimes_find(&[
+        ("after-import", OUTSIDE, "0 bytes after an import of 100 bytes of another process's"),
+        ("before-import", OUTSIDE, "1 byte before an import of 100 bytes"),
+        ("closed-import", FREED, "2 bytes inside a closed import of 100 bytes"),
+    ]);
+}
+
+#[test]
+fn bytes_that_belong_to_no_variable_are_out_of_bounds() {
+    assert_both_runtimes_find(&[
+        ("after-variable", OUTSIDE, "0 bytes after the variable tables::odd of 10 bytes"),
+        ("after-last-variable", OUTSIDE, "0 bytes after the variable tables::last of 64 bytes"),
+        ("before-variable", OUTSIDE, "1 byte before the variable tables::first of 4 bytes"),
+    ]);
+}
+
+#[test]
+fn a_large_block_from_malloc_in_a_kernel_is_checked() {
+    assert_both_runtimes_find(&[
+        ("after-malloc", OUTSIDE, "0 bytes after an allocation of 5000 bytes"),
+        ("freed-malloc", FREED, "2 bytes inside a freed allocation of 5000 bytes"),
+    ]);
 }
 
 #[test]

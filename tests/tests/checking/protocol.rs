@@ -1,12 +1,12 @@
 //! Packet sequences that break the rules of queues and signals.
 
+use std::ptr;
 use std::sync::atomic::Ordering::SeqCst;
-use std::{fs, ptr};
 
 use hsa::Grain;
 
 use crate::rig::{Packet, Queue, Rig, at, wait, wait_until};
-use crate::{assert_only_mistake_found, checked};
+use crate::{assert_only_mistake_found, checked, machine_without_svm};
 
 #[test]
 fn a_dependency_between_queues_is_missing() {
@@ -166,9 +166,7 @@ fn memory_is_freed_under_a_running_dispatch() {
 
 #[test]
 fn memory_is_unmapped_under_a_running_dispatch() {
-    // With SVM, ROCr leaves pages mapped when they are unpinned.
-    let file = tempfile::NamedTempFile::with_suffix(".toml").unwrap();
-    fs::write(&file, "version = 1\nsvm = false\n[[cpu]]\n[[gpu]]\nmodel = 'mi210'").unwrap();
+    let file = machine_without_svm();
     let run = checked(file.path().to_str().unwrap());
     assert_only_mistake_found(run, &["memory unmapped under running work"], |mistake| {
         #[repr(align(4096))]

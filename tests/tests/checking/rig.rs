@@ -18,6 +18,7 @@ extern "C" __global__ void hold(volatile int* flag) {
 "#;
 
 /// Fence scopes.
+pub const NONE: u64 = 0;
 pub const AGENT: u64 = 1;
 pub const SYSTEM: u64 = 2;
 
@@ -30,6 +31,11 @@ impl Packet {
     /// A barrier that waits for `signal`, with no fences.
     pub fn wait(signal: &Signal) -> Self {
         Self([3 | BARRIER_BIT, signal.handle(), 0, 0, 0, 0, 0, 0])
+    }
+
+    /// A barrier that waits only for earlier packets.
+    pub fn fence(acquire: u64, release: u64) -> Self {
+        Self([3 | BARRIER_BIT, 0, 0, 0, 0, 0, 0, 0]).fences(acquire, release)
     }
 
     pub fn fences(mut self, acquire: u64, release: u64) -> Self {

@@ -102,7 +102,12 @@ impl Block {
     pub fn suits(&self, device: Device, size: usize, peers: &[Device]) -> bool {
         let has_users = || peers.iter().all(|peer| self.users.contains(&peer.index()));
         let least = if self.size > SMALL { self.size / 2 } else { 1 };
-        self.device == device && (least..=self.size).contains(&size) && has_users()
+        // A tool finds a use after free only while the address stays unused.
+        let is_kept_apart = self.size < LARGE_PAGE && device.runtime().memory().is_watched();
+        self.device == device
+            && (least..=self.size).contains(&size)
+            && has_users()
+            && !is_kept_apart
     }
 
     pub fn is_freed_by_its_graph(&self) -> bool {

@@ -155,13 +155,26 @@ impl Allocation {
     /// Frees what a launch has allocated, once all work submitted so far has finished.
     pub(crate) fn free(&self) -> Result<()> {
         self.device().runtime().devices().try_for_each(Device::synchronize)?;
+        self.announcement(false).inspect(|announce| announce());
         Ok(self.block.give_back(None)?)
     }
 
     /// Frees what a launch has allocated, after the earlier work of `stream`.
     pub(crate) fn free_after(&self, stream: &Stream) -> Result<()> {
+        if let Some(announce) = self.announcement(false).filter(|_| self.block.is_allocated()) {
+            stream.run_on_host(move |_| announce())?;
+        }
         let end = stream.ordered(|lane| Ok(lane.point()))?;
         Ok(self.block.give_back(Some((stream.id(), end)))?)
+    }
+
+    /// What tells the allocation tool, if there is one, that it has been allocated or else freed.
+    pub(super) fn announcement(&self, allocates: bool) -> Option<Arc<dyn Fn() + Send + Sync>> {
+        let memory = self.device().runtime().memory();
+        let (address, size) = (self.address(), if allocates { self.size } else { 0 });
+        memory
+            .is_watched()
+            .then(|| Arc::new(move || memory.announce_graph_allocation(address, size)) as _)
     }
 
     /// Puts memory behind its addresses, so that copies and fills can be checked against that.

@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use memory::MemoryObject;
 use queue::{ArgumentImage, ArgumentStore, Dispatch, Run};
 
-use super::memory::MemoryPlan;
+use super::memory::{Allocation, MemoryPlan};
 use super::topology::Key;
 use super::{Body, Operation};
 use crate::copy::Replayable;
@@ -212,8 +212,8 @@ impl Builder {
             Operation::Host(function) => self.add_direct(home, Direct::Host(function.clone())),
             Operation::Record(event) => self.add_direct(home, Direct::Record(event.clone())),
             Operation::Wait(event) => self.add_direct(home, Direct::Wait(event.clone())),
-            Operation::Allocate(allocation) => self.memory.add(allocation, true),
-            Operation::Free(allocation) => self.memory.add(allocation, false),
+            Operation::Allocate(allocation) => self.add_memory(allocation, true),
+            Operation::Free(allocation) => self.add_memory(allocation, false),
         }
         Ok(())
     }
@@ -227,6 +227,13 @@ impl Builder {
             self.checked.insert(object.id(), Arc::downgrade(&object));
         }
         Some(moved)
+    }
+
+    fn add_memory(&mut self, allocation: &Allocation, allocates: bool) {
+        self.memory.add(allocation, allocates);
+        if let Some(announce) = allocation.announcement(allocates) {
+            self.add_direct(self.setting.device, Direct::Host(announce));
+        }
     }
 
     fn add_kernel(&mut self, call: &KernelCall) -> Result<()> {

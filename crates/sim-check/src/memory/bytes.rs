@@ -42,6 +42,10 @@ impl ByteSet {
         prefetch(&self.0[byte / 64]);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().fold(0, |any, word| any | word) == 0
+    }
+
     pub fn contains(&self, byte: usize) -> bool {
         self.0[byte / 64] >> (byte % 64) & 1 != 0
     }

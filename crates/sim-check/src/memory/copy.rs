@@ -7,7 +7,7 @@ use sim_isa::AccessKind;
 
 use super::translation::Translation;
 use super::{PAGE, pages};
-use crate::report::Problem;
+use crate::report::{BadAccess, Problem};
 use crate::state::State;
 
 /// One copy or fill, about to take effect.
@@ -52,7 +52,7 @@ impl Transfer<'_, '_> {
                 return;
             }
             let footprint = &mut self.state.running[self.work].footprint;
-            if let Some(slot) = footprint.slot(page) {
+            if let Some(slot) = footprint.slot(page, false) {
                 footprint.marks(slot).read.insert(bytes);
             }
         }
@@ -64,7 +64,7 @@ impl Transfer<'_, '_> {
         for (page, bytes) in pages(range) {
             let Some(target) = self.admit(AccessKind::Write, page, bytes.clone()) else { return };
             let footprint = &mut self.state.running[self.work].footprint;
-            if let Some(slot) = footprint.slot(page) {
+            if let Some(slot) = footprint.slot(page, false) {
                 let new = &mut buffer[bytes.clone()];
                 preview(self.bus, page + bytes.start as u64, new);
                 if !target.host.holds(bytes.start, new) {
@@ -78,19 +78,20 @@ impl Transfer<'_, '_> {
     fn admit(&mut self, kind: AccessKind, page: u64, bytes: Range<usize>) -> Option<Translation> {
         let state = &mut *self.state;
         let gpu = state.running[self.work].gpu;
-        let (offset, problem) = match state.translations.find(self.bus.memory(), gpu, page) {
-            None => (bytes.start, Problem::Unmapped),
-            Some(translation) => match state.heap.usable(page, &translation) {
-                usable if bytes.end > usable => (bytes.start.max(usable), Problem::OutOfBounds),
-                _ => match state.unreleased(None, translation.host, bytes) {
-                    Some(unreleased) => unreleased,
+        let range = page + bytes.start as u64..page + bytes.end as u64;
+        let (address, problem) = match state.translations.find(self.bus.memory(), gpu, page) {
+            None => (range.start, Problem::Unmapped),
+            Some(translation) => match state.heap.first_unusable(range, &translation) {
+                Some(address) => (address, Problem::OutOfBounds),
+                None => match state.unreleased(None, translation.host, bytes) {
+                    Some((byte, problem)) => (page + byte as u64, problem),
                     None => return Some(translation),
                 },
             },
         };
         let State { running, heap, reporter, .. } = state;
-        let by = || format!("by {}", running[self.work].describe());
-        reporter.access(heap, &problem, kind, self.size, page + offset as u64, self.size, by);
+        let bad = BadAccess { kind, size: self.size, address, problem };
+        reporter.access(heap, &bad, self.size, || format!("by {}", running[self.work].describe()));
         None
     }
 }

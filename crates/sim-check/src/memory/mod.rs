@@ -3,7 +3,6 @@
 pub(crate) mod bytes;
 pub(crate) mod cache;
 mod copy;
-pub(crate) mod heap;
 pub(crate) mod host_page;
 pub(crate) mod translation;
 mod turn;

@@ -1,6 +1,7 @@
 //! Remembers what page tables said, and what else is known of a page, until either may change.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use sim_gpu::{AddressSpace, Location, PAGE_BYTES};
 
@@ -14,6 +15,8 @@ pub(crate) struct Translation {
     /// Whether it is fine-grained, and so never cached.
     pub coherent: bool,
     pub location: Location,
+    /// Whether the GPU reaches it only because some bytes of it have been pinned.
+    pub is_only_pinned: bool,
     /// The first address of the mapping that holds the page, and the one after its last.
     pub mapping: (u64, u64),
 }
@@ -44,6 +47,7 @@ impl Translations {
                     writable: region.writable,
                     coherent: region.coherent || region.location == Location::Registers,
                     location: region.location,
+                    is_only_pinned: region.is_only_pinned,
                     mapping: (range.start, range.end),
                 };
                 self.mappings.insert((gpu, range.start), first);
@@ -60,8 +64,8 @@ impl Translations {
 #[derive(Clone, Copy)]
 pub(crate) struct Page {
     pub host: HostPage,
-    /// How many bytes from its start belong to an allocation.
-    pub usable: u16,
+    /// The start and end of the latest bytes of it that were found to be in bounds.
+    pub usable: [u16; 2],
     pub writable: bool,
     /// Whether it lies in the accessing GPU's own memory.
     pub is_local: bool,
@@ -71,6 +75,13 @@ pub(crate) struct Page {
     pub cached: Option<u16>,
     /// Its place in the dispatch's footprint.
     pub marks: Option<u16>,
+}
+
+impl Page {
+    #[inline(always)]
+    pub fn is_known_usable(&self, bytes: &Range<usize>) -> bool {
+        bytes.start >= self.usable[0].into() && bytes.end <= self.usable[1].into()
+    }
 }
 
 /// The pages that the running dispatch has used lately.

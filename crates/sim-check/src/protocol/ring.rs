@@ -3,14 +3,14 @@
 //! Once its header is valid, a packet and its kernel's arguments belong to the GPU.
 
 use std::collections::VecDeque;
-use std::iter;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Release;
 use std::time::{Duration, Instant};
 
 use sim_gpu::{Bus, Location, Packet, PacketKind, Queue, Scope};
-use sim_isa::KernelDescriptor;
 
+use super::arguments::Arguments;
+use super::first_difference;
 use crate::memory::pages;
 use crate::state::State;
 
@@ -18,7 +18,8 @@ use crate::state::State;
 const DOORBELL_PATIENCE: Duration = Duration::from_secs(2);
 /// Polls that must pass as well, since a debugger stops the device along with the program.
 const DOORBELL_POLLS: u32 = 200;
-const MAX_KERNARG_BYTES: u32 = 1 << 20;
+/// A queue with this many packets to go is as far behind its producer as a pause could put it.
+const BACKLOG: usize = 64;
 /// The release scope in a packet's first word.
 const RELEASE_BITS: u64 = 3 << 11;
 
@@ -32,35 +33,19 @@ pub(crate) struct Ring {
     published: VecDeque<Published>,
     /// Since when, and for how many polls, a packet has been waiting for its doorbell.
     unannounced: Option<(Instant, u32)>,
+    /// The arguments of completed packets.
+    spare: Vec<Arguments>,
 }
 
 struct Published {
     packet: Packet,
-    /// A dispatch's arguments, from when they may no longer change.
-    kernargs: Option<Vec<u8>>,
+    arguments: Arguments,
 }
 
 impl Ring {
     fn get(&mut self, index: u64) -> Option<&mut Published> {
         self.published.get_mut(index.checked_sub(self.oldest)? as usize)
     }
-}
-
-fn kernarg_range(bus: &mut Bus<'_>, packet: &Packet) -> Range<u64> {
-    let (object, start) = (packet.kernel_object(), packet.kernarg_address());
-    let size =
-        bus.read(object).map_or(0, |bytes| KernelDescriptor::parse(object, &bytes).kernarg_size);
-    start..start.saturating_add(size.min(MAX_KERNARG_BYTES).into())
-}
-
-fn contents(bus: &mut Bus<'_>, range: Range<u64>) -> Option<Vec<u8>> {
-    let mut bytes = vec![0; (range.end - range.start) as usize];
-    bus.read_bytes(range.start, &mut bytes).ok().map(|()| bytes)
-}
-
-fn first_difference<T: PartialEq>(a: &[T], b: &[T]) -> Option<usize> {
-    // Comparing the whole is much quicker, and nearly always enough.
-    (a != b).then(|| iter::zip(a, b).position(|(a, b)| a != b))?
 }
 
 fn describe(queue: &Queue, index: u64) -> String {
@@ -70,6 +55,19 @@ fn describe(queue: &Queue, index: u64) -> String {
 impl State {
     fn ring(&mut self, queue: &Queue) -> &mut Ring {
         self.rings.entry(queue.layout().id).or_default()
+    }
+
+    /// Whether pausing the packet at `index` could change the order of anything. It cannot if all
+    /// other work waits behind it, and the host is far ahead already.
+    pub fn is_worth_pausing(&mut self, queue: &Queue, index: u64) -> bool {
+        let ring = self.ring(queue);
+        let holds_up_a_backlog = ring.published.len() > BACKLOG
+            && ring.get(index + 1).is_some_and(|next| next.packet.has_barrier_bit());
+        let is_own = |id: u32| id == queue.layout().id;
+        !(holds_up_a_backlog
+            && self.rings.iter().all(|(&id, ring)| is_own(id) || ring.published.is_empty())
+            && self.running.iter().all(|work| is_own(work.queue))
+            && !self.signals.is_any_copy_waiting())
     }
 
     pub fn poll_ring(&mut self, bus: &mut Bus<'_>, queue: &Queue, has_work: bool) {
@@ -113,17 +111,16 @@ impl State {
                 return;
             }
             let Ok(packet) = bus.read(slot).map(Packet) else { return };
+            let mut arguments = Arguments::of(bus, &packet, self.ring(queue).spare.pop());
             // Arguments in VRAM may yet be written by work that comes before this packet.
-            let in_host_memory = packet.kind() == PacketKind::Dispatch && {
-                let page = pages(packet.kernarg_address()..u64::MAX).next();
-                let found = page
-                    .and_then(|(page, _)| self.translations.find(bus.memory(), layout.gpu, page));
-                found.is_some_and(|page| page.location == Location::Host)
-            };
-            let range = in_host_memory.then(|| kernarg_range(bus, &packet));
-            let kernargs = range.and_then(|range| contents(bus, range));
+            if let Some((page, _)) = pages(arguments.range.clone()).next()
+                && let Some(page) = self.translations.find(bus.memory(), layout.gpu, page)
+                && page.location == Location::Host
+            {
+                arguments.settle(bus);
+            }
             self.watch_signals(bus, queue, index, &packet);
-            self.ring(queue).published.push_back(Published { packet, kernargs });
+            self.ring(queue).published.push_back(Published { packet, arguments });
         }
     }
 
@@ -139,26 +136,31 @@ impl State {
         if packet.kind() == PacketKind::Pm4 {
             // ROCr has loaded code, and writes back and invalidates every cache.
             self.kernels.forget_addresses();
-            self.release(bus.memory(), gpu);
-            self.acquire(gpu);
+            self.release_at(Scope::System, bus.memory(), gpu);
+            self.acquire_at(Scope::System, gpu);
         }
-        if packet.acquire() == Scope::System {
-            self.acquire(gpu);
-        }
+        self.acquire_at(packet.acquire(), gpu);
         if packet.kind() == PacketKind::Dispatch {
-            let (object, arguments) = (packet.kernel_object(), kernarg_range(bus, packet));
+            let object = packet.kernel_object();
+            let arguments = self.settle_arguments(bus, queue, index).unwrap_or_default();
             let kernel = self.kernels.find(bus, object);
-            self.begin_work(
-                queue,
-                index,
-                kernel,
-                [arguments.clone(), object..object.saturating_add(1)],
-            );
-            let settled = !self.is_in_flux(bus, gpu, arguments.clone());
-            if let Some(Published { kernargs: kernargs @ None, .. }) = self.ring(queue).get(index) {
-                *kernargs = settled.then(|| contents(bus, arguments)).flatten();
-            }
+            self.begin_work(queue, index, kernel, [arguments, object..object.saturating_add(1)]);
         }
+    }
+
+    /// The arguments of a dispatch that is starting are the GPU's. Returns where they lie.
+    fn settle_arguments(
+        &mut self,
+        bus: &mut Bus<'_>,
+        queue: &Queue,
+        index: u64,
+    ) -> Option<Range<u64>> {
+        let arguments = &self.ring(queue).get(index)?.arguments;
+        let range = arguments.range.clone();
+        if !arguments.is_settled() && !self.is_in_flux(bus, queue.layout().gpu, range.clone()) {
+            self.ring(queue).get(index)?.arguments.settle(bus);
+        }
+        Some(range)
     }
 
     /// Whether a release is going to change what memory holds at `range`.
@@ -172,18 +174,18 @@ impl State {
     pub fn finish_packet(&mut self, bus: &mut Bus<'_>, queue: &Queue, index: u64, packet: &Packet) {
         self.check_unchanged(bus, queue, index);
         self.end_work(queue, index);
-        if packet.release() == Scope::System {
-            self.release(bus.memory(), queue.layout().gpu);
-        }
+        self.release_at(packet.release(), bus.memory(), queue.layout().gpu);
         let ring = self.ring(queue);
         ring.oldest = index + 1;
-        let published = ring.published.pop_front().map_or(*packet, |published| published.packet);
-        self.completing(bus, queue, index, published.completion_signal());
+        let published = ring.published.pop_front();
+        let signal = published.as_ref().map_or(packet, |it| &it.packet).completion_signal();
+        ring.spare.extend(published.map(|published| published.arguments));
+        self.completing(bus, queue, index, signal);
     }
 
     fn check_unchanged(&mut self, bus: &mut Bus<'_>, queue: &Queue, index: u64) {
         let ring = self.rings.entry(queue.layout().id).or_default();
-        let Some(Published { packet, kernargs }) = ring.get(index) else { return };
+        let Some(Published { packet, arguments }) = ring.get(index) else { return };
         let Ok(mut now) = bus.read::<[u64; 8]>(queue.layout().slot_address(index)) else { return };
         // ROCr itself widens the release of a dispatch whose scratch memory it will take back.
         if packet.kind() == PacketKind::Dispatch && packet.private_segment_size() != 0 {
@@ -202,15 +204,12 @@ impl State {
                 },
             );
         }
-        let start = packet.kernarg_address();
-        if let Some(before) = kernargs
-            && let Some(after) = contents(bus, start..start + before.len() as u64)
-            && let Some(offset) = first_difference(before, &after)
-        {
+        if let Some(offset) = arguments.first_change(bus) {
+            let Range { start, end } = arguments.range;
             let kernel = self.kernels.find(bus, packet.kernel_object());
             let title = "kernel arguments overwritten before their dispatch completed";
             self.reporter.finding(title, kernel.object, || {
-                let (name, packet, size) = (&kernel.name, describe(queue, index), before.len());
+                let (name, packet, size) = (&kernel.name, describe(queue, index), end - start);
                 format!("{name} ({packet})\nbyte {offset} of the {size} at {start:#x} has changed")
             });
         }

@@ -75,6 +75,10 @@ impl Signals {
         }
     }
 
+    pub(super) fn is_any_copy_waiting(&self) -> bool {
+        self.polled.values().any(|signals| !signals.is_empty())
+    }
+
     pub fn forget_queue(&mut self, queue: u32) {
         self.polled.remove(&queue);
         self.users.retain(|_, users| {

@@ -9,9 +9,6 @@ use sim_isa::{Dispatch, LANES};
 
 use super::source;
 
-/// ROCr loads the start of a code object as it is, and the headers there tell it from any other.
-const HEADER_BYTES: usize = 1024;
-
 #[derive(Default)]
 pub(crate) struct Kernel {
     /// The address of its descriptor.
@@ -25,21 +22,26 @@ pub(crate) struct Kernel {
 #[derive(Default)]
 pub(crate) struct Kernels {
     by_object: BTreeMap<u64, Arc<Kernel>>,
-    /// The code objects with line numbers, which ROCr leaves out of GPU memory.
-    images: Vec<Arc<[u8]>>,
+    /// The code objects with line numbers, which ROCr leaves out of GPU memory. Each is under the
+    /// address that it is loaded at, and after the executable that it belongs to.
+    images: BTreeMap<u64, (u64, Arc<[u8]>)>,
 }
 
-pub(super) fn demangle(name: &str) -> String {
+pub(crate) fn demangle(name: &str) -> String {
     // Without the prefix, a kernel called `f` would be read as the type `float`.
     let symbol = name.starts_with("_Z").then(|| Symbol::new(name).ok()).flatten();
     symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.into())
 }
 
 impl Kernels {
-    pub fn add_image(&mut self, image: &[u8]) {
-        if source::has_line_numbers(image) && !self.images.iter().any(|known| **known == *image) {
-            self.images.push(image.into());
+    pub fn add_image(&mut self, executable: u64, load_address: u64, image: &[u8]) {
+        if source::has_line_numbers(image) {
+            self.images.insert(load_address, (executable, image.into()));
         }
+    }
+
+    pub fn remove_images(&mut self, executable: u64) {
+        self.images.retain(|_, (owner, _)| *owner != executable);
     }
 
     /// New code may lie where other code was.
@@ -52,14 +54,8 @@ impl Kernels {
             let Some(KernelSymbol { name, load_address }) = KernelSymbol::find(bus, object) else {
                 return Kernel { object, name: format!("the kernel at {object:#x}"), image: None };
             };
-            let header = bus.read::<[u8; HEADER_BYTES]>(load_address).ok();
-            let image =
-                header.and_then(|header| self.images.iter().rfind(|it| it.starts_with(&header)));
-            Kernel {
-                object,
-                name: demangle(&name),
-                image: image.map(|it| (it.clone(), load_address)),
-            }
+            let image = self.images.get(&load_address).map(|(_, it)| (it.clone(), load_address));
+            Kernel { object, name: demangle(&name), image }
         };
         self.by_object.entry(object).or_insert_with(|| Arc::new({ look_up }())).clone()
     }

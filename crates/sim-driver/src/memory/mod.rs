@@ -16,9 +16,9 @@ use sim_machine::{Counter, GpuSet};
 
 use self::sharing::Shared;
 pub use self::store::{Backing, Store};
-use crate::abi;
 use crate::driver::gpu_number;
 use crate::sys::{EFAULT, EINVAL, ENOMEM, Result};
+use crate::{abi, tools};
 
 const VRAM: u32 = 1;
 const GTT: u32 = 1 << 1;
@@ -256,7 +256,9 @@ impl Memory {
         }
         let host_offset = (host + offset).wrapping_sub(range.start);
         let coherent = buffer.flags & COHERENT != 0;
-        let region = Region { host_offset, writable, coherent, location, owner };
+        // ROCr's own host memory is pinned too, but at the addresses that the CPU uses.
+        let is_only_pinned = tools::is_pinning() && owner.is_none() && host_offset != 0;
+        let region = Region { host_offset, writable, coherent, location, is_only_pinned, owner };
         // SAFETY: the range lies within the buffer. The region keeps the driver's pages alive, and
         // the thunk unmaps pinned ones from the GPUs before it lets them go.
         unsafe { self.device.memory().map(gpu, range, region) };

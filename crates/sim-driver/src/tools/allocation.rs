@@ -52,6 +52,15 @@ extern "C" fn rocdev_tool_v1_freed(address: usize, offset: usize) {
 }
 
 /// # Safety
+/// `kind` is a C string.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rocdev_tool_v1_lent(address: usize, size: usize, kind: *const c_char) {
+    // SAFETY: promised by the caller.
+    let kind = unsafe { CStr::from_ptr(kind) }.to_string_lossy();
+    with_check(|check| check.lent(address as u64, size as u64, kind.into()));
+}
+
+/// # Safety
 /// `rocdev_tool_v1_map` made this mapping, and nobody uses it.
 pub(super) unsafe fn unmap_unchecked(pages: Range<u64>) {
     if let Some(driver) = Driver::running() {

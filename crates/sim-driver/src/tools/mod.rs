@@ -9,6 +9,7 @@ mod rocr;
 
 use sim_check::{Block, Check, Origin};
 
+pub use self::rocr::is_pinning;
 use crate::driver::Driver;
 use crate::interpose::enter;
 
@@ -24,8 +25,8 @@ fn release(blocks: Vec<Block>) {
         // SAFETY: the block was allocated in this way, and its owner has freed it.
         unsafe {
             match origin {
-                Origin::Rocr => rocr::free_unchecked(padded.start),
                 Origin::Pages => allocation::unmap_unchecked(padded),
+                _ => rocr::free_unchecked(padded.start),
             }
         }
     }

@@ -51,6 +51,9 @@ pub struct Region {
     pub coherent: bool,
     /// Where the memory is.
     pub location: Location,
+    /// Whether these are the program's own pages, open only because some of their bytes have been
+    /// pinned. Nothing but the checking mode knows or cares.
+    pub is_only_pinned: bool,
     /// Kept alive until no device thread can reach the memory.
     pub owner: Option<Arc<dyn Any + Send + Sync>>,
 }

@@ -25,6 +25,8 @@ pub struct SvmAttributes {
     pub flags: u32,
     /// The base-2 logarithm of the pages that migrate together.
     pub granularity: u32,
+    /// See [`Region::is_only_pinned`].
+    pub is_only_pinned: bool,
 }
 
 /// Why a range cannot have SVM attributes.
@@ -52,6 +54,7 @@ impl SvmAttributes {
             access_in_place: 0,
             flags: Self::HOST_ACCESS | Self::COHERENT,
             granularity: 9,
+            is_only_pinned: false,
         }
     }
 
@@ -65,10 +68,12 @@ impl SvmAttributes {
             access_in_place: self.access_in_place & other.access_in_place,
             flags: self.flags & other.flags,
             granularity: self.granularity.min(other.granularity),
+            is_only_pinned: self.is_only_pinned && other.is_only_pinned,
         }
     }
 
-    fn gpus(&self) -> GpuSet {
+    /// The GPUs that may access the range in either way.
+    pub fn gpus(&self) -> GpuSet {
         self.access | self.access_in_place
     }
 
@@ -78,7 +83,8 @@ impl SvmAttributes {
 
     /// Whether a translation made under `self` is wrong under `new`.
     fn is_outdated_by(&self, new: &Self) -> bool {
-        self.gpus() & !new.gpus() != 0 || (self.gpus() != 0 && self.flags != new.flags)
+        let differs = self.flags != new.flags || self.is_only_pinned != new.is_only_pinned;
+        self.gpus() & !new.gpus() != 0 || (self.gpus() != 0 && differs)
     }
 
     /// What `gpu` finds at `address`, given that these attributes hold throughout `range`.
@@ -101,6 +107,7 @@ impl SvmAttributes {
             writable: writable && self.flags & Self::GPU_READ_ONLY == 0,
             coherent: self.flags & Self::COHERENT != 0,
             location: Location::Host,
+            is_only_pinned: self.is_only_pinned,
             owner: None,
         };
         Some((range, region))

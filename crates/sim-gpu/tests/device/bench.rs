@@ -76,8 +76,14 @@ impl Bench {
     /// Lets the GPU find the bench's memory from `original` on at `alias`.
     pub fn map(&self, alias: u64, original: u64, bytes: u64, writable: bool) {
         let host_offset = (self.word(original).as_ptr() as u64).wrapping_sub(alias);
-        let region =
-            Region { host_offset, writable, coherent: true, location: Location::Host, owner: None };
+        let region = Region {
+            host_offset,
+            writable,
+            coherent: true,
+            location: Location::Host,
+            is_only_pinned: false,
+            owner: None,
+        };
         // SAFETY: the memory is leaked.
         unsafe { self.device.memory().map(0, alias..alias + bytes, region) };
     }

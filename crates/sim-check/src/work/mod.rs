@@ -4,21 +4,23 @@
 //! wait by the host would have kept the second from starting. So if one changes bytes that the
 //! other uses, the result depends on timing, unless they order themselves from within.
 
-use std::collections::BTreeMap;
+mod agent;
+mod footprint;
+
+use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use sim_gpu::{PAGE_BYTES, Queue, QueueKind};
+use sim_gpu::{Queue, QueueKind};
 
-use crate::memory::bytes::ByteSet;
-use crate::memory::{PAGE, pages};
+pub(crate) use self::agent::AgentScope;
+use self::agent::Unfenced;
+use self::footprint::Footprint;
 use crate::report::Kernel;
 use crate::state::State;
 
-/// The first 4 MiB that a piece of work touches are remembered, which takes 1 MiB.
-const FOOTPRINT_PAGES: usize = 1024;
-/// How many finished pieces of work one that is still running is compared with.
-const MAX_OVERLAPPED: usize = 32;
+/// How many finished pieces of work a running one is compared with, for each purpose.
+const MAX_COMPARED: usize = 32;
 
 pub(crate) struct Work {
     /// A number that no other work has, from 1.
@@ -36,63 +38,8 @@ pub(crate) struct Work {
     pub synchronises: bool,
     /// Work that finished while this was running.
     overlapped: Vec<Arc<Work>>,
-}
-
-/// The bytes that a piece of work has touched, by GPU address.
-#[derive(Default)]
-pub(crate) struct Footprint {
-    slots: BTreeMap<u64, u16>,
-    marks: Vec<Marks>,
-}
-
-#[derive(Default)]
-pub(crate) struct Marks {
-    pub read: ByteSet,
-    /// A write of what was there already cannot change any result, and is left out.
-    pub changed: ByteSet,
-}
-
-impl Footprint {
-    /// The place of a page's marks, unless there is no more room.
-    pub fn slot(&mut self, page: u64) -> Option<u16> {
-        if self.marks.len() == FOOTPRINT_PAGES {
-            return self.slots.get(&page).copied();
-        }
-        Some(*self.slots.entry(page).or_insert_with(|| {
-            self.marks.push(Marks::default());
-            self.marks.len() as u16 - 1
-        }))
-    }
-
-    #[inline(always)]
-    pub fn marks(&mut self, slot: u16) -> &mut Marks {
-        &mut self.marks[usize::from(slot)]
-    }
-
-    fn get(&self, page: u64) -> Option<&Marks> {
-        self.slots.get(&page).map(|&slot| &self.marks[usize::from(slot)])
-    }
-
-    /// An address that this has changed and `other` has used, and what `other` did with it.
-    fn conflict(&self, other: &Self) -> Option<(u64, &'static str)> {
-        let smaller = if self.slots.len() < other.slots.len() { self } else { other };
-        smaller.slots.keys().find_map(|&page| {
-            let (changed, theirs) = (&self.get(page)?.changed, other.get(page)?);
-            let uses = [(&theirs.read, "reads"), (&theirs.changed, "writes")];
-            let shared = |(set, verb)| Some((page + changed.first_shared(set)? as u64, verb));
-            uses.into_iter().find_map(shared)
-        })
-    }
-
-    fn first_in(&self, range: &Range<u64>) -> Option<u64> {
-        let touched = self.slots.range(range.start - range.start % PAGE_BYTES..range.end);
-        touched.map(|(&page, _)| page).find_map(|page| {
-            let (_, bytes) =
-                pages(range.start.max(page)..range.end.min(page + PAGE as u64)).next()?;
-            let Marks { read, changed } = self.get(page)?;
-            Some(page + read.first_in(bytes.clone()).or(changed.first_in(bytes))? as u64)
-        })
-    }
+    /// Dispatches that finished before this one began, with no fences between.
+    unfenced: Vec<Unfenced>,
 }
 
 impl Work {
@@ -123,16 +70,18 @@ impl State {
         needs: [Range<u64>; 2],
     ) -> usize {
         self.works_begun += 1;
+        let (gpu, index) = (queue.layout().gpu, key(queue, index));
         self.running.push(Work {
             serial: self.works_begun,
             queue: queue.layout().id,
-            gpu: queue.layout().gpu,
-            index: key(queue, index),
+            gpu,
+            index,
             kernel,
             needs,
             footprint: Footprint::default(),
             synchronises: false,
             overlapped: Vec::new(),
+            unfenced: index.map_or_else(Vec::new, |_| self.agents[gpu].unfenced()),
         });
         self.running.len() - 1
     }
@@ -141,33 +90,48 @@ impl State {
     pub fn end_work(&mut self, queue: &Queue, index: u64) {
         let Some(place) = self.find_work(queue, index) else { return };
         let mut work = self.running.swap_remove(place);
-        if work.synchronises {
-            return;
+        let (overlapped, unfenced) =
+            (mem::take(&mut work.overlapped), mem::take(&mut work.unfenced));
+        if !work.synchronises {
+            overlapped.into_iter().for_each(|other| self.check_race(&work, &other));
+            unfenced.into_iter().for_each(|earlier| self.check_fenced(earlier, &work));
         }
-        for other in std::mem::take(&mut work.overlapped) {
-            self.check_race(&work, &other);
-        }
-        if self.running.is_empty() {
+        let may_race = !work.synchronises && !self.running.is_empty();
+        let needs_fences = work.footprint.has_changed_cached_memory();
+        if !may_race && !needs_fences {
             return;
         }
         let work = Arc::new(work);
-        for other in &mut self.running {
-            if !other.synchronises && other.overlapped.len() < MAX_OVERLAPPED {
+        for other in self.running.iter_mut().filter(|other| may_race && !other.synchronises) {
+            if other.overlapped.len() < MAX_COMPARED {
                 other.overlapped.push(work.clone());
             }
+        }
+        if needs_fences {
+            self.agents[work.gpu].add(work);
         }
     }
 
     fn check_race(&mut self, a: &Work, b: &Work) {
-        let conflict = |[writer, user]: [&Work; 2]| writer.footprint.conflict(&user.footprint);
-        let mut orders = [[a, b], [b, a]].into_iter();
-        let Some(([writer, user], (address, verb))) =
-            orders.find_map(|pair| Some((pair, conflict(pair)?)))
-        else {
-            return;
-        };
         let title = "missing dependency: work that nothing orders uses the same memory";
-        self.reporter.finding(title, a.kernel.object ^ b.kernel.object.rotate_left(32), || {
+        for [writer, user] in [[a, b], [b, a]] {
+            if let Some((address, verb)) = writer.footprint.conflict(&user.footprint) {
+                return self.report_pair(title, writer, user, verb, address);
+            }
+        }
+    }
+
+    /// Reports that `writer` changes the byte at `address`, and what `user` does with it.
+    fn report_pair(
+        &mut self,
+        title: &'static str,
+        writer: &Work,
+        user: &Work,
+        verb: &str,
+        address: u64,
+    ) {
+        let culprit = writer.kernel.object ^ user.kernel.object.rotate_left(32);
+        self.reporter.finding(title, culprit, || {
             let (writer, user) = (writer.describe(), user.describe());
             format!("{writer} writes it\n{user} {verb} it\n{}", self.heap.locate(address))
         });

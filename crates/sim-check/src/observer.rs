@@ -1,116 +1,16 @@
-//! The checking mode's two faces: to the device, and to the tools that hear of allocations.
+//! What the checking mode hears from the device, and how it steers it.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use sim_gpu::{
-    AddressSpace, Bus, Counters, Delay, Observer, Packet, Phase, Queue, QueueKind, Region,
-    SdmaPacket,
+    AddressSpace, Bus, Delay, Observer, Packet, Phase, Queue, QueueKind, Region, SdmaPacket,
 };
 use sim_isa::{Checker, Dispatch, Fault, FaultKind};
 
-use crate::Block;
+use crate::Check;
 use crate::memory::Turn;
-use crate::memory::heap::Heap;
-use crate::report::{Site, bytes, note};
-use crate::schedule::Schedule;
-use crate::state::State;
-
-/// How many leaked allocations are named.
-const MAX_LEAKS_LISTED: usize = 10;
-
-/// The checking mode of one process. Its clones are the same checker.
-///
-/// The device must have no worker threads, or the order of work would not follow from the seed.
-#[derive(Clone)]
-pub struct Check {
-    schedule: Schedule,
-    state: Arc<Mutex<State>>,
-}
-
-impl Check {
-    /// A checker of `gpus` GPUs. It prints findings on stderr, and counts them in `counters`.
-    pub fn new(seed: u64, gpus: usize, counters: Counters) -> Self {
-        Self {
-            schedule: Schedule { seed },
-            state: Arc::new(Mutex::new(State::new(gpus, counters))),
-        }
-    }
-
-    fn change_heap<T>(&self, change: impl FnOnce(&mut Heap) -> T) -> T {
-        let mut state = self.state.lock();
-        state.recent.clear();
-        change(&mut state.heap)
-    }
-
-    /// Holds accesses to the bounds of `block` from now on.
-    pub fn allocated(&self, block: Block) {
-        self.change_heap(|heap| heap.insert(block));
-    }
-
-    /// The live or quarantined block that holds `address`, if only in a red zone.
-    pub fn block_at(&self, address: u64) -> Option<Block> {
-        self.state.lock().heap.holder(address).cloned()
-    }
-
-    /// Quarantines the live block that starts at `address`, if there is one. Returns the blocks
-    /// that leave the quarantine, which the caller must really free.
-    pub fn freed(&self, address: u64) -> Option<Vec<Block>> {
-        let mut state = self.state.lock();
-        let range = state.heap.holder(address)?.range.clone();
-        let released = state.heap.free(address)?;
-        state.recent.clear();
-        state.check_unused(&range, None);
-        Some(released)
-    }
-
-    /// Ends every quarantine. The caller must really free the blocks.
-    pub fn empty_quarantine(&self) -> Vec<Block> {
-        self.change_heap(|heap| heap.release_while(|_| true))
-    }
-
-    /// Forgets every block, as ROCr does when it shuts down.
-    pub fn forget_blocks(&self) {
-        self.change_heap(|heap| *heap = Heap::default());
-    }
-
-    /// The block at `address` has been handed to the program, as this `kind` of memory.
-    pub fn given_to_program(&self, address: u64, kind: String) {
-        self.state.lock().heap.set_owned(address, Some(kind));
-    }
-
-    /// The program has given back the block at `address`, by a pointer `offset` bytes into it.
-    pub fn taken_from_program(&self, address: u64, offset: u64) {
-        let heap = &mut self.state.lock().heap;
-        heap.set_owned(address, None);
-        if offset != 0 && heap.holder(address).is_some() {
-            note(&format!("free through an offset pointer\n{}", heap.locate(address + offset)));
-        }
-    }
-
-    /// Notes what the program has not freed.
-    pub fn exiting(&self) {
-        let state = self.state.lock();
-        let leaks = Vec::from_iter(state.heap.owned());
-        if leaks.is_empty() {
-            return;
-        }
-        let (count, total) = (leaks.len(), bytes(leaks.iter().map(|block| block.size()).sum()));
-        let plural = if count == 1 { "" } else { "s" };
-        let mut lines = vec![format!("{total} in {count} allocation{plural} not freed at exit")];
-        lines.extend(leaks.iter().take(MAX_LEAKS_LISTED).map(|block| block.describe()));
-        if count > MAX_LEAKS_LISTED {
-            lines.push(format!("and {} more", count - MAX_LEAKS_LISTED));
-        }
-        note(&lines.join("\n"));
-    }
-
-    /// A code object is about to be loaded. If it has line numbers, reports will give them.
-    pub fn loading(&self, image: &[u8]) {
-        self.state.lock().kernels.add_image(image);
-    }
-}
+use crate::report::{Site, bytes};
 
 impl Observer for Check {
     fn unmapped(&self, gpu: usize, range: Range<u64>, region: &Region) {
@@ -146,6 +46,7 @@ impl Observer for Check {
 
     fn delay(&self, queue: &Queue, position: u64, phase: Phase) -> Option<Delay> {
         let nth = match queue.layout().kind {
+            QueueKind::Aql if !self.state.lock().is_worth_pausing(queue, position) => return None,
             QueueKind::Aql => position,
             // A copy and the packets around it take at least as many bytes as an AQL packet.
             QueueKind::Sdma => position / Packet::BYTES,

@@ -1,0 +1,155 @@
+//! What the checking mode is told of memory's bounds and lifetimes.
+
+mod block;
+mod heap;
+mod pins;
+mod variables;
+
+use std::ops::Range;
+
+pub use self::block::{Block, Origin, RED_ZONE_BYTES};
+pub(crate) use self::heap::Heap;
+use crate::Check;
+use crate::report::{bytes, note};
+use crate::state::State;
+
+/// How many leaked allocations are named.
+const MAX_LEAKS_LISTED: usize = 10;
+
+impl Check {
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        state.recent.clear();
+        change(&mut state)
+    }
+
+    /// Holds accesses to the bounds of `block` from now on.
+    pub fn allocated(&self, block: Block) {
+        self.change(|state| state.heap.insert(block));
+    }
+
+    /// The live or quarantined block that holds `address`, if only in a red zone.
+    pub fn block_at(&self, address: u64) -> Option<Block> {
+        self.state.lock().heap.holder(address).cloned()
+    }
+
+    /// Quarantines the live block that starts at `address`, if there is one. Returns the blocks
+    /// that leave the quarantine, which the caller must really free.
+    pub fn freed(&self, address: u64) -> Option<Vec<Block>> {
+        self.change(|state| {
+            let range = state.heap.get_mut(address)?.range.clone();
+            let released = state.heap.free(address)?;
+            state.check_unused(&range, None);
+            Some(released)
+        })
+    }
+
+    /// Ends every quarantine. The caller must really free the blocks.
+    pub fn empty_quarantine(&self) -> Vec<Block> {
+        self.change(|state| state.heap.release_while(|_| true))
+    }
+
+    /// Ends the block of this origin that starts at `address`, whose memory is about to go.
+    pub fn removing(&self, address: u64, origin: Origin) -> Option<Block> {
+        self.change(|State { heap, .. }| {
+            heap.get_mut(address).filter(|block| block.origin == origin)?;
+            heap.remove(address)
+        })
+    }
+
+    /// The mapping at `address` now holds an allocation of `size` bytes of this `kind`, or with a
+    /// size of 0 a freed one.
+    pub fn lent(&self, address: u64, size: u64, kind: String) {
+        self.change(|state| {
+            let is_mapping = |block: &&mut Block| block.origin == Origin::Mapping;
+            let Some(block) = state.heap.get_mut(address).filter(is_mapping) else { return };
+            (block.is_freed, block.label) = (size == 0, Some(kind));
+            if size > 0 {
+                block.range.end = block.padded.end.min(address.saturating_add(size));
+            } else {
+                let range = block.range.clone();
+                state.check_unused(&range, None);
+            }
+        });
+    }
+
+    /// The program's memory at `host` has been pinned, and GPUs find it at `range`.
+    pub fn pinned(&self, host: u64, range: Range<u64>) {
+        self.change(|state| state.heap.pin(host, range));
+    }
+
+    /// One pin of the memory at `host` is about to end.
+    pub fn unpinning(&self, host: u64) {
+        self.change(|state| state.heap.unpin(host));
+    }
+
+    /// The code object `image` has been loaded as part of `executable`, `offset` bytes above the
+    /// addresses that it names. Reports get its line numbers.
+    pub fn loaded(&self, executable: u64, offset: u64, image: &[u8]) {
+        let variables = variables::blocks(image, offset);
+        self.change(|state| {
+            state.variables.entry(executable).or_default().extend(variables);
+            state.kernels.add_image(executable, offset, image);
+        });
+    }
+
+    /// ROCr has copied all of `executable` into place. Its variables have bounds from now on.
+    pub fn frozen(&self, executable: u64) {
+        self.change(|State { variables, heap, .. }| {
+            let own = variables.get(&executable).into_iter().flatten();
+            own.for_each(|block| heap.insert(block.clone()));
+        });
+    }
+
+    /// All that was loaded as part of `executable` is about to go.
+    pub fn unloading(&self, executable: u64) {
+        self.change(|state| {
+            for block in state.variables.remove(&executable).unwrap_or_default() {
+                state.heap.remove(block.range.start);
+            }
+            state.kernels.remove_images(executable);
+        });
+    }
+
+    /// Forgets every block, as ROCr does when it shuts down.
+    pub fn forget_blocks(&self) {
+        self.change(|state| (state.heap, state.variables) = Default::default());
+    }
+
+    /// The block at `address` has been handed to the program, as this `kind` of memory.
+    pub fn given_to_program(&self, address: u64, kind: String) {
+        if let Some(block) = self.state.lock().heap.get_mut(address) {
+            (block.is_owned_by_program, block.label) = (true, Some(kind));
+        }
+    }
+
+    /// The program has given back the block at `address`, by a pointer `offset` bytes into it.
+    pub fn taken_from_program(&self, address: u64, offset: u64) {
+        if let Some(block) = self.state.lock().heap.get_mut(address) {
+            block.is_owned_by_program = false;
+            if offset != 0 {
+                note(&format!(
+                    "free through an offset pointer\n{}",
+                    block.locate(address + offset)
+                ));
+            }
+        }
+    }
+
+    /// Notes what the program has not freed.
+    pub fn exiting(&self) {
+        let state = self.state.lock();
+        let leaks = Vec::from_iter(state.heap.owned());
+        if leaks.is_empty() {
+            return;
+        }
+        let (count, total) = (leaks.len(), bytes(leaks.iter().map(|block| block.size()).sum()));
+        let plural = if count == 1 { "" } else { "s" };
+        let mut lines = vec![format!("{total} in {count} allocation{plural} not freed at exit")];
+        lines.extend(leaks.iter().take(MAX_LEAKS_LISTED).map(|block| block.describe()));
+        if count > MAX_LEAKS_LISTED {
+            lines.push(format!("and {} more", count - MAX_LEAKS_LISTED));
+        }
+        note(&lines.join("\n"));
+    }
+}

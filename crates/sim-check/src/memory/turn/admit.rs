@@ -1,0 +1,152 @@
+//! Decides whether a wave may touch some bytes, and reports it if not.
+
+use std::ops::Range;
+
+use sim_gpu::{Location, PAGE_BYTES};
+use sim_isa::{Access, AccessKind, Path, Refused};
+
+use super::Turn;
+use super::piece::Piece;
+use crate::memory::PAGE;
+use crate::memory::translation::{Page, Translation};
+use crate::report::{BadAccess, Problem, Site};
+use crate::state::State;
+
+impl Turn<'_> {
+    /// The page of `piece`, once any error has been reported. `None` if the access goes nowhere.
+    #[inline(always)]
+    pub(super) fn admit(
+        &mut self,
+        access: &Access,
+        piece: &Piece,
+    ) -> Result<Option<Page>, Refused> {
+        match self.state.recent.get(piece.page) {
+            Some(page)
+                if page.is_known_usable(&piece.meant)
+                    && (page.writable || piece.kind == AccessKind::Read)
+                    && !page.is_contended =>
+            {
+                Ok(Some(page))
+            }
+            known => self.admit_slowly(access, piece, known),
+        }
+    }
+
+    #[inline(never)]
+    fn admit_slowly(
+        &mut self,
+        access: &Access,
+        piece: &Piece,
+        known: Option<Page>,
+    ) -> Result<Option<Page>, Refused> {
+        let address = piece.page + piece.bytes.start as u64;
+        let Some(translation) = self.state.translations.find(self.memory, self.gpu, piece.page)
+        else {
+            self.report(access, piece, piece.bytes.start, Problem::Unmapped);
+            // It is only chance that no red zone is mapped there, so go on as if one were.
+            let is_near_miss = self.state.heap.is_near_miss(address);
+            return if is_near_miss { Ok(None) } else { Err(Refused { address }) };
+        };
+        if !translation.writable && piece.kind != AccessKind::Read {
+            self.report(access, piece, piece.bytes.start, Problem::ReadOnly);
+            return Err(Refused { address });
+        }
+        let mut page = known.unwrap_or_else(|| self.enter(access.path, piece.page, &translation));
+        if !piece.meant.is_empty() {
+            if let Some(byte) = self.first_unusable(access, piece, &mut page, &translation) {
+                self.report(access, piece, byte, Problem::OutOfBounds);
+            } else if page.is_contended
+                && let Some((byte, problem)) =
+                    self.state.unreleased(Some(self.gpu), page.host, piece.meant.clone())
+            {
+                self.report(access, piece, byte, problem);
+            }
+        }
+        self.state.recent.insert(piece.page, page);
+        Ok(Some(page))
+    }
+
+    /// Gives a page its places in the cache and in the footprint.
+    fn enter(&mut self, path: Path, address: u64, translation: &Translation) -> Page {
+        let (state, gpu) = (&mut *self.state, self.gpu);
+        let mut page = Page {
+            host: translation.host,
+            usable: [0, 0],
+            writable: translation.writable,
+            is_local: translation.location == Location::Vram(gpu),
+            is_contended: false,
+            cached: None,
+            marks: None,
+        };
+        // Nobody else ever looks at a wave's scratch memory.
+        if path == Path::Scratch {
+            return Page { usable: [0, PAGE as u16], ..page };
+        }
+        page.marks = state.running[self.work].footprint.slot(address, !translation.coherent);
+        if !translation.coherent {
+            if state.caches[gpu].is_full() {
+                state.release(self.memory, gpu);
+                state.acquire(gpu);
+            }
+            page.cached = Some(state.caches[gpu].slot(page.host, address));
+            page.is_contended = state.unreleased(Some(gpu), page.host, 0..PAGE).is_some();
+        }
+        page
+    }
+
+    /// The first meant byte of `piece` that is in no live block. Notes in `page` what it learns.
+    fn first_unusable(
+        &self,
+        access: &Access,
+        piece: &Piece,
+        page: &mut Page,
+        translation: &Translation,
+    ) -> Option<usize> {
+        if page.is_known_usable(&piece.meant) {
+            return None;
+        }
+        let heap = &self.state.heap;
+        let Range { mut start, end } =
+            piece.page + piece.meant.start as u64..piece.page + piece.meant.end as u64;
+        if let Some(usable) = heap.usable(start, translation) {
+            let on_page = |at: u64| at.saturating_sub(piece.page).min(PAGE_BYTES) as u16;
+            page.usable = [usable.start, usable.end].map(on_page);
+            start = usable.end;
+        }
+        // An atomic of one or two bytes is a read and an exchange of the whole word. A program can
+        // round an allocation up for that, but not a variable.
+        let may_be_widened = access.lane_size == 4 && piece.kind != AccessKind::Write;
+        loop {
+            let byte = heap.first_unusable(start..end, translation)?;
+            if !(may_be_widened && heap.shares_word_with_variable(byte)) {
+                return Some((byte - piece.page) as usize);
+            }
+            start = (byte | 3) + 1;
+        }
+    }
+
+    /// Reports a problem with the byte at `offset` in the page of `piece`.
+    #[cold]
+    pub(super) fn report(
+        &mut self,
+        access: &Access,
+        piece: &Piece,
+        offset: usize,
+        problem: Problem,
+    ) {
+        let (address, size) = (piece.page + offset as u64, u64::from(access.lane_size));
+        let lanes_before = (address - access.address) / size;
+        let State { running, heap, reporter, .. } = &mut *self.state;
+        let site = Site {
+            kernel: &running[self.work].kernel,
+            dispatch: self.dispatch,
+            gpu: self.gpu,
+            workgroup: self.workgroup,
+            wave: access.wave,
+            lane: (access.path != Path::Scalar).then_some(access.lane + lanes_before as u32),
+            pc: access.pc,
+        };
+        let bad = BadAccess { kind: piece.kind, size, address, problem };
+        reporter.access(heap, &bad, access.pc, || site.describe());
+    }
+}
