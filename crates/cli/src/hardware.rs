@@ -1,16 +1,24 @@
 //! The AMD GPUs of this machine, as the kernel driver lists them. Asking ROCr would need ROCr.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::Path;
+
+use sim_machine::Topology;
+
+/// The driver's device file.
+pub const KFD: &str = "/dev/kfd";
 
 /// The distinct targets, such as `gfx90a`, of this machine's GPUs.
 pub fn gpu_targets() -> Vec<String> {
-    // A container sees the host's topology even when it was not given the device.
-    if !Path::new("/dev/kfd").exists() {
+    // A container sees the host's topology even when it was not given the device. The file is
+    // opened, as ROCr does it, so that the GPUs of an enclosing simulation count too.
+    if File::open(KFD).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
         return Vec::new();
     }
-    let nodes = fs::read_dir("/sys/class/kfd/kfd/topology/nodes").into_iter().flatten().flatten();
+    let nodes =
+        fs::read_dir(Path::new(Topology::FOLDER).join("nodes")).into_iter().flatten().flatten();
     let properties = nodes.flat_map(|node| fs::read_to_string(node.path().join("properties")));
     properties.filter_map(|text| target(&text)).collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -3,10 +3,15 @@
 //! It arranges processes and prints. Finding and installing ROCm is left to `rocdev-toolchain`, and
 //! everything about a GPU, real or simulated, to the libraries that it has a program load.
 
+mod capture;
+mod completions;
+mod doctor;
 mod environment;
 mod hardware;
 mod info;
 mod libraries;
+mod machine;
+mod output;
 #[allow(dead_code, reason = "the audit library uses the other half")]
 mod redirects;
 mod run;
@@ -17,7 +22,7 @@ mod vendors;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Runs HIP programs on the rocdev device layer, with an AMD GPU or a simulated one.
 #[derive(Parser)]
@@ -43,6 +48,18 @@ enum Command {
     Info(info::Options),
     /// Run an unmodified program, and its children, on rocdev
     Run(run::Options),
+    /// Say why a GPU is not found or is slow, and what to do
+    ///
+    /// The exit status is 0 if nothing is wrong, 1 if programs cannot use a GPU, and 3 if a GPU is
+    /// slow, limited or missing.
+    Doctor(doctor::Options),
+    /// Save this machine's topology, without serial numbers or unique ids, for --machine
+    Capture(capture::Options),
+    /// Print a script with which a shell completes rocdev's commands and options
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
@@ -52,6 +69,9 @@ fn main() -> ExitCode {
         Command::CmakeToolchain => tools::cmake_toolchain(),
         Command::Info(options) => info::info(&options),
         Command::Run(options) => run::run(options),
+        Command::Doctor(options) => doctor::doctor(&options),
+        Command::Capture(options) => capture::capture(&options),
+        Command::Completions { shell } => completions::completions(shell, Command::command()),
     };
     result.unwrap_or_else(|error| {
         eprintln!("rocdev: {error:#}");

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use sim_machine::{Counter, Injection, Machine, Settings, Stats};
+use sim_machine::{Counter, Injection, Stats};
 
 use crate::environment::{self, Runtime};
-use crate::{hardware, supervise};
+use crate::machine::MachineOption;
+use crate::supervise;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -44,41 +45,6 @@ pub struct Options {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     line: Vec<OsString>,
-}
-
-#[derive(clap::Args)]
-pub struct MachineOption {
-    #[arg(long, value_name = "M", help = machine_help())]
-    machine: Option<OsString>,
-}
-
-fn machine_help() -> String {
-    let names: Vec<_> = Machine::built_in_names().collect();
-    format!(
-        "Simulate a machine: a TOML file, a topology dump (folder or .tar.gz), or one of {}",
-        names.join(", ")
-    )
-}
-
-impl MachineOption {
-    /// The simulation to start, validated, or `None` to use the GPU that is there.
-    pub fn settings(&self) -> Result<Option<Settings>> {
-        let name = match &self.machine {
-            Some(name) => name.clone(),
-            None if !hardware::gpu_targets().is_empty() => return Ok(None),
-            // Within another run, this is that run's machine.
-            None => {
-                let name = Settings::from_env()?.machine;
-                eprintln!("rocdev: there is no AMD GPU here, so simulating {}", name.display());
-                name
-            }
-        };
-        let machine = Machine::load(&name)?;
-        if !Machine::built_in_names().any(|built_in| name.eq_ignore_ascii_case(built_in)) {
-            machine.notes().iter().for_each(|note| eprintln!("rocdev: {}: {note}", machine.name()));
-        }
-        Ok(Some(Settings::new(name)))
-    }
 }
 
 pub fn run(options: Options) -> Result<ExitCode> {

@@ -25,7 +25,7 @@ impl Architecture {
     }
 
     /// Whether compute units are paired into workgroup processors, which then count as one.
-    pub fn pairs_compute_units(self) -> bool {
+    pub(crate) fn pairs_compute_units(self) -> bool {
         self.major >= 10
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use hsa::{Agent, Query};
 
-use crate::{Architecture, ImageLimits};
+use crate::{Architecture, ImageLimits, Options};
 
 /// The fixed facts about a GPU.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +26,9 @@ pub struct Properties {
     pub asic_revision: u32,
     /// Whether it is part of the CPU's package and shares its memory.
     pub integrated: bool,
-    /// Compute units; from gfx10, workgroup processors, which are pairs of them.
+    /// Whether each unit below is a workgroup processor: a pair of compute units, as from gfx10.
+    pub wgp_mode: bool,
+    /// Compute units or, in WGP mode, workgroup processors.
     pub compute_units: u32,
     /// How many of those a cooperative launch may use. Zero if it cannot launch one.
     pub cooperative_compute_units: u32,
@@ -106,6 +108,7 @@ impl Properties {
         system: hsa::System,
         gpu: Agent,
         placement: Placement,
+        options: &Options,
     ) -> hsa::Result<Option<Self>> {
         let isa = gpu.isa_name()?;
         let target = isa.rsplit("--").next().unwrap_or(&isa).to_owned();
@@ -113,7 +116,8 @@ impl Properties {
         let Some(architecture) = architecture.filter(|architecture| architecture.major >= 9) else {
             return Ok(None);
         };
-        let paired = if architecture.pairs_compute_units() { 2 } else { 1 };
+        let wgp_mode = architecture.pairs_compute_units() && !options.ignore_pairing;
+        let paired = if wgp_mode { 2 } else { 1 };
         let cooperative_units = match gpu.get(Query::COOPERATIVE_QUEUES)? {
             0 => 0,
             _ => gpu.get(Query::COOPERATIVE_COMPUTE_UNITS)?,
@@ -132,6 +136,7 @@ impl Properties {
             asic_revision: gpu.get(Query::ASIC_REVISION)?,
             // ROCm 6.0 does not know this query.
             integrated: gpu.get(Query::MEMORY_PROPERTIES).is_ok_and(|flags| flags[0] != 0),
+            wgp_mode,
             compute_units: gpu.get(Query::COMPUTE_UNITS)? / paired,
             cooperative_compute_units: cooperative_units / paired,
             simds_per_unit: gpu.get(Query::SIMDS_PER_UNIT)? * paired,

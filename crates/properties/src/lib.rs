@@ -22,3 +22,4 @@ pub use link::{Link, Route};
 pub use numa::NumaPolicy;
 pub use occupancy::KernelResources;
 pub use topology::{CpuNode, Gpu, Options, Topology};
+pub use visible::select as select_devices;

@@ -13,6 +13,8 @@ pub struct Options {
     pub visible_devices: Option<String>,
     /// Report a small BAR, and so never touch VRAM from the CPU.
     pub ignore_large_bar: bool,
+    /// Count single compute units, even where they are paired into workgroup processors.
+    pub ignore_pairing: bool,
 }
 
 /// Every usable CPU node and visible GPU.
@@ -142,7 +144,7 @@ impl Gpu {
             host_atomics: host_route.link().map_or(host_route.is_reachable(), |link| link.atomics),
             nearest_cpu_node: cpu.id,
         };
-        Ok(Properties::query(system, agent, placement)?.map(|properties| Self {
+        Ok(Properties::query(system, agent, placement, options)?.map(|properties| Self {
             agent,
             properties,
             nearest_cpu,

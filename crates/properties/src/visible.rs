@@ -4,7 +4,7 @@
 ///
 /// An item is an index, or a UUID or an unambiguous start of one. Repeats are dropped, and the
 /// list ends at the first item that names no device.
-pub(crate) fn select(list: &str, uuids: &[&str]) -> Vec<usize> {
+pub fn select(list: &str, uuids: &[&str]) -> Vec<usize> {
     let mut selected = Vec::new();
     for device in list.split(',').map_while(|item| find(item.trim(), uuids)) {
         if !selected.contains(&device) {

@@ -67,8 +67,7 @@ fn create(
     let global = context.options.global_cu_mask.as_ref();
     if global.or(mask).is_some() {
         let mask = CuMask::effective(gpu.properties.compute_units, global, mask);
-        let paired = gpu.properties.architecture.pairs_compute_units();
-        queue.set_cu_mask(if paired { mask.doubled() } else { mask }.words())?;
+        queue.set_cu_mask(if gpu.properties.wgp_mode { mask.doubled() } else { mask }.words())?;
     }
     Ok(queue)
 }

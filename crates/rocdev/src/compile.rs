@@ -9,7 +9,8 @@ impl Device {
     ///
     /// This needs ROCm's comgr, and takes about half a second. [`Self::load_module`] needs neither.
     pub fn compile_module(self, source: &str, options: &[&str]) -> Result<Module> {
-        let options = [&["-O3", "-std=c++17"], HIP_RUNTIME_OPTIONS, options].concat();
+        let mode: &[_] = if self.runtime().settings().wgp_mode { &[] } else { &["-mcumode"] };
+        let options = [&["-O3", "-std=c++17"], HIP_RUNTIME_OPTIONS, mode, options].concat();
         let options = options.into_iter().map(String::from).collect();
         let mut job = Job::new(&self.properties().target, options);
         let code = File::hip_runtime_header()

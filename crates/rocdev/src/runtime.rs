@@ -127,6 +127,7 @@ fn discover(settings: &Settings) -> Result<Topology> {
     let mut options = properties::Options::default();
     options.visible_devices = settings.visible_devices.clone();
     options.ignore_large_bar = !settings.large_bar;
+    options.ignore_pairing = !settings.wgp_mode;
     let topology = Topology::discover(system, &options)?;
     if topology.gpus.is_empty() {
         return Err(Error::NoDevice(match &settings.visible_devices {

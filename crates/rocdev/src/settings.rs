@@ -31,6 +31,9 @@ pub struct Settings {
     pub serialize_copies: Serialize,
     /// `ROC_ENABLE_LARGE_BAR`: whether a large BAR is reported and used.
     pub large_bar: bool,
+    /// `GPU_ENABLE_WGP_MODE`: whether RDNA's compute units are counted, masked and compiled for in
+    /// pairs.
+    pub wgp_mode: bool,
     /// `HIP_FORCE_DEV_KERNARG`: whether kernel arguments go in VRAM. Unset, the chip decides.
     pub device_kernargs: Option<bool>,
     /// `DEBUG_CLR_KERNARG_HDP_FLUSH_WA`: whether those are flushed through the HDP register.
@@ -98,6 +101,7 @@ impl Settings {
             ),
             serialize_copies: serialize(number("AMD_SERIALIZE_COPY").unwrap_or(0)),
             large_bar: flag("ROC_ENABLE_LARGE_BAR").unwrap_or(true),
+            wgp_mode: flag("GPU_ENABLE_WGP_MODE").unwrap_or(true),
             device_kernargs: flag("HIP_FORCE_DEV_KERNARG"),
             flush_kernargs_by_register: flag("DEBUG_CLR_KERNARG_HDP_FLUSH_WA").unwrap_or(false),
             hmm: HmmFlags::from_bits(number("ROC_HMM_FLAGS").unwrap_or(0)),

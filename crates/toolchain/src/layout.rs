@@ -30,11 +30,15 @@ impl fmt::Display for Need {
 
 /// Why a folder is not used.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(crate) enum Unsuitable {
+#[non_exhaustive]
+pub enum Unsuitable {
+    /// It records no version of ROCm.
     #[error("it is not a ROCm installation (it has no .info/version)")]
     NotRocm,
+    /// It is this version.
     #[error("it is ROCm {0}, and rocdev needs 6.x")]
     Version(String),
+    /// It is this version, and lacks this part.
     #[error("this ROCm {0} has no {1}")]
     Lacks(String, &'static str),
 }

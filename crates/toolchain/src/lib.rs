@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 pub use cache::{Entry, cache, generated_folder};
 pub use install::setup;
-pub use layout::{Need, Toolchain};
+pub use layout::{Need, Toolchain, Unsuitable};
 
 /// The folder of the pinned toolchain within the cache. Its last part goes up when the pins in
 /// `install.py` change, so that two releases of rocdev can share a cache.
@@ -64,20 +64,34 @@ pub fn find(need: Need) -> Result<Toolchain, Error> {
     search(need, false)
 }
 
-fn search(need: Need, explain_all: bool) -> Result<Toolchain, Error> {
-    let named = env::var_os("ROCM_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
+/// Like [`find`], but tells `passed_over` of each folder that does not meet `need`, and prints nothing.
+pub fn find_noting(
+    need: Need,
+    mut passed_over: impl FnMut(&Path, Unsuitable),
+) -> Result<Toolchain, Error> {
+    let named = named_root();
     let standard = Some(PathBuf::from("/opt/rocm"))
         .filter(|standard| standard.exists() && named.as_ref() != Some(standard));
-    for (root, explain) in [(named, true), (standard, explain_all)] {
-        let Some(root) = root else { continue };
+    for root in named.into_iter().chain(standard) {
         match Toolchain::open(&root, need) {
             Ok(toolchain) => return Ok(toolchain),
-            Err(why) if explain => eprintln!("rocdev: passing over {}: {why}", root.display()),
-            Err(_) => {}
+            Err(why) => passed_over(&root, why),
         }
     }
     let cache = cache()?;
     pinned(&cache, need).ok_or(Error::NotInstalled { need, cache })
+}
+
+fn search(need: Need, explain_all: bool) -> Result<Toolchain, Error> {
+    find_noting(need, |root, why| {
+        if explain_all || named_root().is_some_and(|named| named == root) {
+            eprintln!("rocdev: passing over {}: {why}", root.display());
+        }
+    })
+}
+
+fn named_root() -> Option<PathBuf> {
+    env::var_os("ROCM_PATH").filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 fn pinned(cache: &Path, need: Need) -> Option<Toolchain> {

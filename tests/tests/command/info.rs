@@ -2,22 +2,22 @@
 
 use std::ffi::OsStr;
 
-use rocdev_tests::{Outcome, shared_file};
+use rocdev_tests::{Outcome, compile, machine, shared_file, workspace};
 use serde_json::{Value, json};
 
-use crate::support::{assert_refused, rocdev};
+use crate::support::{assert_refused, described, rocdev};
 
-fn devices_of(machine: impl AsRef<OsStr>) -> Vec<Value> {
+pub fn devices_of(machine: impl AsRef<OsStr>) -> Vec<Value> {
     let outcome = Outcome::of(rocdev(&["info", "--json", "--machine"]).arg(machine)).succeeded();
     let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
     report["devices"].as_array().unwrap().clone()
 }
 
-fn column(rows: &[Value], key: &str) -> Value {
+pub fn column(rows: &[Value], key: &str) -> Value {
     rows.iter().map(|row| row[key].clone()).collect()
 }
 
-fn links(device: &Value, key: &str) -> Value {
+pub fn links(device: &Value, key: &str) -> Value {
     column(device["links"].as_array().unwrap(), key)
 }
 
@@ -92,4 +92,52 @@ fn a_dump_from_an_old_kernel_is_described_and_its_gaps_are_reported() {
     assert_eq!((&gpu["gfx"], &gpu["compute_units"]), (&json!("gfx900"), &json!(64)));
     let outcome = Outcome::of(rocdev(&["info", "--machine"]).arg(dump)).succeeded();
     assert!(outcome.stderr.contains("gfx_target_version"), "{outcome}");
+}
+
+fn picture(machine: impl AsRef<OsStr>) -> String {
+    Outcome::of(rocdev(&["info", "--dot", "--machine"]).arg(machine)).succeeded().stdout
+}
+
+#[test]
+fn the_picture_has_the_links_that_are_not_ways_through_a_third_gpu() {
+    insta::assert_snapshot!("dot", picture("mi210-dual-socket"));
+    // Eight to the CPU nodes, and three from each die to others.
+    let node = picture("mi250x-node");
+    assert_eq!([" -- ", "xGMI, distance 15"].map(|text| node.matches(text).count()), [20; 2]);
+}
+
+#[test]
+fn a_name_stays_text() {
+    let name = "a\"];b\\N <i>&amp;\n\u{1b}é\\";
+    let machine = described(&format!("[[cpu]]\n[[gpu]]\nmodel = 'mi210'\nname = {}", json!(name)));
+    assert_eq!(devices_of(machine.path())[0]["name"], name);
+    let text = Outcome::of(rocdev(&["info", "--machine"]).arg(machine.path())).succeeded().stdout;
+    assert_eq!(text.lines().next(), Some(r#"Device 0: a"];b\N <i>&amp;\n\u{1b}é\"#));
+    let label = r#"[label="device 0\na\"];b\\N <i>&amp;amp;\n\\u{1b}é\\", "#;
+    assert!(picture(machine.path()).contains(label), "{}", picture(machine.path()));
+}
+
+#[test]
+fn rdna_counts_pairs_of_compute_units_unless_told_not_to_as_on_amds_runtime() {
+    let program =
+        compile(&workspace().join("tests/tests/command/properties.hip"), &[""; 0]).unwrap();
+    for (mode, units, threads) in [("1", 48, 2048), ("0", 96, 1024)] {
+        let card = || machine("rx7900xtx").env("GPU_ENABLE_WGP_MODE", mode);
+        let ours = card().program(&program, &[]).succeeded().stdout;
+        let expected =
+            format!("multiProcessorCount {units}\nmaxThreadsPerMultiProcessor {threads}\n");
+        assert!(ours.contains(&expected) && ours.contains("warpSize 32\n"), "{ours}");
+        assert_eq!(ours, card().options(["--runtime", "amd"]).program(&program, &[]).stdout);
+    }
+}
+
+#[test]
+fn every_generation_of_rdna_is_listed_from_a_description() {
+    let cards =
+        ["model = 'rx6650xt'", "model = 'rx9070xt'", "target = 'gfx1010'\ncompute_units = 40"];
+    let machine = described(&format!("[[cpu]]\n[[gpu]]\n{}", cards.join("\n[[gpu]]\n")));
+    let gpus = devices_of(machine.path());
+    assert_eq!(column(&gpus, "gfx"), json!(["gfx1032", "gfx1201", "gfx1010"]));
+    assert_eq!(column(&gpus, "compute_units"), json!([16, 32, 20]));
+    assert_eq!(column(&gpus, "wgp_mode"), json!([true, true, true]));
 }

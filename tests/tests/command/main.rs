@@ -1,9 +1,14 @@
 //! The `rocdev` command, used as its users do.
 
+mod capture;
 mod cc;
+mod completions;
+mod doctor;
 mod harness;
 mod info;
 mod libraries;
+mod partitions;
 mod run;
 mod setup;
 mod support;
+mod system;

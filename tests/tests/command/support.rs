@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use rocdev_tests::{Outcome, dist};
+use tempfile::NamedTempFile;
 
 /// `rocdev` with these arguments.
 pub fn rocdev(arguments: &[&str]) -> Command {
@@ -26,6 +27,13 @@ pub fn assert_refused(command: &mut Command, part: &str) -> Outcome {
 pub fn write(path: &Path, text: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, text).unwrap();
+}
+
+/// A file that describes a machine: `version = 1`, and then `text`.
+pub fn described(text: &str) -> NamedTempFile {
+    let file = NamedTempFile::with_suffix(".toml").unwrap();
+    write(file.path(), &format!("version = 1\n{text}"));
+    file
 }
 
 /// Copies a file to a new path, ready to execute.

@@ -24,6 +24,7 @@ fn describe(device: Device, devices: &[Device]) -> Value {
         "uuid": properties.uuid,
         "pci_address": properties.pci_address.to_string(),
         "compute_units": properties.compute_units,
+        "wgp_mode": properties.wgp_mode,
         "simds_per_unit": properties.simds_per_unit,
         "waves_per_unit": properties.waves_per_unit,
         "wave_size": properties.wave_size,

@@ -1,34 +1,38 @@
 //! The report for people: what the devices are, where they are, and how they are linked.
 
+use std::collections::BTreeMap;
+
 use rocdev::{Device, Properties, Route};
 
-use super::link_name;
+use super::{indices, link_name};
+use crate::output::{numbered, plain, ranges};
+
+/// The matrix of more devices than this would be wider than any terminal.
+const MAX_MATRIX: usize = 16;
 
 pub fn report(devices: &[Device]) -> String {
     let alike = |a: &Device, b: &Device| description(a.properties()) == description(b.properties());
     let mut sections: Vec<String> = devices.chunk_by(alike).map(kind).collect();
     sections.push(places(devices));
-    if devices.len() > 1 {
-        sections.push(link_matrix(devices));
+    match devices.len() {
+        1 => {}
+        ..=MAX_MATRIX => sections.push(link_matrix(devices)),
+        _ => sections.push(link_lists(devices)),
     }
     sections.join("\n\n")
 }
 
 /// A run of identical devices.
 fn kind(devices: &[Device]) -> String {
-    let (first, last) = (devices[0].index(), devices[devices.len() - 1].index());
-    let which =
-        if first == last { format!("Device {first}") } else { format!("Devices {first}-{last}") };
-    format!("{which}: {}", description(devices[0].properties()))
+    format!("{}: {}", numbered("Device", &indices(devices)), description(devices[0].properties()))
 }
 
 fn description(gpu: &Properties) -> String {
     let kib =
         |bytes: u32| if bytes == 0 { "unknown".into() } else { format!("{} KiB", bytes / 1024) };
-    let units = if gpu.architecture.pairs_compute_units() {
-        "workgroup processors"
-    } else {
-        "compute units"
+    let units = match gpu.wgp_mode {
+        true => format!("workgroup processors (WGPs; {} compute units)", 2 * gpu.compute_units),
+        false => "compute units".into(),
     };
     let gib = gpu.memory_bytes as f64 / f64::from(1 << 30);
     let features = [
@@ -65,7 +69,7 @@ fn description(gpu: &Properties) -> String {
         ("features", if features.is_empty() { "none".into() } else { features.join(", ") }),
     ];
     let rows = rows.map(|(label, value)| vec![label.into(), value]);
-    format!("{}\n{}", gpu.name.escape_debug(), table(rows.into()))
+    format!("{}\n{}", plain(&gpu.name), table(rows.into()))
 }
 
 fn places(devices: &[Device]) -> String {
@@ -89,6 +93,21 @@ fn link_matrix(devices: &[Device]) -> String {
         rows.push(row(device.index().to_string(), &|peer| route(device.route_to(peer))));
     }
     format!("Links between devices\n{}", table(rows))
+}
+
+/// For each device, its peers, gathered by the kind of link.
+fn link_lists(devices: &[Device]) -> String {
+    let row = |&device: &Device| {
+        let mut peers = BTreeMap::<_, Vec<usize>>::new();
+        for &peer in devices.iter().filter(|peer| peer.index() != device.index()) {
+            let way = device.route_to(peer);
+            let order = way.distance().unwrap_or(u32::MAX);
+            peers.entry((order, route(way))).or_default().push(peer.index());
+        }
+        let lists = peers.iter().map(|((_, way), peers)| format!("{way} to {}", ranges(peers)));
+        vec![device.index().to_string(), lists.collect::<Vec<_>>().join("; ")]
+    };
+    format!("Links between devices\n{}", table(devices.iter().map(row).collect()))
 }
 
 fn route(route: Route) -> String {

@@ -3,6 +3,7 @@
 use std::env;
 
 use compiler::HIP_RUNTIME_OPTIONS;
+use rocdev::{FrontEnd, Settings};
 
 use crate::version::{MAJOR, MINOR, PATCH};
 
@@ -17,6 +18,9 @@ pub struct Options {
 impl Options {
     pub fn translate(given: impl IntoIterator<Item = String>) -> Self {
         let (mut target, mut built_in_header, mut passed) = (None, true, Vec::new());
+        if !Settings::from_env(FrontEnd::Hip).wgp_mode {
+            passed.push("-mcumode".into());
+        }
         for option in given {
             match option.split_once('=').unwrap_or((&option, "")) {
                 ("--offload-arch" | "--gpu-architecture", name) => {

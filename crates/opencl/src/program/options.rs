@@ -100,6 +100,7 @@ impl Options {
             "-D__OPENCL_VERSION__=300".into(),
         ];
         options.extend(device.images().map(|_| "-D__IMAGE_SUPPORT__=1".into()));
+        options.extend((!device.gpu.runtime().settings().wgp_mode).then(|| "-mcumode".into()));
         // clang leaves some of these macros to the driver.
         let features = device.features().filter(|_| self.standard == 300);
         options.extend(features.map(|feature| format!("-D{feature}=1")));

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
+use std::path::Path;
 
 use flate2::read::GzDecoder;
-use rocdev_sim_machine::Topology;
+use rocdev_sim_machine::{Machine, Topology};
 
 use crate::{Files, describe, folder_of, load_folder, property};
 
@@ -79,4 +80,17 @@ fn a_newer_version_is_refused_whatever_else_it_holds() {
     files.insert("topology/rocdev-capture.toml".into(), "version = 2\nlayout = 'new'".into());
     let message = load_folder(&files).unwrap_err().to_string();
     assert!(message.contains("`version` is 2: a newer rocdev made this capture"), "{message}");
+}
+
+/// The file is `rocdev capture --machine mi210-dual-socket`, as first released. Never remake it.
+#[test]
+fn a_capture_of_version_1_opens() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/machines");
+    let machine = Machine::load(folder.join("capture-v1.tar.gz")).unwrap();
+    assert_eq!(machine.notes(), [""; 0]);
+    let [first, second] = &machine.gpus()[..] else { panic!("it has two GPUs") };
+    assert_eq!((&*first.name, &*first.target), ("AMD Instinct MI210", "gfx90a"));
+    assert_eq!((first.compute_units, first.vram_bytes), (104, 68_702_699_520));
+    assert_eq!((&*second.pci_address, second.nearest_cpu), ("0000:e3:00.0", Some(1)));
+    assert_eq!(crate::link(&machine, 2, 3), Some([2, 72, 0, 3]));
 }
