@@ -9,8 +9,8 @@ use crate::c::int;
 
 /// What rows of pitched allocations, and textures, are aligned to.
 pub const PITCH_ALIGNMENT: usize = 256;
-/// The 32-bit registers of one compute unit, as AMD's runtime counts them on every chip.
-const REGISTERS: i32 = 64 << 10;
+/// The 32-bit registers of one SIMD, as AMD's runtime counts them on every chip.
+const SIMD_REGISTERS: u32 = 16 << 10;
 /// The bits of `hipDeviceArch_t`: all but funnel shifts, the extended `__syncthreads` functions,
 /// surface functions and dynamic parallelism.
 const ARCHITECTURE_FEATURES: u32 = 0x97ff;
@@ -45,8 +45,8 @@ pub fn describe(device: Device) -> hipDeviceProp_tR0600 {
         clockRate: int(gpu.clock_mhz * 1000),
         clockInstructionRate: 1_000_000,
         warpSize: int(gpu.wave_size),
-        regsPerBlock: REGISTERS,
-        regsPerMultiprocessor: REGISTERS,
+        regsPerBlock: int(SIMD_REGISTERS * gpu.simds_per_unit),
+        regsPerMultiprocessor: int(SIMD_REGISTERS * gpu.simds_per_unit),
         maxThreadsPerBlock: int(gpu.max_group_size),
         maxThreadsDim: gpu.max_group_extent.map(int),
         maxGridSize: [i32::MAX, 1 << 16, 1 << 16],
