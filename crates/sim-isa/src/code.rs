@@ -1,11 +1,10 @@
 //! Decoded code, kept by address so that each instruction is decoded once.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
+use rustc_hash::FxHashMap;
 
 use crate::encoding::decode;
 use crate::execute::{self, Memory, Operation, Stop};
-use crate::{AccessKind, FaultKind};
+use crate::{AccessKind, FaultKind, Target};
 
 /// Bounds the work between two looks at the budget.
 const LONGEST_BLOCK: usize = 256;
@@ -24,12 +23,21 @@ pub(crate) struct Block {
 
 #[derive(Default)]
 pub(crate) struct CodeCache {
-    blocks: HashMap<u64, Block, BuildHasherDefault<AddressHasher>>,
+    target: Target,
+    /// Looked up at every branch, so the hash is one multiplication.
+    blocks: FxHashMap<u64, Block>,
 }
 
 impl CodeCache {
     pub fn clear(&mut self) {
         self.blocks.clear();
+    }
+
+    /// Decodes for `target` from now on.
+    pub fn set_target(&mut self, target: Target) {
+        if std::mem::replace(&mut self.target, target) != target {
+            self.clear();
+        }
     }
 
     /// The block that starts at `pc`, or why its first instruction cannot run.
@@ -38,17 +46,19 @@ impl CodeCache {
         use std::collections::hash_map::Entry;
         Ok(match self.blocks.entry(pc) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(read_block(pc, memory).map_err(Stop::wave_fault)?),
+            Entry::Vacant(new) => {
+                new.insert(read_block(self.target, pc, memory).map_err(Stop::wave_fault)?)
+            }
         })
     }
 }
 
 #[cold]
-fn read_block(start: u64, memory: &mut Memory) -> Result<Block, FaultKind> {
+fn read_block(target: Target, start: u64, memory: &mut Memory) -> Result<Block, FaultKind> {
     let mut steps = Vec::new();
     let mut pc = start;
     while steps.len() < LONGEST_BLOCK {
-        let (operation, size, last) = match read_instruction(pc, memory) {
+        let (operation, size, last) = match read_instruction(target, pc, memory) {
             Ok(instruction) => instruction,
             Err(fault) if steps.is_empty() => return Err(fault),
             // It becomes a fault only if a wave gets there.
@@ -63,12 +73,16 @@ fn read_block(start: u64, memory: &mut Memory) -> Result<Block, FaultKind> {
     Ok(Block { steps: steps.into(), end: pc })
 }
 
-fn read_instruction(pc: u64, memory: &mut Memory) -> Result<(Operation, u8, bool), FaultKind> {
+fn read_instruction(
+    target: Target,
+    pc: u64,
+    memory: &mut Memory,
+) -> Result<(Operation, u8, bool), FaultKind> {
     let unmapped = |address| FaultKind::Memory { address, access: AccessKind::Fetch };
     let first = memory.fetch(pc).ok_or(unmapped(pc))?;
     let second = memory.fetch(pc.wrapping_add(4));
     let mut encoding = [first, second.unwrap_or(0)];
-    let instruction = decode(crate::lanes::join(encoding[0], encoding[1]))
+    let instruction = decode(target, crate::lanes::join(encoding[0], encoding[1]))
         .ok_or(FaultKind::IllegalInstruction { encoding, mnemonic: None })?;
     if instruction.size == 4 {
         encoding[1] = 0;
@@ -79,22 +93,4 @@ fn read_instruction(pc: u64, memory: &mut Memory) -> Result<(Operation, u8, bool
     let next = pc.wrapping_add(instruction.size.into());
     let operation = execute::bind(&instruction, next, illegal).ok_or(illegal)?;
     Ok((operation, instruction.size, execute::ends_block(instruction.mnemonic)))
-}
-
-/// One multiplication: a block is looked up at every branch.
-#[derive(Default)]
-struct AddressHasher(u64);
-
-impl Hasher for AddressHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    fn write_u64(&mut self, value: u64) {
-        self.0 = (self.0 ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
 }

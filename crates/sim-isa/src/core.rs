@@ -40,7 +40,7 @@ impl Default for Core {
 
 impl Core {
     /// A core that uses none of the host's optional vector instructions.
-    pub fn baseline() -> Self {
+    pub(crate) fn baseline() -> Self {
         Self {
             code: CodeCache::default(),
             translations: Translations::default(),
@@ -73,6 +73,7 @@ impl Core {
         budget: u64,
     ) -> Outcome {
         let _ieee = FloatEnvironment::enter(0);
+        self.code.set_target(workgroup.target);
         let limit = self.instructions.saturating_add(budget);
         // Turns in a row in which a wave could not run or chose to sleep.
         let mut idle = 0;

@@ -91,10 +91,9 @@ pub struct Access {
     pub pc: u64,
     /// The way to memory.
     pub path: Path,
-    /// The GLC bit. On an atomic it only asks for the old value.
+    /// Whether it goes past the compute unit's own cache, as atomic and volatile accesses do: the
+    /// GLC bit of gfx90a, or gfx942's agent and system scopes.
     pub glc: bool,
-    /// The SLC bit.
-    pub slc: bool,
 }
 
 /// The way an access takes to memory.
@@ -111,11 +110,15 @@ pub enum Path {
 /// What a cache instruction asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CacheOperation {
-    /// `buffer_wbl2`
+    /// `buffer_wbl2`, on gfx942 at system scope
     WriteBackL2,
-    /// `buffer_invl2`
+    /// `buffer_invl2`, or `buffer_inv` at system scope
     InvalidateL2,
-    /// `buffer_wbinvl1` and `buffer_wbinvl1_vol`
+    /// `buffer_wbl2` at agent scope: for the other dies of the GPU
+    WriteBackDieL2,
+    /// `buffer_inv` at agent scope: what the other dies may have changed, and the L1 cache
+    InvalidateDieL2,
+    /// `buffer_wbinvl1` and `buffer_wbinvl1_vol`, or `buffer_inv` at workgroup scope
     InvalidateVectorL1,
     /// `s_dcache_inv` and `s_dcache_inv_vol`
     InvalidateScalar,

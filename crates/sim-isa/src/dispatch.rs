@@ -1,5 +1,7 @@
 //! What the command processor tells a workgroup: the kernel, the grid and where it is placed.
 
+use crate::Target;
+
 /// The 64 bytes that an AQL packet's `kernel_object` points to. The older `amd_kernel_code_t`
 /// starts with the same fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +51,8 @@ impl KernelDescriptor {
 /// One kernel dispatch. All addresses are GPU addresses.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dispatch {
+    /// The processor that runs it.
+    pub target: Target,
     /// The kernel to run.
     pub kernel: KernelDescriptor,
     /// Work-items in each dimension. The last workgroup of a dimension may be partial.
@@ -93,10 +97,12 @@ impl Dispatch {
 /// Where on the GPU a workgroup runs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Placement {
-    /// The shader engine, as `HW_ID` reports it.
+    /// The die (XCC), on a GPU that has several.
+    pub die: u8,
+    /// The shader engine within the die, as `HW_ID` reports it.
     pub shader_engine: u8,
     /// The compute unit within that engine.
     pub compute_unit: u8,
     /// Byte offset of the first wave's slice in the queue's scratch memory; the others follow it.
-    pub scratch_offset: u32,
+    pub scratch_offset: u64,
 }

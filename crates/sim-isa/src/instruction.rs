@@ -1,5 +1,7 @@
 //! A decoded instruction: all that semantics know of encodings.
 
+use crate::Target;
+
 /// The first accumulation register, in the numbering that vector registers share with them.
 pub(crate) const ACCUMULATORS: u16 = 256;
 
@@ -15,6 +17,7 @@ pub(crate) struct Instruction {
     pub mnemonic: &'static str,
     /// Bytes, with any literal.
     pub size: u8,
+    pub target: Target,
     pub fields: Fields,
 }
 
@@ -68,7 +71,7 @@ pub(crate) struct ScalarMemoryFields {
     pub base: u8,
     pub offset: i32,
     pub offset_register: Option<u8>,
-    pub glc: bool,
+    pub cache: CacheBits,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -139,10 +142,28 @@ pub(crate) enum Segment {
     Global,
 }
 
+/// Who must agree on what an access reads or writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Scope {
+    #[default]
+    Wave,
+    Workgroup,
+    Agent,
+    System,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct CacheBits {
-    pub glc: bool,
-    pub slc: bool,
+    pub scope: Scope,
+    /// An atomic gives the old value.
+    pub returns: bool,
+}
+
+impl CacheBits {
+    /// Whether the access goes past the compute unit's own cache.
+    pub fn is_coherent(self) -> bool {
+        self.scope >= Scope::Agent
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -150,6 +171,8 @@ pub(crate) struct FlatFields {
     pub segment: Segment,
     pub destination: u16,
     pub address: u16,
+    /// False for a scratch address that is the same in every lane.
+    pub uses_address: bool,
     pub data: u16,
     pub scalar_address: Option<u8>,
     pub offset: i32,

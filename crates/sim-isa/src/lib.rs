@@ -1,4 +1,4 @@
-//! Decodes and executes AMDGPU gfx90a machine code, one workgroup at a time.
+//! Decodes and executes the machine code of each [`Target`], one workgroup at a time.
 //!
 //! This crate owns what happens inside a compute unit: kernel descriptors, the registers a wave
 //! starts with, instructions, LDS and barriers. It leaves queues, page tables, the choice of which
@@ -26,6 +26,7 @@ mod gws;
 mod host;
 mod instruction;
 mod lanes;
+mod target;
 #[cfg(test)]
 mod tests;
 mod wave;
@@ -36,6 +37,7 @@ pub use device::{Access, CacheOperation, Checker, Device, Mapping, Path, Refused
 pub use dispatch::{Dispatch, KernelDescriptor, Placement};
 pub use fault::{AccessKind, Fault, FaultKind};
 pub use gws::GlobalWaveSync;
+pub use target::Target;
 pub use workgroup::Workgroup;
 
 /// Lanes in a wave.

@@ -41,6 +41,7 @@ pub(crate) struct Wave {
     pub scc: bool,
     pub mode: u32,
     pub hardware_id: u32,
+    pub die: u8,
     /// The high words of the flat apertures.
     pub shared_aperture: u32,
     pub private_aperture: u32,
@@ -57,6 +58,7 @@ impl Default for Wave {
             scc: false,
             mode: 0,
             hardware_id: 0,
+            die: 0,
             shared_aperture: 0,
             private_aperture: 0,
             scalars: [0; SCALARS],

@@ -1,10 +1,10 @@
 //! A workgroup's state, and the registers that its waves start with.
 
 use crate::execute::Lds;
-use crate::instruction::{EXEC, M0};
+use crate::instruction::{EXEC, FLAT_SCRATCH, M0};
 use crate::lanes::{ALL_LANES, Lanes, join};
 use crate::wave::{State, Wave, mode};
-use crate::{Dispatch, LANES, Placement};
+use crate::{Dispatch, LANES, Placement, Target};
 
 const MOST_USER_REGISTERS: u32 = 16;
 /// Bytes at the start of a kernel with preloaded arguments, for firmware that cannot preload.
@@ -13,6 +13,7 @@ const PRELOAD_HEADER: u64 = 256;
 /// The waves and LDS of one workgroup. Reuse it: starting it again allocates and clears nothing.
 #[derive(Default)]
 pub struct Workgroup {
+    pub(crate) target: Target,
     /// Only the first `wave_count` belong to the current dispatch.
     pub(crate) waves: Vec<Wave>,
     pub(crate) wave_count: usize,
@@ -37,17 +38,27 @@ impl Workgroup {
             self.waves.resize_with(count, Wave::default);
         }
         (self.wave_count, self.live, self.at_barrier, self.turn) = (count, count, 0, 0);
+        self.target = dispatch.target;
         self.lds.allocate(dispatch.group_segment_size);
 
         for (index, wave) in (0..).zip(&mut self.waves[..count]) {
             let lanes = (items - index as usize * LANES).min(LANES);
-            let scratch_offset = dispatch.scratch_wave_bytes.wrapping_mul(index);
+            let scratch_offset = u64::from(dispatch.scratch_wave_bytes) * u64::from(index);
             let scratch_offset = placement.scratch_offset.wrapping_add(scratch_offset);
             let info = u32::from(index == 0) << 31 | count as u32;
             set_state(wave, dispatch, hardware_id(placement, index));
+            wave.die = placement.die;
             wave.set_scalar_pair(EXEC, ALL_LANES >> (LANES - lanes));
             set_user_registers(wave, dispatch);
-            set_system_registers(wave, dispatch, [id[0], id[1], id[2], info, scratch_offset]);
+            let next = set_system_registers(wave, dispatch, [id[0], id[1], id[2], info]);
+            if dispatch.target.has_architected_scratch() {
+                wave.set_scalar_pair(
+                    FLAT_SCRATCH,
+                    scratch_base(dispatch).wrapping_add(scratch_offset),
+                );
+            } else if dispatch.kernel.uses_scratch() {
+                wave.set_scalar(next, scratch_offset as u32);
+            }
             let dimensions = (dispatch.kernel.rsrc2 >> 11 & 3) + 1;
             set_work_item_ids(wave.vector_mut(0), index * LANES as u32, size, dimensions);
         }
@@ -73,6 +84,10 @@ fn set_state(wave: &mut Wave, dispatch: &Dispatch, hardware_id: u32) {
     wave.set_scalar(M0, 0);
 }
 
+fn scratch_base(dispatch: &Dispatch) -> u64 {
+    join(dispatch.scratch_descriptor[0], dispatch.scratch_descriptor[1] & 0xffff)
+}
+
 /// Packs the values that the descriptor asks for, from register 0.
 fn set_user_registers(wave: &mut Wave, dispatch: &Dispatch) {
     let scratch = dispatch.scratch_descriptor;
@@ -83,7 +98,7 @@ fn set_user_registers(wave: &mut Wave, dispatch: &Dispatch) {
         (2, dispatch.queue_address),
         (3, dispatch.kernarg_address),
         (4, dispatch.dispatch_id),
-        (5, join(scratch[0], scratch[1] & 0xffff)),
+        (5, scratch_base(dispatch)),
         (6, u64::from(dispatch.private_segment_size).next_multiple_of(4)),
     ];
     let mut register = 0;
@@ -102,16 +117,17 @@ fn set_user_registers(wave: &mut Wave, dispatch: &Dispatch) {
     }
 }
 
-/// Packs the enabled ones of `values` after the user registers.
-fn set_system_registers(wave: &mut Wave, dispatch: &Dispatch, values: [u32; 5]) {
+/// Packs the enabled ones of `values` after the user registers, and gives the next register.
+fn set_system_registers(wave: &mut Wave, dispatch: &Dispatch, values: [u32; 4]) -> u8 {
     let rsrc2 = dispatch.kernel.rsrc2;
     let mut register = (rsrc2 >> 1 & 0x1f) as u8;
-    for (bit, value) in [7, 8, 9, 10, 0].into_iter().zip(values) {
+    for (bit, value) in (7..).zip(values) {
         if rsrc2 >> bit & 1 != 0 {
             wave.set_scalar(register, value);
             register += 1;
         }
     }
+    register
 }
 
 /// Ten bits per dimension; those that the kernel does not ask for are 0.

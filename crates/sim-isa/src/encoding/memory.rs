@@ -1,14 +1,36 @@
 //! SMEM, DS, FLAT with its global and scratch forms, MUBUF, MTBUF and MIMG.
 
-use super::{Word, operand, two_words};
+use super::{Word, operand};
+use crate::Target;
 use crate::instruction::{
     ACCUMULATORS, BufferFields, CacheBits, Fields, FlatFields, ImageFields, Instruction, LdsFields,
-    ScalarMemoryFields, Segment,
+    ScalarMemoryFields, Scope, Segment,
 };
 
 /// A data register, which bit `accumulator` moves to the accumulation file.
 fn data_register(word: Word, first: u32, accumulator: u32) -> u16 {
     word.field(first, 8) as u16 + if word.bit(accumulator) { ACCUMULATORS } else { 0 }
+}
+
+/// gfx90a has only the bit `glc`. gfx942 calls that `sc0`, and makes a scope of it and `sc1`.
+/// The bit for streaming (`slc`, `nt`) is a hint, and is left out.
+fn cache_bits(word: Word, mnemonic: &str, glc: u32, sc1: u32) -> CacheBits {
+    let (low, high) = (word.bit(glc), word.bit(sc1));
+    if mnemonic.contains("atomic") {
+        let system = word.target == Target::Gfx942 && high;
+        return CacheBits {
+            scope: if system { Scope::System } else { Scope::Agent },
+            returns: low,
+        };
+    }
+    let scope = match (word.target, high, low) {
+        (Target::Gfx90a, ..) if mnemonic == "buffer_wbl2" => Scope::System,
+        (Target::Gfx90a, _, false) | (Target::Gfx942, false, false) => Scope::Wave,
+        (Target::Gfx942, false, true) => Scope::Workgroup,
+        (Target::Gfx90a, _, true) | (Target::Gfx942, true, false) => Scope::Agent,
+        (Target::Gfx942, true, true) => Scope::System,
+    };
+    CacheBits { scope, returns: false }
 }
 
 pub(super) fn scalar(word: Word) -> Option<Instruction> {
@@ -18,14 +40,15 @@ pub(super) fn scalar(word: Word) -> Option<Instruction> {
         (false, false) => Some(word.field(32, 7) as u8),
         (false, true) => None,
     };
+    let glc = word.bit(16);
     let fields = ScalarMemoryFields {
         data: word.field(6, 7) as u8,
         base: word.field(0, 6) as u8 * 2,
         offset: if immediate { word.signed_field(32, 21) } else { 0 },
         offset_register,
-        glc: word.bit(16),
+        cache: CacheBits { scope: if glc { Scope::Agent } else { Scope::Wave }, returns: glc },
     };
-    two_words("SMEM", word.field(18, 8), Fields::ScalarMemory(fields))
+    word.instruction(word.mnemonic("SMEM", word.field(18, 8))?, 8, Fields::ScalarMemory(fields))
 }
 
 pub(super) fn lds(word: Word) -> Option<Instruction> {
@@ -35,7 +58,7 @@ pub(super) fn lds(word: Word) -> Option<Instruction> {
         data: [40, 48].map(|first| data_register(word, first, 25)),
         offset: word.field(0, 16) as u16,
     };
-    two_words("DS", word.field(17, 8), Fields::Lds(fields))
+    word.instruction(word.mnemonic("DS", word.field(17, 8))?, 8, Fields::Lds(fields))
 }
 
 pub(super) fn flat(word: Word) -> Option<Instruction> {
@@ -46,21 +69,30 @@ pub(super) fn flat(word: Word) -> Option<Instruction> {
         2 => (Segment::Global, "GLOBAL", word.signed_field(0, 13)),
         _ => return None,
     };
+    let mnemonic = word.mnemonic(encoding, word.field(18, 7))?;
+    let scalar_address = Some(word.field(48, 7) as u8)
+        .filter(|&register| segment != Segment::Flat && register != NO_SCALAR_ADDRESS);
+    // gfx942 has opcodes for loads into LDS, and uses their bit to add each lane's scratch address.
+    let (to_lds, adds_lanes) = match word.target {
+        Target::Gfx90a => (word.bit(13), scalar_address.is_none()),
+        Target::Gfx942 => (mnemonic.contains("_lds_"), word.bit(13)),
+    };
     let fields = FlatFields {
         segment,
         destination: data_register(word, 56, 55),
         address: word.field(32, 8) as u16,
+        uses_address: segment != Segment::Scratch || adds_lanes,
         data: data_register(word, 40, 55),
-        scalar_address: Some(word.field(48, 7) as u8)
-            .filter(|&register| segment != Segment::Flat && register != NO_SCALAR_ADDRESS),
+        scalar_address,
         offset,
-        cache: CacheBits { glc: word.bit(16), slc: word.bit(17) },
-        to_lds: word.bit(13),
+        cache: cache_bits(word, mnemonic, 16, 25),
+        to_lds,
     };
-    two_words(encoding, word.field(18, 7), Fields::Flat(fields))
+    word.instruction(mnemonic, 8, Fields::Flat(fields))
 }
 
-pub(super) fn buffer(word: Word, encoding: &str, opcode: u32) -> Option<Instruction> {
+pub(super) fn buffer(word: Word, encoding: &'static str, opcode: u32) -> Option<Instruction> {
+    let mnemonic = word.mnemonic(encoding, opcode)?;
     let address = word.field(32, 8) as u16;
     let indexed = word.bit(13);
     let typed = encoding == "MTBUF";
@@ -71,25 +103,26 @@ pub(super) fn buffer(word: Word, encoding: &str, opcode: u32) -> Option<Instruct
         resource: word.field(48, 5) as u8 * 4,
         scalar_offset: operand(word.field(56, 8)),
         offset: word.field(0, 12),
-        cache: CacheBits { glc: word.bit(14), slc: word.bit(if typed { 54 } else { 17 }) },
+        cache: cache_bits(word, mnemonic, 14, if typed { 53 } else { 15 }),
         to_lds: !typed && word.bit(16),
         format: typed.then_some([word.field(19, 4) as u8, word.field(23, 3) as u8]),
     };
-    two_words(encoding, opcode, Fields::Buffer(fields))
+    word.instruction(mnemonic, 8, Fields::Buffer(fields))
 }
 
 pub(super) fn image(word: Word) -> Option<Instruction> {
+    let mnemonic = word.mnemonic("MIMG", word.field(18, 7))?;
     let fields = ImageFields {
         data: data_register(word, 40, 16),
         address: word.field(32, 8) as u16,
         resource: word.field(48, 5) as u8 * 4,
         sampler: word.field(53, 5) as u8 * 4,
         channels: word.field(8, 4) as u8,
-        cache: CacheBits { glc: word.bit(13), slc: word.bit(25) },
+        cache: cache_bits(word, mnemonic, 13, 7),
         unnormalized: word.bit(12),
         layered: word.bit(14),
         short_addresses: word.bit(15),
         short_data: word.bit(63),
     };
-    two_words("MIMG", word.field(18, 7), Fields::Image(fields))
+    word.instruction(mnemonic, 8, Fields::Image(fields))
 }

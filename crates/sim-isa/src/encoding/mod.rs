@@ -1,15 +1,16 @@
-//! gfx90a's bit layouts. Nothing here knows what an instruction does.
+//! The targets' bit layouts. Nothing here knows what an instruction does.
 
 mod memory;
-mod opcodes;
+pub(crate) mod opcodes;
 mod scalar;
 mod vector;
 
+use crate::Target;
 use crate::instruction::{Fields, Instruction, Operand, Status};
 
 /// Decodes the instruction in the low bytes of `bits`.
-pub(crate) fn decode(bits: u64) -> Option<Instruction> {
-    let word = Word(bits);
+pub(crate) fn decode(target: Target, bits: u64) -> Option<Instruction> {
+    let word = Word { bits, target };
     match word.field(26, 6) {
         0b00_0000..=0b01_1111 => vector::short(word),
         0b10_0000..=0b10_1111 => scalar::decode(word),
@@ -30,11 +31,14 @@ const LITERAL: u32 = 255;
 const INVERSE_TAU: f64 = f64::from_bits(0x3fc4_5f30_6dc9_c882);
 
 #[derive(Clone, Copy)]
-struct Word(u64);
+struct Word {
+    bits: u64,
+    target: Target,
+}
 
 impl Word {
     fn field(self, first: u32, bits: u32) -> u32 {
-        (self.0 >> first & ((1 << bits) - 1)) as u32
+        (self.bits >> first & ((1 << bits) - 1)) as u32
     }
 
     fn signed_field(self, first: u32, bits: u32) -> i32 {
@@ -43,6 +47,15 @@ impl Word {
 
     fn bit(self, index: u32) -> bool {
         self.field(index, 1) != 0
+    }
+
+    /// The name of `opcode` in `encoding`.
+    fn mnemonic(self, encoding: &'static str, opcode: u32) -> Option<&'static str> {
+        opcodes::table(self.target).get(&(encoding, opcode)).copied()
+    }
+
+    fn instruction(self, mnemonic: &'static str, size: u8, fields: Fields) -> Option<Instruction> {
+        Some(Instruction { mnemonic, size, target: self.target, fields })
     }
 
     /// The operand that a source code names, in an instruction that may have a literal.
@@ -73,8 +86,4 @@ fn operand(code: u32) -> Operand {
 /// The size of a one-word instruction with these sources.
 fn size_with(sources: &[Operand]) -> u8 {
     if sources.iter().any(|source| matches!(source, Operand::Literal(_))) { 8 } else { 4 }
-}
-
-fn two_words(encoding: &str, opcode: u32, fields: Fields) -> Option<Instruction> {
-    Some(Instruction { mnemonic: opcodes::mnemonic(encoding, opcode)?, size: 8, fields })
 }

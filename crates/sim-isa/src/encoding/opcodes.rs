@@ -3,26 +3,37 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-type Table = HashMap<&'static str, Vec<Option<&'static str>>>;
+use crate::Target;
 
-static GFX90A: LazyLock<Table> = LazyLock::new(|| parse(include_str!("gfx90a.txt")));
+/// Mnemonics by encoding and opcode.
+type Table = HashMap<(&'static str, u32), &'static str>;
 
-fn parse(text: &'static str) -> Table {
-    let mut table = Table::new();
+static GFX90A: LazyLock<Table> = LazyLock::new(|| amend(Table::new(), include_str!("gfx90a.txt")));
+static GFX942: LazyLock<Table> =
+    LazyLock::new(|| amend(GFX90A.clone(), include_str!("gfx942.txt")));
+
+fn amend(mut table: Table, text: &'static str) -> Table {
     for section in text.split('[').skip(1) {
         let Some((encoding, words)) = section.split_once(']') else { continue };
-        let names = table.entry(encoding).or_default();
+        let mut opcode = 0;
         for word in words.split_ascii_whitespace() {
-            match word.strip_suffix(':').and_then(|opcode| opcode.parse().ok()) {
-                Some(opcode) => names.resize(opcode, None),
-                None => names.push(Some(word)),
+            if let Some(number) = word.strip_suffix(':').and_then(|number| number.parse().ok()) {
+                opcode = number;
+                continue;
             }
+            match word {
+                "-" => table.remove(&(encoding, opcode)),
+                name => table.insert((encoding, opcode), name),
+            };
+            opcode += 1;
         }
     }
     table
 }
 
-/// The name of `opcode` in `encoding`.
-pub(super) fn mnemonic(encoding: &str, opcode: u32) -> Option<&'static str> {
-    *GFX90A.get(encoding)?.get(opcode as usize)?
+pub(crate) fn table(target: Target) -> &'static Table {
+    match target {
+        Target::Gfx90a => &GFX90A,
+        Target::Gfx942 => &GFX942,
+    }
 }

@@ -1,6 +1,6 @@
 //! SOP1, SOP2, SOPC, SOPK and SOPP.
 
-use super::{Word, opcodes, operand, size_with};
+use super::{Word, operand, size_with};
 use crate::instruction::{Fields, Instruction, Operand, ScalarFields};
 
 pub(super) fn decode(word: Word) -> Option<Instruction> {
@@ -14,7 +14,7 @@ pub(super) fn decode(word: Word) -> Option<Instruction> {
         0x60.. => ("SOPK", word.field(23, 5), [old, Operand::Absent]),
         opcode => ("SOP2", opcode, [first, second]),
     };
-    let mnemonic = opcodes::mnemonic(encoding, opcode)?;
+    let mnemonic = word.mnemonic(encoding, opcode)?;
     match mnemonic {
         "s_setreg_imm32_b32" => sources[0] = Operand::Literal(word.field(32, 32)),
         "s_set_gpr_idx_on" => sources[1] = Operand::Absent,
@@ -22,5 +22,5 @@ pub(super) fn decode(word: Word) -> Option<Instruction> {
     }
     let immediate = word.field(0, 16) as u16;
     let fields = ScalarFields { destination: destination as u8, sources, immediate };
-    Some(Instruction { mnemonic, size: size_with(&sources), fields: Fields::Scalar(fields) })
+    word.instruction(mnemonic, size_with(&sources), Fields::Scalar(fields))
 }

@@ -1,6 +1,7 @@
 //! VOP1, VOP2 and VOPC with their SDWA and DPP words; VOP3 and VOP3P.
 
-use super::{Word, opcodes, operand, size_with};
+use super::{Word, operand, size_with};
+use crate::Target;
 use crate::instruction::{
     ACCUMULATORS, Dpp, Fields, Form, Instruction, Operand, Part, VCC, VectorFields,
 };
@@ -22,14 +23,19 @@ fn plain(destination: u32, sources: [Operand; 3]) -> VectorFields {
     }
 }
 
-fn finish(mnemonic: &'static str, size: u8, mut fields: VectorFields) -> Option<Instruction> {
+fn finish(
+    word: Word,
+    mnemonic: &'static str,
+    size: u8,
+    mut fields: VectorFields,
+) -> Option<Instruction> {
     if matches!(mnemonic, "v_accvgpr_read_b32" | "v_accvgpr_mov_b32") {
         fields.sources[0] = accumulator(fields.sources[0], true);
     }
     if matches!(mnemonic, "v_accvgpr_write_b32" | "v_accvgpr_mov_b32") {
         fields.destination += ACCUMULATORS;
     }
-    Some(Instruction { mnemonic, size, fields: Fields::Vector(fields) })
+    word.instruction(mnemonic, size, Fields::Vector(fields))
 }
 
 fn accumulator(operand: Operand, selected: bool) -> Operand {
@@ -46,13 +52,13 @@ pub(super) fn short(word: Word) -> Option<Instruction> {
         0x3e => ("VOPC", word.field(17, 8)),
         opcode => ("VOP2", opcode),
     };
-    let mnemonic = opcodes::mnemonic(encoding, opcode)?;
+    let mnemonic = word.mnemonic(encoding, opcode)?;
     let first = word.operand_or_literal(word.field(0, 9));
     let second = Operand::Vector(word.field(9, 8) as u16);
     let constant = Operand::Literal(word.field(32, 32));
     let sources = match mnemonic {
-        "v_madmk_f32" | "v_madmk_f16" => [first, constant, second],
-        "v_madak_f32" | "v_madak_f16" => [first, second, constant],
+        "v_madmk_f32" | "v_madmk_f16" | "v_fmamk_f32" => [first, constant, second],
+        "v_madak_f32" | "v_madak_f16" | "v_fmaak_f32" => [first, second, constant],
         _ if encoding == "VOP1" => [first, Operand::Absent, Operand::Absent],
         _ => [first, second, Operand::Scalar(VCC)],
     };
@@ -60,9 +66,9 @@ pub(super) fn short(word: Word) -> Option<Instruction> {
     match word.field(0, 9) {
         SDWA => sdwa(word, encoding == "VOPC", &mut fields)?,
         DPP => dpp(word, &mut fields),
-        _ => return finish(mnemonic, size_with(&sources), fields),
+        _ => return finish(word, mnemonic, size_with(&sources), fields),
     }
-    finish(mnemonic, 8, fields)
+    finish(word, mnemonic, 8, fields)
 }
 
 fn sdwa(word: Word, compares: bool, fields: &mut VectorFields) -> Option<()> {
@@ -111,11 +117,11 @@ pub(super) fn long(word: Word) -> Option<Instruction> {
     let opcode = word.field(16, 10);
     let mut fields = plain(word.field(0, 8), [32, 41, 50].map(|at| operand(word.field(at, 9))));
     let mnemonic = match opcode {
-        0..256 => opcodes::mnemonic("VOPC", opcode),
-        256..320 => opcodes::mnemonic("VOP2", opcode - 256),
-        320..448 => opcodes::mnemonic("VOP1", opcode - 320),
-        448..896 => opcodes::mnemonic("VOP3", opcode),
-        _ => return packed(word, opcodes::mnemonic("VOP3P", opcode - 896)?, fields),
+        0..256 => word.mnemonic("VOPC", opcode),
+        256..320 => word.mnemonic("VOP2", opcode - 256),
+        320..448 => word.mnemonic("VOP1", opcode - 320),
+        448..896 => word.mnemonic("VOP3", opcode),
+        _ => return packed(word, word.mnemonic("VOP3P", opcode - 896)?, fields),
     }?;
     if is_only_short(mnemonic) {
         return None;
@@ -130,13 +136,13 @@ pub(super) fn long(word: Word) -> Option<Instruction> {
         fields.abs = word.field(8, 3) as u8;
         fields.op_sel = word.field(11, 4) as u8;
     }
-    finish(mnemonic, 8, fields)
+    finish(word, mnemonic, 8, fields)
 }
 
 fn is_only_short(mnemonic: &str) -> bool {
-    ["v_madmk", "v_madak", "v_pk_fmac", "v_readfirstlane", "v_swap", "v_accvgpr_mov"]
-        .iter()
-        .any(|family| mnemonic.starts_with(family))
+    let with_constant = ["v_madmk", "v_madak", "v_fmamk", "v_fmaak"];
+    let others = ["v_pk_fmac", "v_readfirstlane", "v_swap", "v_accvgpr_mov"];
+    with_constant.iter().chain(&others).any(|family| mnemonic.starts_with(family))
 }
 
 fn has_carry_out(mnemonic: &str) -> bool {
@@ -147,12 +153,8 @@ fn has_carry_out(mnemonic: &str) -> bool {
 
 fn packed(word: Word, mnemonic: &'static str, mut fields: VectorFields) -> Option<Instruction> {
     let small = |first, bits| word.field(first, bits) as u8;
-    if mnemonic.starts_with("v_mfma") {
-        for (source, bit) in fields.sources.iter_mut().zip([59, 60, 15]) {
-            *source = accumulator(*source, word.bit(bit));
-        }
-        fields.destination += if word.bit(15) { ACCUMULATORS } else { 0 };
-        fields.form = Form::Matrix { cbsz: small(8, 3), abid: small(11, 4), blgp: small(61, 3) };
+    if mnemonic.starts_with("v_mfma") || mnemonic.starts_with("v_smfmac") {
+        matrix(word, mnemonic, &mut fields);
     } else if !mnemonic.starts_with("v_accvgpr") {
         fields.clamp = word.bit(15);
         fields.neg = small(61, 3);
@@ -160,5 +162,21 @@ fn packed(word: Word, mnemonic: &'static str, mut fields: VectorFields) -> Optio
         fields.form =
             Form::Packed { op_sel_hi: small(59, 2) | small(14, 1) << 2, neg_hi: small(8, 3) };
     }
-    finish(mnemonic, 8, fields)
+    finish(word, mnemonic, 8, fields)
+}
+
+fn matrix(word: Word, mnemonic: &str, fields: &mut VectorFields) {
+    // The third source of a sparse product is not C, and does not follow the destination.
+    let in_accumulators =
+        [word.bit(59), word.bit(60), word.bit(15) && mnemonic.starts_with("v_mfma")];
+    for (source, selected) in fields.sources.iter_mut().zip(in_accumulators) {
+        *source = accumulator(*source, selected);
+    }
+    fields.destination += if word.bit(15) { ACCUMULATORS } else { 0 };
+    let mut blgp = word.field(61, 3) as u8;
+    if word.target == Target::Gfx942 && mnemonic.ends_with("f64") {
+        fields.neg = std::mem::take(&mut blgp);
+    }
+    fields.form =
+        Form::Matrix { cbsz: word.field(8, 3) as u8, abid: word.field(11, 4) as u8, blgp };
 }

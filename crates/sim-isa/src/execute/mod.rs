@@ -65,15 +65,15 @@ pub(crate) struct Staging {
 /// Binds an instruction that is followed by address `next`. `illegal` is its fault, should it turn
 /// out not to be allowed when it runs.
 pub(crate) fn bind(instruction: &Instruction, next: u64, illegal: FaultKind) -> Option<Operation> {
-    let name = instruction.mnemonic;
+    let (name, target) = (instruction.mnemonic, instruction.target);
     match &instruction.fields {
         Fields::Scalar(fields) => scalar::bind(name, fields, next, illegal),
-        Fields::Vector(fields) => vector::bind(name, fields),
+        Fields::Vector(fields) => vector::bind(name, fields, target),
         Fields::ScalarMemory(fields) => memory::bind_scalar(name, *fields),
         Fields::Lds(fields) => memory::bind_lds(name, *fields, illegal),
-        Fields::Flat(fields) => memory::bind_flat(name, *fields),
-        Fields::Buffer(fields) => memory::bind_buffer(name, *fields),
-        Fields::Image(fields) => memory::bind_image(name, *fields, illegal),
+        Fields::Flat(fields) => memory::bind_flat(name, *fields, target),
+        Fields::Buffer(fields) => memory::bind_buffer(name, *fields, target),
+        Fields::Image(fields) => memory::bind_image(name, *fields, target, illegal),
     }
 }
 

@@ -31,9 +31,8 @@ fn it_performs_every_access() {
         pc: CODE + 8,
         path: Path::Vector,
         glc: false,
-        slc: true,
     };
-    let later = Access { address: DATA + 8, glc: true, slc: false, ..store };
+    let later = Access { address: DATA + 8, glc: true, ..store };
     let accesses = [
         (store, 16),
         (Access { address: DATA + 24, lane: 3, ..store }, 24),

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::llvm::{self, Line};
-use super::sweep::INSTRUCTIONS;
-use crate::encoding::decode;
-use crate::instruction::{ACCUMULATORS, Fields, Form, Instruction, Operand, Part, VectorFields};
-use crate::{FaultKind, execute};
+use super::sweep::instructions;
+use crate::encoding::{decode, opcodes};
+use crate::instruction::{
+    ACCUMULATORS, CacheBits, Fields, Form, Instruction, Operand, Part, Scope, VectorFields,
+};
+use crate::{FaultKind, Target, execute};
 
 fn mnemonic(line: &Line) -> &str {
     let name = line.text.split(' ').next().unwrap();
@@ -50,7 +52,8 @@ fn decoded_registers(instruction: &Instruction) -> Vec<Operand> {
             [f.destination, f.address, address, f.data[0], f.data[1]].map(Vector).to_vec()
         }
         Fields::Flat(f) => {
-            vec![Vector(f.destination), Vector(f.address), Vector(f.data), scalar(f.scalar_address)]
+            let address = vector(f.uses_address.then_some(f.address));
+            vec![Vector(f.destination), address, Vector(f.data), scalar(f.scalar_address)]
         }
         Fields::Buffer(f) => {
             vec![
@@ -83,10 +86,14 @@ fn modifiers(instruction: &Instruction) -> Vec<(String, bool)> {
     let flag = |word: &str, set: bool| (word.to_owned(), set);
     let offset = |value: i64| (format!("offset:{value}"), value != 0);
     let name = instruction.mnemonic;
+    let with_cache = |cache, mut words: Vec<_>| {
+        words.extend(cache_modifiers(instruction, cache).into_iter().map(|(w, set)| flag(w, set)));
+        words
+    };
     match instruction.fields {
         Fields::Scalar(_) => vec![],
         Fields::ScalarMemory(_) if !name.contains("dword") => vec![],
-        Fields::ScalarMemory(f) => vec![flag("glc", f.glc)],
+        Fields::ScalarMemory(f) => vec![flag("glc", f.cache.returns)],
         Fields::Vector(fields) => vector_modifiers(&fields),
         Fields::Lds(_)
             if name.contains("2_") || name.contains("2st64") || name.contains("swizzle") =>
@@ -94,26 +101,43 @@ fn modifiers(instruction: &Instruction) -> Vec<(String, bool)> {
             vec![]
         }
         Fields::Lds(f) => vec![offset(f.offset.into())],
-        Fields::Flat(f) => {
-            vec![offset(f.offset.into()), flag("glc", f.cache.glc), flag("slc", f.cache.slc)]
+        Fields::Flat(f) => with_cache(f.cache, vec![offset(f.offset.into())]),
+        Fields::Buffer(f) if name.contains("wb") || name.contains("inv") => {
+            let has_scope = instruction.target == Target::Gfx942 && !name.contains("l1");
+            if has_scope { with_cache(f.cache, vec![]) } else { vec![] }
         }
-        Fields::Buffer(_) if name.contains("wb") || name.contains("inv") => vec![],
-        Fields::Buffer(f) => vec![
-            offset(f.offset.into()),
-            flag("idxen", f.index.is_some()),
-            flag("offen", f.lane_offset.is_some()),
-            flag("glc", f.cache.glc),
-            flag("slc", f.cache.slc),
-            flag("lds", f.to_lds),
-        ],
-        Fields::Image(f) => vec![
-            (format!("dmask:{:#x}", f.channels), f.channels != 0),
-            flag("unorm", f.unnormalized),
-            flag("glc", f.cache.glc),
-            flag("slc", f.cache.slc),
-            flag("da", f.layered),
-            flag("a16", f.short_addresses),
-            flag("d16", f.short_data),
+        Fields::Buffer(f) => with_cache(
+            f.cache,
+            vec![
+                offset(f.offset.into()),
+                flag("idxen", f.index.is_some()),
+                flag("offen", f.lane_offset.is_some()),
+                flag("lds", f.to_lds),
+            ],
+        ),
+        Fields::Image(f) => with_cache(
+            f.cache,
+            vec![
+                (format!("dmask:{:#x}", f.channels), f.channels != 0),
+                flag("unorm", f.unnormalized),
+                flag("da", f.layered),
+                flag("a16", f.short_addresses),
+                flag("d16", f.short_data),
+            ],
+        ),
+    }
+}
+
+/// The bits that give this scope, as in LLVM's tables of the memory model.
+fn cache_modifiers(instruction: &Instruction, cache: CacheBits) -> Vec<(&'static str, bool)> {
+    let CacheBits { scope, returns } = cache;
+    match (instruction.target, instruction.mnemonic.contains("atomic")) {
+        (Target::Gfx90a, true) => vec![("glc", returns)],
+        (Target::Gfx90a, false) => vec![("glc", scope == Scope::Agent)],
+        (Target::Gfx942, true) => vec![("sc0", returns), ("sc1", scope == Scope::System)],
+        (Target::Gfx942, false) => vec![
+            ("sc0", matches!(scope, Scope::Workgroup | Scope::System)),
+            ("sc1", matches!(scope, Scope::Agent | Scope::System)),
         ],
     }
 }
@@ -136,17 +160,19 @@ fn vector_modifiers(fields: &VectorFields) -> Vec<(String, bool)> {
             (format!("bank_mask:{:#x}", dpp.bank_mask), true),
             ("bound_ctrl:1".into(), dpp.zero_fill),
         ]),
-        Form::Matrix { cbsz, abid, blgp } => words.extend(
-            [("cbsz", cbsz), ("abid", abid), ("blgp", blgp)]
-                .map(|(w, n)| (format!("{w}:{n}"), n != 0)),
-        ),
+        Form::Matrix { cbsz, abid, blgp } => {
+            let numbers = [("cbsz", cbsz), ("abid", abid), ("blgp", blgp)];
+            words.extend(numbers.map(|(w, n)| (format!("{w}:{n}"), n != 0)));
+            let [a, b, c] = [0, 1, 2].map(|index| fields.neg >> index & 1);
+            words.push((format!("neg:[{a},{b},{c}]"), fields.neg != 0));
+        }
         Form::Plain | Form::Packed { .. } => {}
     }
     words
 }
 
-fn agrees(line: &Line) -> bool {
-    let Some(instruction) = decode(line.bits) else { return false };
+fn agrees(target: Target, line: &Line) -> bool {
+    let Some(instruction) = decode(target, line.bits) else { return false };
     let mut decoded = decoded_registers(&instruction).into_iter();
     let text = &line.text;
     (instruction.mnemonic, instruction.size) == (mnemonic(line), line.size)
@@ -156,57 +182,66 @@ fn agrees(line: &Line) -> bool {
             .all(|(word, set)| text.split(' ').any(|w| w == word) == *set)
 }
 
-fn assert_all_agree(lines: &[Line], at_least: usize) {
+fn assert_all_agree(target: Target, lines: &[Line], at_least: usize) {
     assert!(lines.len() >= at_least, "only {} instructions", lines.len());
     let describe =
-        |line: &Line| format!("{:016x} {}: {:?}", line.bits, line.text, decode(line.bits));
-    let wrong: Vec<_> = lines.iter().filter(|line| !agrees(line)).map(describe).collect();
+        |line: &Line| format!("{:016x} {}: {:?}", line.bits, line.text, decode(target, line.bits));
+    let wrong: Vec<_> = lines.iter().filter(|line| !agrees(target, line)).map(describe).collect();
     let sample: Vec<_> = wrong.iter().step_by(wrong.len() / 20 + 1).collect();
     assert!(wrong.is_empty(), "{} differ, such as {sample:#?}", wrong.len());
 }
 
-fn executes(line: &Line) -> bool {
+fn executes(target: Target, line: &Line) -> bool {
     let illegal = FaultKind::IllegalInstruction { encoding: [0; 2], mnemonic: None };
-    decode(line.bits).and_then(|instruction| execute::bind(&instruction, 0, illegal)).is_some()
+    decode(target, line.bits)
+        .and_then(|instruction| execute::bind(&instruction, 0, illegal))
+        .is_some()
 }
 
 #[test]
 fn every_opcode_decodes_as_in_llvm() {
-    assert_all_agree(&INSTRUCTIONS, 20_000);
+    for target in Target::ALL {
+        assert_all_agree(target, instructions(target), 20_000);
+    }
 }
 
 #[test]
-fn the_table_has_no_name_that_llvm_lacks() {
-    let known: BTreeSet<_> = INSTRUCTIONS.iter().map(mnemonic).collect();
-    let table = include_str!("../encoding/gfx90a.txt").split_whitespace();
-    let extra: Vec<_> = table.filter(|word| word.contains('_') && !known.contains(word)).collect();
-    assert_eq!(extra, [""; 0]);
+fn the_tables_have_no_name_that_llvm_lacks() {
+    for target in Target::ALL {
+        let known: BTreeSet<_> = instructions(target).iter().map(mnemonic).collect();
+        let names = opcodes::table(target).values().copied();
+        let extra: Vec<_> = names.filter(|name| !known.contains(name)).collect();
+        assert_eq!(extra, [""; 0], "{target}");
+    }
 }
 
 #[test]
 fn the_compiled_math_library_decodes_and_executes() {
-    let lines = llvm::disassemble(&llvm::math_library());
-    assert_all_agree(&lines, 20_000);
-    let refused: Vec<_> = lines.iter().filter(|line| !executes(line)).map(|l| &l.text).collect();
-    assert_eq!(refused, [""; 0]);
+    for target in Target::ALL {
+        let lines = llvm::disassemble(&llvm::math_library(target));
+        assert_all_agree(target, &lines, 20_000);
+        let refused = lines.iter().filter(|line| !executes(target, line));
+        assert_eq!(refused.map(|line| &line.text).collect::<Vec<_>>(), [""; 0], "{target}");
+    }
 }
 
-/// The list in `docs/instruction-set.md`, where a final `*` stands for any ending.
+/// The tables in `docs/instruction-set.md`.
 #[test]
 fn the_manual_lists_exactly_the_opcodes_that_are_not_executed() {
     let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/instruction-set.md");
     let manual = std::fs::read_to_string(manual).unwrap();
     let section = manual.split("## ").find(|part| part.starts_with("Not executed")).unwrap();
     let rows = section.lines().filter_map(|row| row.strip_prefix("| `")?.split('|').next());
-    let patterns: Vec<_> = rows.flat_map(|cell| cell.split('`').step_by(2)).collect();
-    let matches = |name: &str, pattern: &str| {
-        pattern.strip_suffix('*').map_or(name == pattern, |start| name.starts_with(start))
-    };
+    let names = rows.flat_map(|cell| cell.split('`').step_by(2));
+    let listed: BTreeSet<_> = names.filter(|name| name.contains('_')).collect();
 
-    let all: BTreeSet<_> = INSTRUCTIONS.iter().map(mnemonic).collect();
-    let executed: BTreeSet<_> = INSTRUCTIONS.iter().filter(|l| executes(l)).map(mnemonic).collect();
-    let listed = all.iter().filter(|name| patterns.iter().any(|pattern| matches(name, pattern)));
-    assert_eq!(all.difference(&executed).collect::<Vec<_>>(), listed.collect::<Vec<_>>());
-    let claim = format!("{} of the {}", executed.len(), all.len());
-    assert!(manual.contains(&claim), "the manual should say {claim}");
+    for target in Target::ALL {
+        let lines = instructions(target);
+        let all: BTreeSet<_> = lines.iter().map(mnemonic).collect();
+        let executed = lines.iter().filter(|line| executes(target, line)).map(mnemonic).collect();
+        assert_eq!(&all - &executed, listed, "{target}");
+        let claim = format!("{} of {} |", executed.len(), all.len());
+        let row = manual.lines().find(|row| row.starts_with(&format!("| {target} ")));
+        assert!(row.is_some_and(|row| row.contains(&claim)), "{target} should have {claim}");
+    }
 }

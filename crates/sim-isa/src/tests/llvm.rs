@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use rocdev_toolchain::{Need, Toolchain};
 
+use crate::Target;
+
 static TOOLCHAIN: LazyLock<Toolchain> = LazyLock::new(|| {
     rocdev_toolchain::find(Need::Everything).unwrap_or_else(|error| panic!("{error}"))
 });
@@ -21,23 +23,29 @@ fn pipe(tool: &str, arguments: &str, input: &[u8]) -> Vec<u8> {
 }
 
 /// An object file from assembly, in which `;` separates instructions.
-pub fn object(source: &str) -> Vec<u8> {
+pub fn object(target: Target, source: &str) -> Vec<u8> {
     let source = source.replace(';', "\n");
-    pipe("llvm-mc", "-triple=amdgcn-amd-amdhsa -mcpu=gfx90a -filetype=obj", source.as_bytes())
+    pipe(
+        "llvm-mc",
+        &format!("-triple=amdgcn-amd-amdhsa -mcpu={target} -filetype=obj"),
+        source.as_bytes(),
+    )
 }
 
-pub fn assemble(source: &str) -> Vec<u8> {
-    pipe("llvm-objcopy", "-O binary -j .text - -", &object(source))
+pub fn assemble(target: Target, source: &str) -> Vec<u8> {
+    pipe("llvm-objcopy", "-O binary -j .text - -", &object(target, source))
 }
 
 /// The device's whole math library as an object file.
-pub fn math_library() -> Vec<u8> {
+pub fn math_library(target: Target) -> Vec<u8> {
     let bitcode = ["lib/amdgcn", "amdgcn"].iter().find_map(|folder| {
         std::fs::read(TOOLCHAIN.root().join(folder).join("bitcode/ocml.bc")).ok()
     });
-    let arguments = "-target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -O1 \
-                     -Xclang -disable-llvm-passes -c -x ir - -o -";
-    pipe("clang", arguments, &bitcode.expect("the toolchain has no ocml.bc"))
+    let arguments = format!(
+        "-target amdgcn-amd-amdhsa -mcpu={target} -nogpulib -O1 \
+                     -Xclang -disable-llvm-passes -c -x ir - -o -"
+    );
+    pipe("clang", &arguments, &bitcode.expect("the toolchain has no ocml.bc"))
 }
 
 /// One instruction as LLVM reads it.

@@ -3,7 +3,7 @@
 use super::rig::{CODE, DATA, PAGE, Rig, UNTOUCHED, check_lanes};
 use crate::{AccessKind, Fault, FaultKind, Outcome};
 
-fn word_at(offset: u32) -> u32 {
+pub fn word_at(offset: u32) -> u32 {
     u32::from_le_bytes([0, 1, 2, 3].map(|byte| (offset + byte) as u8))
 }
 

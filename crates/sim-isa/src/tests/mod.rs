@@ -3,6 +3,7 @@
 
 mod checking;
 mod decoder;
+mod gfx942;
 mod lanes;
 mod llvm;
 mod memory;

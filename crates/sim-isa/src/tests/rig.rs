@@ -5,7 +5,7 @@ use crate::lanes::Lanes;
 use crate::wave::Wave;
 use crate::{
     Access, CacheOperation, Checker, Core, Device, Dispatch, GlobalWaveSync, KernelDescriptor,
-    Mapping, Outcome, Placement, Refused, Workgroup,
+    Mapping, Outcome, Placement, Refused, Target, Workgroup,
 };
 
 /// Read-only.
@@ -118,14 +118,19 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(source: &str) -> Self {
-        Self::with_code(llvm::assemble(&format!("{source};s_endpgm")))
+        Self::on(Target::Gfx90a, source)
     }
 
-    pub fn with_code(code: Vec<u8>) -> Self {
+    pub fn on(target: Target, source: &str) -> Self {
+        Self::with_code(target, llvm::assemble(target, &format!("{source};s_endpgm")))
+    }
+
+    pub fn with_code(target: Target, code: Vec<u8>) -> Self {
         let word =
             |index: u64| u64::from_le_bytes(std::array::from_fn(|n| (index * 8 + n as u64) as u8));
         let data = (0..2 * PAGE / 8).map(word).collect();
         let dispatch = Dispatch {
+            target,
             kernel: KernelDescriptor {
                 entry: CODE,
                 rsrc1: 0xaf_0000,
@@ -137,6 +142,7 @@ impl Rig {
             workgroup_size: [64, 1, 1],
             group_segment_size: 1000,
             kernarg_address: DATA,
+            scratch_descriptor: [DATA as u32, (DATA >> 32) as u32, 0, 0],
             shared_aperture: 1 << 48,
             private_aperture: 2 << 48,
             ..Default::default()
@@ -180,6 +186,7 @@ impl Rig {
 
 /// Runs each source as its own program, and gives `check` the finished wave.
 pub fn run_each<T>(
+    target: Target,
     cases: &[T],
     source: impl Fn(&T) -> &str,
     prepare: impl Fn(&T, &mut Wave),
@@ -187,10 +194,10 @@ pub fn run_each<T>(
 ) {
     const SPACING: u64 = 512;
     let program = |case| format!("{};s_endpgm;.balign {SPACING};", source(case));
-    let code = llvm::assemble(&cases.iter().map(program).collect::<String>());
+    let code = llvm::assemble(target, &cases.iter().map(program).collect::<String>());
     let mut failures = Vec::new();
     for (index, case) in (0..).zip(cases) {
-        let mut rig = Rig::with_code(code.clone());
+        let mut rig = Rig::with_code(target, code.clone());
         rig.wave().pc += index * SPACING;
         prepare(case, rig.wave());
         let result = match rig.run() {
@@ -206,7 +213,12 @@ pub fn run_each<T>(
 pub type PerLane = (&'static str, fn(u32) -> u32);
 
 pub fn check_lanes(cases: &[PerLane]) {
+    check_lanes_on(Target::Gfx90a, cases);
+}
+
+pub fn check_lanes_on(target: Target, cases: &[PerLane]) {
     run_each(
+        target,
         cases,
         |case| case.0,
         |_, _| (),

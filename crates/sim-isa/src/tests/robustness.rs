@@ -1,9 +1,11 @@
 //! No instruction, on any register contents, may panic or depend on the host's vector instructions.
 
+use fastrand::Rng;
+
 use super::rig::Rig;
-use super::sweep::{INSTRUCTIONS, Random};
+use super::sweep::instructions;
 use crate::lanes::Lanes;
-use crate::{Core, Outcome};
+use crate::{Core, Outcome, Target};
 
 const END: [u8; 4] = 0xbf81_0000_u32.to_le_bytes();
 
@@ -13,9 +15,9 @@ fn run(rig: &mut Rig, bits: u64, size: usize, noise: &[Lanes], seed: u64) -> (Ou
     rig.gpu.code[size..][..4].copy_from_slice(&END);
     rig.core.invalidate_code();
     rig.restart();
-    let mut random = Random(seed);
+    let mut random = Rng::with_seed(seed);
     let wave = rig.wave();
-    wave.mode = random.next() as u32 & 0x3ff;
+    wave.mode = random.u32(..) & 0x3ff;
     for (register, lanes) in (0..).zip(noise) {
         *wave.vector_mut(register) = *lanes;
     }
@@ -30,38 +32,43 @@ fn run(rig: &mut Rig, bits: u64, size: usize, noise: &[Lanes], seed: u64) -> (Ou
 }
 
 fn noise(value: impl Fn(u32, u64) -> u32) -> Vec<Lanes> {
-    let mut random = Random(2);
-    let mut lane = |_| value(random.next() as u32, random.next());
+    let mut random = Rng::with_seed(2);
+    let mut lane = |_| value(random.u32(..), random.u64(..));
     (0..512).map(|_| Lanes(std::array::from_fn(&mut lane))).collect()
 }
 
-fn rig() -> Rig {
-    Rig::with_code(END.repeat(3))
+fn rig(target: Target) -> Rig {
+    Rig::with_code(target, END.repeat(3))
 }
 
 #[test]
 fn arbitrary_bits_run_or_fault() {
     let edges = [0, 1, u32::MAX, 1 << 31, u32::MAX >> 1, 0x7f80_0000, 0x7ff0_0000, 0x8000_8000];
     let noise = noise(|bits, choice| edges.get(choice as usize % 16).copied().unwrap_or(bits));
-    let (mut rig, mut random) = (rig(), Random(3));
-    let valid = INSTRUCTIONS.iter().step_by(5).map(|line| (line.bits, line.size.into()));
-    let cases = valid.chain((0..4000).map(|_| (random.next(), 8)));
-    let outcomes =
-        (0..).zip(cases).map(|(seed, (bits, size))| run(&mut rig, bits, size, &noise, seed).0);
-    assert!(outcomes.filter(|outcome| *outcome == Outcome::Done).count() > 3000);
+    for target in Target::ALL {
+        let (mut rig, mut random) = (rig(target), Rng::with_seed(3));
+        let valid =
+            instructions(target).iter().step_by(9).map(|line| (line.bits, line.size.into()));
+        let cases = valid.chain((0..2000).map(|_| (random.u64(..), 8)));
+        let outcomes =
+            (0..).zip(cases).map(|(seed, (bits, size))| run(&mut rig, bits, size, &noise, seed).0);
+        assert!(outcomes.filter(|outcome| *outcome == Outcome::Done).count() > 1700);
+    }
 }
 
 #[test]
 fn baseline_and_vector_loops_agree() {
     // No NaNs: which of two the host passes on depends on the instruction that it uses.
     let noise = noise(|bits, _| bits & !0x0400_0400);
-    let (mut fast, mut baseline) = (rig(), Rig { core: Core::baseline(), ..rig() });
-    let lines = INSTRUCTIONS
-        .iter()
-        .filter(|line| line.text.starts_with("v_") && !line.text.contains("mfma"));
-    for (seed, line) in (0..).zip(lines.step_by(5)) {
-        let [a, b] = [&mut fast, &mut baseline]
-            .map(|rig| run(rig, line.bits, line.size.into(), &noise, seed));
-        assert!(a == b, "{}", line.text);
+    for target in Target::ALL {
+        let (mut fast, mut baseline) = (rig(target), Rig { core: Core::baseline(), ..rig(target) });
+        let lines = instructions(target)
+            .iter()
+            .filter(|line| line.text.starts_with("v_") && !line.text.contains("mfma"));
+        for (seed, line) in (0..).zip(lines.step_by(9)) {
+            let [a, b] = [&mut fast, &mut baseline]
+                .map(|rig| run(rig, line.bits, line.size.into(), &noise, seed));
+            assert!(a == b, "{}", line.text);
+        }
     }
 }

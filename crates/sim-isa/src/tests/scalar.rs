@@ -1,6 +1,7 @@
 //! Scalar instructions that compilers seldom emit, and SCC.
 
 use super::rig::run_each;
+use crate::Target;
 
 /// A program on `s[2:3]` and `s[4:5]`; their values; then `s[8:9]`, which starts as 0, and SCC.
 type Case = (&'static str, u64, u64, u64, bool);
@@ -59,6 +60,7 @@ const CASES: &[Case] = &[
 #[test]
 fn results_and_conditions() {
     run_each(
+        Target::Gfx90a,
         CASES,
         |case| case.0,
         |&(_, a, b, ..), wave| {

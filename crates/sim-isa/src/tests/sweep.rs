@@ -1,21 +1,12 @@
 //! Every opcode of every encoding, with seeded random fields, as far as LLVM accepts them.
 
 use std::fmt::Write;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+
+use fastrand::Rng;
 
 use super::llvm::{self, Line};
-
-pub struct Random(pub u64);
-
-impl Random {
-    /// SplitMix64.
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-}
+use crate::Target;
 
 /// Fixed bits; the opcode's first bit and count; masks of the other fields.
 type Layout = (u64, u32, u64, &'static [u64]);
@@ -52,6 +43,7 @@ const SDWA: &[u64] = &[
     bits(17, 8),
 ];
 const DPP: &[u64] = &[bits(32, 8), bits(40, 9), 1 << 51, bits(52, 4), bits(56, 8), bits(17, 8)];
+const MATRIX: &[u64] = &[bits(8, 3), bits(11, 4), 1 << 15, bits(51, 6), bits(59, 2), bits(61, 3)];
 const MEMORY: &[u64] = &[
     bits(0, 12),
     1 << 12,
@@ -60,6 +52,7 @@ const MEMORY: &[u64] = &[
     1 << 15,
     1 << 16,
     1 << 17,
+    1 << 25,
     bits(32, 8),
     bits(40, 8),
     bits(48, 5),
@@ -104,30 +97,36 @@ const LAYOUTS: &[Layout] = &[
     (0xd000_0000, 16, 1024, VOP3),
     (0xd000_0000 | 1 << 40, 16, 1024, &[bits(0, 8), bits(32, 8), 1 << 49, 1 << 58]),
     (0xd380_4000 | 1 << 40 | 3 << 59, 16, 128, &[bits(0, 8), bits(32, 8), 1 << 49, 1 << 58]),
+    (0xd380_0000 | 1 << 40 | 1 << 49 | 1 << 58, 16, 128, MATRIX),
     (0xd800_0000, 17, 256, DS),
     (0xdc00_0000, 18, 128, MEMORY),
     (0xdc00_0000 | 0x7f << 48, 18, 128, MEMORY),
     (0xe000_0000, 18, 128, MEMORY),
-    (0xe800_0000, 15, 16, &[bits(0, 14), bits(32, 8), bits(40, 8)]),
+    (0xe800_0000, 15, 16, &[bits(0, 15), bits(32, 8), bits(40, 8), bits(53, 2)]),
     (0xf000_0000, 18, 128, IMAGE),
 ];
 
 /// Tries per opcode. Most fail, since LLVM wants unused fields to be zero.
 const TRIES: u64 = 24;
 
-pub static INSTRUCTIONS: LazyLock<Vec<Line>> = LazyLock::new(|| {
-    let mut random = Random(1);
+pub fn instructions(target: Target) -> &'static [Line] {
+    static SWEEPS: [OnceLock<Vec<Line>>; Target::ALL.len()] = [const { OnceLock::new() }; _];
+    SWEEPS[target as usize].get_or_init(|| sweep(target))
+}
+
+fn sweep(target: Target) -> Vec<Line> {
+    let mut random = Rng::with_seed(1);
     let mut source = String::new();
     for &(fixed, shift, opcodes, fields) in LAYOUTS {
         for opcode in 0..opcodes {
             // First with no field, then with each one full, then at random.
             let single = [0].iter().chain(fields).copied();
             let mixed = (0..TRIES).map(|index| {
-                let chosen = random.next() | (random.next() * (index % 2));
+                let chosen = random.u64(..) | (random.u64(..) * (index % 2));
                 let fields = fields.iter().enumerate().filter(|(at, _)| chosen >> at & 1 != 0);
                 // Even register numbers half of the time, as pairs need them.
                 let even = if index % 4 < 2 { !0x0101_0301_0003_0101 | 1 << 40 } else { u64::MAX };
-                fields.fold(0, |all, (_, mask)| all | mask) & random.next() & even
+                fields.fold(0, |all, (_, mask)| all | mask) & random.u64(..) & even
             });
             for operands in single.chain(mixed) {
                 // The s_nop brings the disassembler back in step.
@@ -136,7 +135,7 @@ pub static INSTRUCTIONS: LazyLock<Vec<Line>> = LazyLock::new(|| {
             }
         }
     }
-    let mut lines = llvm::disassemble(&llvm::object(&source));
+    let mut lines = llvm::disassemble(&llvm::object(target, &source));
     // LLVM marks operands that it can print but the hardware does not allow.
     lines.retain(|line| line.address % 12 == 0 && !line.text.contains("/*"));
     // LLVM reads on past the flat offset's 12 bits, and not into a source that is never used.
@@ -145,4 +144,4 @@ pub static INSTRUCTIONS: LazyLock<Vec<Line>> = LazyLock::new(|| {
         _ => !line.text.starts_with("flat_") || line.bits & 1 << 12 == 0,
     });
     lines
-});
+}

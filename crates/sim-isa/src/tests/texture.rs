@@ -1,6 +1,7 @@
 //! Texel formats, image addressing and sampling. Byte `n` at `s[0:1]` is `n % 256`.
 
 use super::rig::{DATA, Recorder, Rig, UNTOUCHED, run_each};
+use crate::Target;
 use crate::{Fault, FaultKind, Outcome};
 
 // Data formats and number formats, as a descriptor holds them.
@@ -45,6 +46,7 @@ fn bits<const N: usize>(values: [f32; N]) -> Vec<u32> {
 /// Each program must leave its values from `v8` on, and the next register untouched.
 fn check(cases: &[(String, Vec<u32>)]) {
     run_each(
+        Target::Gfx90a,
         cases,
         |case| &case.0,
         |_, wave| wave.set_scalar_pair(crate::instruction::EXEC, 1),

@@ -1,6 +1,7 @@
 //! Modifiers, modes and vector instructions that C cannot ask for.
 
 use super::rig::{UNTOUCHED, run_each};
+use crate::Target;
 use crate::float::Half;
 use crate::host::FloatEnvironment;
 use crate::lanes::join;
@@ -25,6 +26,7 @@ const NAN: u64 = 0x7fc0_0000;
 
 fn check(cases: &[Case]) {
     run_each(
+        Target::Gfx90a,
         cases,
         |case| case.0,
         |case, wave| {

@@ -4,12 +4,13 @@ use super::llvm::assemble;
 use super::rig::{CODE, Rig};
 use crate::{
     AccessKind, Dispatch, Fault, FaultKind, GlobalWaveSync, KernelDescriptor, Outcome, Placement,
-    Workgroup,
+    Target, Workgroup,
 };
 
 #[test]
 fn registers_start_as_the_descriptor_asks() {
     let mut descriptor = assemble(
+        Target::Gfx90a,
         "k: s_endpgm; .balign 64; .amdhsa_kernel k; .amdhsa_group_segment_fixed_size 12
          .amdhsa_user_sgpr_private_segment_buffer 1; .amdhsa_user_sgpr_queue_ptr 1
          .amdhsa_user_sgpr_kernarg_segment_ptr 1; .amdhsa_user_sgpr_flat_scratch_init 1
@@ -36,7 +37,7 @@ fn registers_start_as_the_descriptor_asks() {
     };
     assert_eq!((dispatch.workgroup_count(), dispatch.waves_per_workgroup()), ([2, 1, 7], 3));
     let mut workgroup = Workgroup::default();
-    let placement = Placement { shader_engine: 3, compute_unit: 9, scratch_offset: 4096 };
+    let placement = Placement { die: 0, shader_engine: 3, compute_unit: 9, scratch_offset: 4096 };
     workgroup.start(&dispatch, [1, 0, 6], placement);
 
     // The last workgroup in x is 5 wide, which makes 80 work-items.

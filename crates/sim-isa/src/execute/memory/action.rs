@@ -1,6 +1,7 @@
 //! How data goes between registers and the staging area.
 
 use super::{Direction, Staging, Transfer, atomic};
+use crate::Target;
 use crate::execute::{Context, Flow};
 use crate::instruction::CacheBits;
 use crate::lanes::Lanes;
@@ -27,16 +28,18 @@ pub(super) struct Action {
 
 impl Action {
     /// From what follows the segment in a mnemonic, such as `load_sbyte_d16_hi` or `atomic_add`.
-    pub fn parse(name: &str, cache: CacheBits) -> Option<Self> {
+    pub fn parse(name: &str, cache: CacheBits, target: Target) -> Option<Self> {
         match name.split_once('_')? {
-            ("load", format) => Self::moving(Direction::Load, format, cache),
+            ("load", format) => {
+                Self::moving(Direction::Load, format.trim_start_matches("lds_"), cache)
+            }
             ("store", format) => Self::moving(Direction::Store, format, cache),
             ("atomic", operation) => {
-                let (update, size) = atomic::global(operation)?;
+                let (update, size) = atomic::global(operation, target)?;
                 let transfer = Transfer { direction: Direction::Atomic(update), size, cache };
                 let words = transfer.words() as u16;
                 let sent = if operation.starts_with("cmpswap") { 2 * words } else { words };
-                let received = if cache.glc { words } else { 0 };
+                let received = if cache.returns { words } else { 0 };
                 Some(Self { transfer, sent, received, signed: false, halves: Halves::Both })
             }
             _ => None,

@@ -1,6 +1,9 @@
 //! What atomic instructions compute.
 
+use half::bf16;
+
 use super::Update;
+use crate::Target;
 use crate::execute::source::Value;
 use crate::float::{Half, flush_f32};
 
@@ -59,6 +62,8 @@ pub(super) fn typed(operation: &str, kind: &str) -> Option<(Update, usize)> {
     }
     let update: Update = match kind {
         "b64" if operation == "condxchg32" => exchange_marked_words,
+        "f16" if operation == "pk_add" => add_half_pairs,
+        "bf16" if operation == "pk_add" => add_bf16_pairs,
         "u32" | "b32" => unsigned!(u32),
         "u64" | "b64" => unsigned!(u64),
         "i32" => ordered!(i32),
@@ -78,7 +83,16 @@ fn exchange_marked_words(old: u64, new: u64, _: u64) -> u64 {
 }
 
 /// The update and size of a global atomic, named as after `atomic_`.
-pub(super) fn global(name: &str) -> Option<(Update, usize)> {
+pub(super) fn global(name: &str, target: Target) -> Option<(Update, usize)> {
+    if name == "add_f32" && target.has_flushing_adders() {
+        return Some((typed!(f32, |old, a, _| flush_f32(flush_f32(old) + flush_f32(a))), 4));
+    }
+    integer(name)
+        .or_else(|| name.rsplit_once('_').and_then(|(operation, kind)| typed(operation, kind)))
+}
+
+/// The same for those on integers, whose names have no type.
+pub(super) fn integer(name: &str) -> Option<(Update, usize)> {
     let (name, [unsigned, signed]) = match name.strip_suffix("_x2") {
         Some(name) => (name, ["u64", "i64"]),
         None => (name, ["u32", "i32"]),
@@ -87,17 +101,17 @@ pub(super) fn global(name: &str) -> Option<(Update, usize)> {
         "swap" => typed("wrxchg", unsigned),
         "smin" | "smax" => typed(&name[1..], signed),
         "umin" | "umax" => typed(&name[1..], unsigned),
-        // The L2 cache's adder has no f32 denormals.
-        "add_f32" => Some((typed!(f32, |old, a, _| flush_f32(flush_f32(old) + flush_f32(a))), 4)),
-        "pk_add_f16" => Some((add_half_pairs, 4)),
-        _ => match name.split_once('_') {
-            Some((operation, kind)) => typed(operation, kind),
-            None => typed(name, unsigned),
-        },
+        _ => typed(name, unsigned),
     }
 }
 
 fn add_half_pairs(old: u64, addend: u64, _: u64) -> u64 {
     let sum = |shift: u32| Half(Half::from_raw(old >> shift).0 + Half::from_raw(addend >> shift).0);
     sum(0).to_raw() | sum(16).to_raw() << 16
+}
+
+fn add_bf16_pairs(old: u64, addend: u64, _: u64) -> u64 {
+    let part = |pair: u64, shift: u32| bf16::from_bits((pair >> shift) as u16);
+    let sum = |shift| u64::from((part(old, shift) + part(addend, shift)).to_bits());
+    sum(0) | sum(16) << 16
 }

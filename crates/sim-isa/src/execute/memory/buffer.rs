@@ -4,11 +4,11 @@ use super::action::Action;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
 use super::{Direction, Transfer, texture};
 use crate::execute::source::{Type, Uniform};
-use crate::execute::{Context, Flow, Operation, operation};
-use crate::instruction::BufferFields;
+use crate::execute::{Context, Flow, Operation, nothing, operation};
+use crate::instruction::{BufferFields, Scope};
 use crate::lanes::{Lanes, ZERO, active, filter};
 use crate::wave::Wave;
-use crate::{CacheOperation, LANES, Path};
+use crate::{CacheOperation, LANES, Path, Target};
 
 /// A buffer resource descriptor, from four scalar registers.
 #[derive(Clone, Copy)]
@@ -45,16 +45,33 @@ pub(super) fn cache_operation(cache: CacheOperation) -> Option<Operation> {
     })
 }
 
-pub(in crate::execute) fn bind(name: &str, fields: BufferFields) -> Option<Operation> {
+fn cache_instruction(name: &str, scope: Scope) -> Option<Operation> {
+    cache_operation(match (name, scope) {
+        ("wbl2", Scope::System) => CacheOperation::WriteBackL2,
+        ("wbl2", Scope::Agent) => CacheOperation::WriteBackDieL2,
+        ("invl2", _) | ("inv", Scope::System) => CacheOperation::InvalidateL2,
+        ("inv", Scope::Agent) => CacheOperation::InvalidateDieL2,
+        ("wbinvl1" | "wbinvl1_vol", _) | ("inv", Scope::Workgroup) => {
+            CacheOperation::InvalidateVectorL1
+        }
+        // Within these scopes, everybody has the same caches.
+        _ => return nothing(),
+    })
+}
+
+pub(in crate::execute) fn bind(
+    name: &str,
+    fields: BufferFields,
+    target: Target,
+) -> Option<Operation> {
     if let Some((direction, channels)) = name.split_once("_format_") {
         return texture::bind_formatted(direction.ends_with("store"), channels, fields);
     }
-    let action = match name.strip_prefix("buffer_")? {
-        "wbl2" => return cache_operation(CacheOperation::WriteBackL2),
-        "invl2" => return cache_operation(CacheOperation::InvalidateL2),
-        "wbinvl1" | "wbinvl1_vol" => return cache_operation(CacheOperation::InvalidateVectorL1),
-        name => Action::parse(name, fields.cache)?,
-    };
+    let name = name.strip_prefix("buffer_")?;
+    if name.starts_with("wb") || name.starts_with("inv") {
+        return cache_instruction(name, fields.cache.scope);
+    }
+    let action = Action::parse(name, fields.cache, target)?;
     if fields.to_lds && !action.fits_lds() {
         return None;
     }

@@ -18,8 +18,7 @@ impl Memory<'_> {
             wave: self.wave,
             pc: self.pc,
             path,
-            glc: transfer.cache.glc,
-            slc: transfer.cache.slc,
+            glc: transfer.cache.is_coherent(),
         }
     }
 

@@ -42,6 +42,10 @@ pub(in crate::execute) fn bind(
                 std::array::from_fn(|lane| swizzle(fields.offset, lane as u8));
             pull(fields, fields.address, move |lane, _| sources[lane].into())
         }
+        "pk" => {
+            let format = format.strip_prefix("add_")?;
+            update(fields, atomic_transfer("pk_add", format)?, format.starts_with("rtn"))
+        }
         _ => update(fields, atomic_transfer(verb, format)?, format.starts_with("rtn")),
     }
 }

@@ -5,11 +5,15 @@ use super::action::Action;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
 use crate::execute::{Context, Flow, Operation, operation};
 use crate::instruction::{FLAT_SCRATCH, FlatFields, Segment};
-use crate::lanes::{filter, join};
-use crate::{LANES, Path};
+use crate::lanes::{ZERO, filter, join};
+use crate::{LANES, Path, Target};
 
-pub(in crate::execute) fn bind(name: &str, fields: FlatFields) -> Option<Operation> {
-    let action = Action::parse(name.split_once('_')?.1, fields.cache)?;
+pub(in crate::execute) fn bind(
+    name: &str,
+    fields: FlatFields,
+    target: Target,
+) -> Option<Operation> {
+    let action = Action::parse(name.split_once('_')?.1, fields.cache, target)?;
     if fields.to_lds && !action.fits_lds() {
         return None;
     }
@@ -91,12 +95,11 @@ fn apertures(
 
 #[inline(always)]
 fn stage_offsets(context: &mut Context, fields: &FlatFields) {
-    let offsets = &mut context.staging.memory.offsets;
-    match fields.scalar_address {
-        Some(register) => offsets.fill(context.wave.scalar(register)),
-        None => *offsets = *context.wave.vector(fields.address),
-    }
-    offsets.update(|offset| offset.wrapping_add_signed(fields.offset));
+    let wave = &*context.wave;
+    let shared = fields.scalar_address.map_or(0, |register| wave.scalar(register));
+    let shared = shared.wrapping_add_signed(fields.offset);
+    let own = if fields.uses_address { wave.vector(fields.address) } else { &ZERO };
+    context.staging.memory.offsets.set_each(|lane| shared.wrapping_add(own[lane]));
 }
 
 fn scratch(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow {

@@ -152,7 +152,7 @@ impl<'a> Memory<'a> {
         if self.checked {
             return self.checked_transfer(transfer, path, addresses, lanes, data);
         }
-        if transfer.cache.glc && matches!(transfer.direction, Direction::Load) {
+        if transfer.cache.is_coherent() && matches!(transfer.direction, Direction::Load) {
             fence(SeqCst);
         }
         if self.whole_register(transfer, addresses, lanes, &mut data[0]) {

@@ -39,12 +39,12 @@ pub(in crate::execute) fn bind(name: &str, fields: ScalarMemoryFields) -> Option
 fn bind_access(name: &str, base: Base, fields: ScalarMemoryFields) -> Option<Operation> {
     let (verb, rest) = name.split_once('_')?;
     let (direction, size) = if verb == "atomic" {
-        atomic::global(rest).map(|(update, size)| (Direction::Atomic(update), size))?
+        atomic::integer(rest).map(|(update, size)| (Direction::Atomic(update), size))?
     } else {
         let words = rest.strip_prefix("dwordx").map_or(Some(1), |count| count.parse().ok())?;
         (if verb == "load" { Direction::Load } else { Direction::Store }, 4 * words)
     };
-    let transfer = Transfer { direction, size, cache: CacheBits { glc: fields.glc, slc: false } };
+    let transfer = Transfer { direction, size, cache: fields.cache };
     operation(move |context| {
         let (address, room) = locate(context.wave, base, &fields);
         let inside = Transfer { size: (room & !3).min(size as u64) as usize, ..transfer };
@@ -109,7 +109,7 @@ fn modify(context: &mut Context, transfer: Transfer, address: u64, first: u8) ->
         word[0] = context.wave.scalar(register);
     }
     context.memory.transfer(transfer, Path::Scalar, &staging.addresses, 1, &mut staging.data)?;
-    if transfer.cache.glc {
+    if transfer.cache.returns {
         for (register, word) in (first..).zip(&staging.data[..transfer.words()]) {
             context.wave.set_scalar(register, word[0]);
         }

@@ -10,6 +10,7 @@ const STATUS: u16 = 2;
 const HW_ID: u16 = 4;
 const LDS_ALLOC: u16 = 6;
 const SH_MEM_BASES: u16 = 15;
+const XCC_ID: u16 = 20;
 
 pub(super) fn bind(name: &str, fields: &ScalarFields) -> Option<Operation> {
     let ScalarFields { destination, immediate, sources } = *fields;
@@ -59,6 +60,7 @@ fn hardware_register(context: &Context, id: u16) -> u32 {
         // The size is in units of 64 words.
         LDS_ALLOC => (context.lds.granted() / 256) << 12,
         SH_MEM_BASES => wave.private_aperture >> 16 | wave.shared_aperture & 0xffff_0000,
+        XCC_ID => wave.die.into(),
         _ => 0,
     }
 }

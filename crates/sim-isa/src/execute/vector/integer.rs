@@ -46,6 +46,7 @@ fn bits(name: &str) -> Option<Kernel> {
         "mov_b32" | "accvgpr_read_b32" | "accvgpr_write_b32" | "accvgpr_mov_b32" => {
             lanewise(|a: u32| a)
         }
+        "mov_b64" => lanewise(|a: u64| a),
         "cndmask_b32" => lanewise(|a: u32, b: u32, second: bool| if second { b } else { a }),
         "not_b32" => lanewise(|a: u32| !a),
         "and_b32" => lanewise(|a: u32, b: u32| a & b),
@@ -118,6 +119,7 @@ fn sums(name: &str, clamp: bool) -> Option<Kernel> {
         "add3_u32" => lanewise(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
         "xad_u32" => lanewise(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
         "lshl_add_u32" => lanewise(|a: u32, b: u32, c: u32| a.wrapping_shl(b).wrapping_add(c)),
+        "lshl_add_u64" => lanewise(|a: u64, b: u32, c: u64| (a << (b & 7)).wrapping_add(c)),
         "add_lshl_u32" => lanewise(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_shl(c)),
         _ => return None,
     })

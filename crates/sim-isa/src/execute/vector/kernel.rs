@@ -37,8 +37,8 @@ pub(super) struct Quirks {
     pub accumulates: bool,
     /// Bits of MODE that count as 0.
     pub ignored_mode: u32,
-    /// A 16-bit result leaves the register's other half as it is, instead of clearing it.
-    pub merges: bool,
+    /// The bits of a short result that `op_sel` places in a register, leaving the rest as it is.
+    pub merged_bits: Option<u8>,
     /// The flags also go to EXEC.
     pub writes_exec: bool,
 }
@@ -62,7 +62,12 @@ impl Kernel {
     }
 
     pub fn merging(mut self) -> Self {
-        self.quirks.merges = true;
+        self.quirks.merged_bits = Some(16);
+        self
+    }
+
+    pub fn merging_byte(mut self) -> Self {
+        self.quirks.merged_bits = Some(8);
         self
     }
 

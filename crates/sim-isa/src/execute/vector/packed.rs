@@ -4,6 +4,7 @@ use super::input::{Input, Modifiers, Selection};
 use super::kernel::Kernel;
 use super::output::Insertion;
 use super::pipeline::Pipeline;
+use crate::Target;
 use crate::execute::source::{Type, Uniform};
 use crate::float::Half;
 use crate::instruction::{Form, Operand, Part, VectorFields};
@@ -19,7 +20,7 @@ fn bit(bits: u8, index: usize) -> bool {
     bits >> index & 1 != 0
 }
 
-pub(super) fn pipeline(name: &str, fields: &VectorFields) -> Option<Pipeline> {
+pub(super) fn pipeline(name: &str, fields: &VectorFields, target: Target) -> Option<Pipeline> {
     let controls = match fields.form {
         Form::Packed { op_sel_hi, neg_hi } => {
             Controls { high: [fields.op_sel, op_sel_hi], negate: [fields.neg, neg_hi] }
@@ -27,15 +28,16 @@ pub(super) fn pipeline(name: &str, fields: &VectorFields) -> Option<Pipeline> {
         Form::Plain => Controls { high: [0, 0b111], negate: [0; 2] },
         _ => return None,
     };
-    let fused = || super::kernel("fma_f32", false);
+    let kernel = |name| super::kernel(name, fields.clamp, target);
+    let fused = || kernel("fma_f32");
     match name {
         "fma_mix_f32" => mixed(fused()?, fields, controls, None),
         "fma_mixlo_f16" => mixed(fused()?.giving_half(), fields, controls, Some(Part::half(false))),
         "fma_mixhi_f16" => mixed(fused()?.giving_half(), fields, controls, Some(Part::half(true))),
-        "pk_mov_b32" => move_pair(fields),
+        "pk_mov_b32" => move_pair(kernel("mov_b32")?, fields),
         _ => match name.strip_prefix("pk_") {
-            Some(name) => halves(super::kernel(name, fields.clamp)?, fields, controls),
-            None => dot(super::kernel(name, fields.clamp)?, name, fields, controls),
+            Some(name) => halves(kernel(name)?, fields, controls),
+            None => dot(kernel(name)?, name, fields, controls),
         },
     }
 }
@@ -70,8 +72,8 @@ fn halves(kernel: Kernel, fields: &VectorFields, controls: Controls) -> Option<P
 }
 
 /// The low result is a word of the first source, the high result one of the second.
-fn move_pair(fields: &VectorFields) -> Option<Pipeline> {
-    let mut pipeline = Pipeline::without_inputs(super::kernel("mov_b32", false)?, fields);
+fn move_pair(kernel: Kernel, fields: &VectorFields) -> Option<Pipeline> {
+    let mut pipeline = Pipeline::without_inputs(kernel, fields);
     for index in 0..2 {
         let operand = word_of(fields.sources[index], bit(fields.op_sel, index))?;
         pipeline.add_pass(fields, |_, kind, _| Input::new(operand, kind, Modifiers::NONE))?;

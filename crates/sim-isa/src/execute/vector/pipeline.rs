@@ -53,11 +53,13 @@ impl Pipeline {
             Form::Sdwa { destination: part, preserve, .. } => {
                 pipeline.insertion = Some(Insertion { part, preserve });
             }
-            _ if pipeline.kernel.quirks.merges => {
-                pipeline.insertion =
-                    Some(Insertion { part: Part::half(selected(3)), preserve: true });
+            _ => {
+                pipeline.insertion = pipeline.kernel.quirks.merged_bits.map(|bits| {
+                    // Bit 3 of `op_sel` chooses the half, and bit 2 the byte within it.
+                    let shift = 8 * (fields.op_sel >> 2) / bits * bits;
+                    Insertion { part: Part { shift, bits, signed: false }, preserve: true }
+                });
             }
-            _ => {}
         }
         Some(pipeline)
     }

@@ -1,22 +1,20 @@
-//! Floating-point operations and conversions, as functions of one lane.
+//! Floating-point operations, as functions of one lane.
 //!
 //! Where the hardware approximates (reciprocals, roots, exp, log, sin, cos), these give the nearest
 //! value, which is within its stated error.
 
-use std::convert::identity;
-
 use super::kernel::{Kernel, lanewise, rare};
 use super::{division, trigonometry};
+use crate::Target;
 use crate::execute::source::Type;
 use crate::float::{
     Half, flush_f16, flush_f32, frexp, ldexp, ldexp_narrow, max, median, min, round_to_odd,
 };
 
-pub(super) fn kernel(name: &str) -> Option<Kernel> {
-    if let Some(conversion) = name.strip_prefix("cvt_") {
-        return convert(conversion);
-    }
+pub(super) fn kernel(name: &str, target: Target) -> Option<Kernel> {
     match name.rsplit_once('_')? {
+        ("dot2_f32", "f16") => Some(dot_product(target)),
+        ("dot2c_f32", "f16") => Some(dot_product(target).accumulating()),
         (operation, "f32") => single(operation),
         (operation, "f64") => double(operation),
         (operation, "f16") => half(operation),
@@ -43,7 +41,7 @@ fn single(operation: &str) -> Option<Kernel> {
         "sub" => lanewise(|a: f32, b: f32| a - b),
         "subrev" => lanewise(|a: f32, b: f32| b - a),
         "mul" => lanewise(|a: f32, b: f32| a * b),
-        "fma" => lanewise(f32::mul_add),
+        "fma" | "fmamk" | "fmaak" => lanewise(f32::mul_add),
         "fmac" => lanewise(f32::mul_add).accumulating(),
         "mad" | "madmk" | "madak" => unfused(),
         "mac" => unfused().accumulating(),
@@ -160,68 +158,21 @@ fn half(operation: &str) -> Option<Kernel> {
         "div_fixup" => ternary(division::fix_up).merging(),
         "div_fixup_legacy" => ternary(division::fix_up),
         "pack_b32" => Kernel { inputs: &[Type::F16; 2], ..lanewise(pair) },
-        "dot2_f32" => rare(dot_product).flushing(),
-        "dot2c_f32" => rare(dot_product).flushing().accumulating(),
         _ => return None,
     })
 }
 
 #[inline(always)]
-fn pair(low: u16, high: u16) -> u32 {
+pub(super) fn pair(low: u16, high: u16) -> u32 {
     u32::from(low) | u32::from(high) << 16
 }
 
-fn dot_product(a: u32, b: u32, c: f32) -> f32 {
-    let half = |bits: u32| Half::from_bits(flush_f16(bits & 0xffff) as u16).0;
-    (half(a) * half(b) + half(a >> 16) * half(b >> 16) + f64::from(c)) as f32
-}
-
-/// Rust's casts to integers saturate and turn NaN into 0, as the hardware does.
-fn convert(conversion: &str) -> Option<Kernel> {
-    let signed_unit = |a: f64| (a.clamp(-1.0, 1.0) * 32767.0).round_ties_even() as i16 as u16;
-    let unsigned_unit = |a: f64| (a.clamp(0.0, 1.0) * 65535.0).round_ties_even() as u16;
-    let insert_byte = |a: f32, index: u32, old: u32| {
-        let shift = 8 * (index & 3);
-        old & !(0xff << shift) | u32::from(a.round_ties_even() as u8) << shift
-    };
-    Some(match conversion {
-        "f32_i32" => lanewise(|a: i32| a as f32),
-        "f32_u32" => lanewise(|a: u32| a as f32),
-        "f64_i32" => lanewise(|a: i32| f64::from(a)),
-        "f64_u32" => lanewise(|a: u32| f64::from(a)),
-        "i32_f32" => lanewise(|a: f32| a as i32),
-        "u32_f32" => lanewise(|a: f32| a as u32),
-        "i32_f64" => lanewise(|a: f64| a as i32),
-        "u32_f64" => lanewise(|a: f64| a as u32),
-        "f32_f64" => lanewise(|a: f64| a as f32),
-        "f64_f32" => lanewise(|a: f32| f64::from(a)),
-        "f16_f32" => lanewise(identity::<f32>).giving_half(),
-        "f32_f16" => lanewise(identity::<f32>).of_halves(),
-        "f16_u16" => rare(|a: u16| Half(a.into())),
-        "f16_i16" => rare(|a: i16| Half(a.into())),
-        "u16_f16" => rare(|Half(a)| a as u16),
-        "i16_f16" => rare(|Half(a)| a as i16),
-        "rpi_i32_f32" => rare(|a: f32| (f64::from(a) + 0.5).floor() as i32),
-        "flr_i32_f32" => rare(|a: f32| a.floor() as i32),
-        "off_f32_i4" => rare(|a: i32| (a << 28 >> 28) as f32 / 16.0),
-        "norm_i16_f16" => rare(move |Half(a)| signed_unit(a)),
-        "norm_u16_f16" => rare(move |Half(a)| unsigned_unit(a)),
-        "pknorm_i16_f16" => rare(move |Half(a), Half(b)| pair(signed_unit(a), signed_unit(b))),
-        "pknorm_u16_f16" => rare(move |Half(a), Half(b)| pair(unsigned_unit(a), unsigned_unit(b))),
-        "pknorm_i16_f32" => {
-            rare(move |a: f32, b: f32| pair(signed_unit(a.into()), signed_unit(b.into())))
-        }
-        "pknorm_u16_f32" => {
-            rare(move |a: f32, b: f32| pair(unsigned_unit(a.into()), unsigned_unit(b.into())))
-        }
-        "pkrtz_f16_f32" => rare(|a: f32, b: f32| {
-            pair(Half(a.into()).to_bits_towards_zero(), Half(b.into()).to_bits_towards_zero())
-        }),
-        "pk_u8_f32" => rare(insert_byte),
-        "pkaccum_u8_f32" => rare(insert_byte).accumulating(),
-        _ => {
-            let shift = 8 * conversion.strip_prefix("f32_ubyte")?.parse::<u32>().ok()?;
-            lanewise(move |a: u32| f32::from((a >> shift) as u8))
-        }
-    })
+fn dot_product(target: Target) -> Kernel {
+    let flushes = target.has_flushing_adders();
+    let half =
+        move |bits: u32| Half::from_bits(if flushes { flush_f16(bits) } else { bits } as u16).0;
+    let kernel = rare(move |a: u32, b: u32, c: f32| {
+        (half(a) * half(b) + half(a >> 16) * half(b >> 16) + f64::from(c)) as f32
+    });
+    if flushes { kernel.flushing() } else { kernel }
 }

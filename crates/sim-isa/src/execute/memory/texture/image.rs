@@ -8,7 +8,7 @@ use crate::execute::{Context, Flow, Operation, Stop, operation};
 use crate::instruction::ImageFields;
 use crate::lanes::{active, join};
 use crate::wave::Wave;
-use crate::{FaultKind, Path};
+use crate::{FaultKind, Path, Target};
 
 /// An image descriptor, from eight scalar registers. It, not the instruction, decides what the
 /// coordinates mean: AMD's copy kernels address images of every kind as 2D arrays.
@@ -143,6 +143,7 @@ enum Kind {
 pub(in crate::execute) fn bind(
     name: &str,
     fields: ImageFields,
+    target: Target,
     illegal: FaultKind,
 ) -> Option<Operation> {
     let name = name.strip_prefix("image_")?;
@@ -158,7 +159,7 @@ pub(in crate::execute) fn bind(
                 (false, 0b11) | (true, 0b1111) => "_x2",
                 _ => return None,
             };
-            Kind::Atomic(Action::parse(&format!("{name}{suffix}"), fields.cache)?)
+            Kind::Atomic(Action::parse(&format!("{name}{suffix}"), fields.cache, target)?)
         }
     };
     operation(move |context| {

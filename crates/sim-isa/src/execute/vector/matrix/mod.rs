@@ -1,0 +1,237 @@
+//! MFMA, `D = A * B + C`, and SMFMAC, `D += A * B` with a sparse A, on blocks of matrices that are
+//! spread over the lanes.
+//!
+//! Each result is a chain of fused multiply-adds in order of `k`. The hardware's order and inner
+//! precision for inputs of 16 bits or fewer are not published.
+
+mod layout;
+
+use std::convert::identity;
+
+use self::layout::{Row, Shape, regroup};
+use crate::execute::source::{Type, Uniform, Value};
+use crate::execute::{Operation, operation};
+use crate::float::{Float8, Half, flush_f16, flush_f32};
+use crate::instruction::{Form, Operand, VectorFields};
+use crate::lanes::{Lanes, ZERO, join};
+use crate::wave::Wave;
+use crate::{LANES, Target};
+
+/// The most elements of the result in one lane.
+const MOST_RESULTS: usize = 32;
+/// The bits of an f32 that xf32 uses: ten of the mantissa.
+const XF32_BITS: u32 = !0 << 13;
+
+pub(super) fn bind(name: &str, fields: &VectorFields, target: Target) -> Option<Operation> {
+    let (shape, format) = Shape::parse(name)?;
+    let product = Product::new(shape, fields, if format == "f64" { Type::F64 } else { Type::F32 })?;
+    let fused = f32::mul_add;
+    let f16 = |bits: u32| Half::from_bits(bits as u16).0 as f32;
+    let bf16 = |bits: u32| f32::from_bits(bits << 16);
+    let flushes = target.has_flushing_adders();
+    let settle = move |value: f32| if flushes { flush_f32(value) } else { value };
+    match format {
+        "f32" | "xf32" => {
+            let kept = if format == "xf32" { XF32_BITS } else { u32::MAX };
+            let element = move |_, bits: u64| match f32::from_raw(bits) {
+                value if value.is_nan() => value,
+                _ => f32::from_bits(bits as u32 & kept),
+            };
+            product.bind::<_, 2>(element, fused, identity)
+        }
+        "f64" => product.bind::<_, 1>(|_, bits| f64::from_raw(bits), f64::mul_add, identity),
+        "f16" => {
+            let element =
+                move |_, bits: u64| f16(if flushes { flush_f16(bits as u32) } else { bits as u32 });
+            product.bind::<_, 8>(element, fused, settle)
+        }
+        "bf16" => product.bind::<_, 8>(move |_, bits| settle(bf16(bits as u32)), fused, settle),
+        "i8" => {
+            let multiply_add = |a: i32, b: i32, c: i32| c.wrapping_add(a * b);
+            product.bind::<_, 16>(|_, bits| i32::from(bits as i8), multiply_add, identity)
+        }
+        _ => {
+            let (a, b) = format.split_once('_')?;
+            let formats = [Float8::named(a)?, Float8::named(b)?];
+            product.bind::<_, 16>(
+                move |side, bits| formats[side].widen(bits as u8),
+                fused,
+                identity,
+            )
+        }
+    }
+}
+
+/// An operand of registers, or a constant for all its elements.
+#[derive(Clone, Copy)]
+enum Matrix {
+    Registers(u16),
+    Constant(Uniform),
+}
+
+impl Matrix {
+    fn new(operand: Operand, kind: Type) -> Option<Self> {
+        match operand {
+            Operand::Vector(register) => Some(Self::Registers(register)),
+            _ => Uniform::new(operand, kind).map(Self::Constant),
+        }
+    }
+
+    /// Converts what each lane holds from `bit` on.
+    #[inline(always)]
+    fn read<T: Copy>(
+        self,
+        wave: &Wave,
+        bit: usize,
+        to: &mut [T; LANES],
+        convert: impl Fn(u64) -> T,
+    ) {
+        match self {
+            Self::Registers(first) => {
+                let first = first + (bit / 32) as u16;
+                let (low, high) = (wave.vector(first), wave.vector(first + 1));
+                for lane in 0..LANES {
+                    to[lane] = convert(join(low[lane] >> (bit % 32), high[lane]));
+                }
+            }
+            Self::Constant(value) => to.fill(convert(value.pair(wave) >> (bit % 32))),
+        }
+    }
+}
+
+/// One instruction, apart from its arithmetic.
+struct Product {
+    shape: Shape,
+    rows: Vec<Row>,
+    /// A, B and C.
+    matrices: [Matrix; 3],
+    /// The sign bit for each of them that is negated, which only doubles can be.
+    signs: [u64; 3],
+    blgp: u8,
+    /// For a sparse A, the register and first bit that give each element's place among its four.
+    positions: Option<(Matrix, usize)>,
+    destination: u16,
+}
+
+impl Product {
+    fn new(shape: Shape, fields: &VectorFields, kind: Type) -> Option<Self> {
+        let Form::Matrix { cbsz, abid, blgp } = fields.form else { return None };
+        let [a, b, third] = fields.sources.map(|operand| Matrix::new(operand, kind));
+        let (c, positions) = match shape.sparse {
+            true => {
+                let first_bit = shape.first_position_bit(cbsz, abid);
+                (Matrix::Registers(fields.destination), Some((third?, first_bit)))
+            }
+            false => (third?, None),
+        };
+        Some(Self {
+            shape,
+            rows: shape.rows(cbsz, abid),
+            matrices: [a?, b?, c],
+            signs: [0, 1, 2].map(|index| u64::from(fields.neg >> index & 1) << 63),
+            blgp,
+            positions,
+            destination: fields.destination,
+        })
+    }
+
+    /// `element` reads an element of A (0) or B (1) from its bits, of which a lane holds at most
+    /// `ITEMS`. `settle` is applied to C and to the result.
+    fn bind<T: Value + Default, const ITEMS: usize>(
+        self,
+        element: impl Fn(usize, u64) -> T + Send + 'static,
+        multiply_add: impl Fn(T, T, T) -> T + Send + 'static,
+        settle: impl Fn(T) -> T + Send + 'static,
+    ) -> Option<Operation> {
+        let (shape, results) = (self.shape, self.shape.results());
+        let words = 1 + usize::from(T::TYPE.is_wide());
+        operation(move |context| {
+            context.simd.run(
+                context.wave,
+                #[inline(always)]
+                |wave| {
+                    let mut factors = Factors::<T, ITEMS>::default();
+                    factors.read(&self, wave, &element);
+                    // Staged, since the destination may overlap C.
+                    let mut sums = [[T::default(); LANES]; MOST_RESULTS];
+                    for (item, sums) in sums[..results].iter_mut().enumerate() {
+                        let convert = |bits: u64| settle(T::from_raw(bits ^ self.signs[2]));
+                        self.matrices[2].read(wave, 32 * words * item, sums, convert);
+                    }
+                    let flat = sums.as_flattened_mut();
+                    match shape.size {
+                        4 => factors.accumulate::<4>(&self, flat, &multiply_add),
+                        16 => factors.accumulate::<16>(&self, flat, &multiply_add),
+                        _ => factors.accumulate::<32>(&self, flat, &multiply_add),
+                    }
+                    // Matrix instructions ignore EXEC.
+                    for word in 0..results * words {
+                        let (sums, shift) = (&sums[word / words], 32 * (word % words));
+                        let register = wave.vector_mut(self.destination + word as u16);
+                        register.set_each(|lane| (settle(sums[lane]).to_raw() >> shift) as u32);
+                    }
+                },
+            );
+            Ok(())
+        })
+    }
+}
+
+/// The elements of A and B, by their place in a lane and then by lane.
+struct Factors<T, const ITEMS: usize> {
+    sides: [[[T; LANES]; ITEMS]; 2],
+    /// Two bits for each element of a sparse A.
+    positions: Lanes,
+}
+
+impl<T: Copy + Default, const ITEMS: usize> Default for Factors<T, ITEMS> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { sides: [[[T::default(); LANES]; ITEMS]; 2], positions: ZERO }
+    }
+}
+
+impl<T: Copy, const ITEMS: usize> Factors<T, ITEMS> {
+    #[inline(always)]
+    fn read(&mut self, product: &Product, wave: &Wave, element: impl Fn(usize, u64) -> T) {
+        let shape = product.shape;
+        for (side, items) in [shape.items, shape.b_items()].into_iter().enumerate() {
+            for (item, lanes) in self.sides[side][..items].iter_mut().enumerate() {
+                let convert = |bits: u64| element(side, bits ^ product.signs[side]);
+                product.matrices[side].read(wave, item * shape.item_bits, lanes, convert);
+                regroup(lanes, if side == 1 { product.blgp } else { 0 });
+            }
+        }
+        if let Some((register, first_bit)) = product.positions {
+            register.read(wave, first_bit, &mut self.positions, |bits| bits as u32);
+        }
+    }
+
+    #[inline(always)]
+    fn accumulate<const SIZE: usize>(
+        &self,
+        product: &Product,
+        sums: &mut [T],
+        multiply_add: impl Fn(T, T, T) -> T,
+    ) {
+        let (shape, [a, b]) = (product.shape, &self.sides);
+        for (row, sums) in product.rows.iter().zip(sums.as_chunks_mut::<SIZE>().0) {
+            let mut partial = *sums;
+            // The next `items` values of k are in the lanes after all the blocks.
+            for step in (0..LANES).step_by(SIZE * shape.blocks) {
+                let lane = row.a_lane + step;
+                for (item, a) in a.iter().enumerate().take(shape.items) {
+                    let partner = match shape.sparse {
+                        true => item / 2 * 4 + (self.positions[lane] >> (2 * item) & 3) as usize,
+                        false => item,
+                    };
+                    let (a, b) = (a[lane], &b[partner][row.b_lane + step..][..SIZE]);
+                    for column in 0..SIZE {
+                        partial[column] = multiply_add(a, b[column], partial[column]);
+                    }
+                }
+            }
+            *sums = partial;
+        }
+    }
+}
