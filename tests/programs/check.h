@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <initializer_list>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -92,6 +93,13 @@ inline size_t free_device_bytes() {
   size_t free_bytes = 0, total = 0;
   HIP(hipMemGetInfo(&free_bytes, &total));
   return free_bytes;
+}
+
+// The first GPU's processor, such as "gfx90a".
+inline std::string processor() {
+  hipDeviceProp_t properties;
+  HIP(hipGetDeviceProperties(&properties, 0));
+  return {properties.gcnArchName, strcspn(properties.gcnArchName, ":")};
 }
 
 inline int finish() {

@@ -27,6 +27,9 @@ const NO_BARRIER: Mode = Mode { tags: &["no-barrier"], env: &[("ROC_BARRIER_SYNC
 const CHECK: Mode = Mode { tags: &["check"], options: &["--check"], ..PLAIN };
 const CHECK_NO_BARRIER: Mode =
     Mode { tags: &["check", "no-barrier"], options: CHECK.options, ..NO_BARRIER };
+const CHECK_AMD: Mode = Mode {
+ tags: &["amd", "check", "check-amd"], options: &["--runtime", "amd", "--check"], ..PLAIN };
+const MI300X: Mode = Mode { tags: &["mi300x"], machine: Some("mi300x-node"), ..PLAIN };
 
 pub const SUITES: &[Suite] = &[
     Suite {
@@ -61,6 +64,30 @@ pub const SUITES: &[Suite] = &[
         work: Work::Programs(&[CHECK, CHECK_NO_BARRIER]),
     },
     Suite {
+        name: "mi300x",
+        about: "the programs on mi300x-node, built for gfx942",
+        slow: false,
+        work: Work::Programs(&[MI300X]),
+    },
+    Suite {
+        name: "mi300x-check",
+        about: "the same under --check, with and without barrier sync",
+        slow: true,
+        work: Work::Programs(&[
+            Mode { tags: &["mi300x", "check"], machine: MI300X.machine, ..CHECK },
+            Mode { tags: &["mi300x", "check", "no-barrier"], machine: MI300X.machine, ..CHECK_NO_BARRIER },
+        ]),
+    },
+    Suite {
+        name: "mi300x-amd",
+        about: "the same on AMD's runtime, plain and under --check",
+        slow: true,
+        work: Work::Programs(&[
+            Mode { tags: &["mi300x", "amd"], machine: MI300X.machine, ..AMD },
+            Mode { tags: &["mi300x", "amd", "check", "check-amd"], machine: MI300X.machine, ..CHECK_AMD },
+        ]),
+    },
+    Suite {
         name: "check-seeds",
         about: "the programs under --check, with more seeds",
         slow: true,
@@ -75,11 +102,7 @@ pub const SUITES: &[Suite] = &[
         name: "check-amd",
         about: "the programs on AMD's runtime under --check",
         slow: true,
-        work: Work::Programs(&[Mode {
-            tags: &["amd", "check", "check-amd"],
-            options: &["--runtime", "amd", "--check"],
-            ..PLAIN
-        }]),
+        work: Work::Programs(&[CHECK_AMD]),
     },
     Suite {
         name: "stress",

@@ -26,7 +26,8 @@ pub(crate) struct Control(pub u64);
 pub(super) struct Scratch {
     pub descriptor: [u32; 4],
     pub wave_bytes: u32,
-    pub waves: u32,
+    /// ROCr divides the memory among the dies, and describes one die's share.
+    pub waves_per_die: u32,
     /// Whether ROCr wants it back after one dispatch.
     pub single_use: bool,
 }
@@ -66,7 +67,7 @@ impl Control {
         Ok(Some(Scratch {
             descriptor: bus.read(self.0 + SCRATCH_DESCRIPTOR)?,
             wave_bytes: (ring_size >> 12 & 0x1fff) * 1024,
-            waves: ring_size & 0xfff,
+            waves_per_die: ring_size & 0xfff,
             single_use: bus.load32(self.0 + PROPERTIES)? & USE_SCRATCH_ONCE != 0,
         }))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sim_isa::{Dispatch, KernelDescriptor};
+use sim_isa::{Dispatch, KernelDescriptor, Target};
 use sim_machine::Gpu;
 
 use super::Packet;
@@ -11,8 +11,6 @@ use crate::compute::Grid;
 use crate::fault::{QueueError, Stop};
 use crate::{Bus, Device, PRIVATE_APERTURE, Queue, SHARED_APERTURE};
 
-/// The only machine code that `sim-isa` executes.
-const EXECUTED_TARGET: &str = "gfx90a";
 const MAX_WORKGROUP_ITEMS: u64 = 1024;
 const SIMDS_PER_UNIT: u32 = 4;
 const VECTOR_REGISTERS_PER_SIMD: u32 = 512;
@@ -26,8 +24,8 @@ pub(super) fn grid(
     scratch: Scratch,
 ) -> Result<Grid, Stop> {
     let gpu = &device.gpus()[queue.layout().gpu];
-    check(gpu, packet)?;
     let dispatch = Dispatch {
+        target: check(gpu, packet)?,
         kernel: KernelDescriptor::parse(packet.kernel_object(), &bus.read(packet.kernel_object())?),
         grid_size: packet.grid_size(),
         workgroup_size: packet.workgroup_size(),
@@ -54,7 +52,7 @@ pub(super) fn grid(
     let mut residency =
         per_unit * units.as_ref().map_or(gpu.compute_units, |list| list.len() as u32);
     if scratch.wave_bytes != 0 {
-        residency = residency.min((scratch.waves / dispatch.waves_per_workgroup()).max(1));
+        residency = residency.min((scratch.waves_per_die / dispatch.waves_per_workgroup() * gpu.xccs).max(1));
     }
     for observer in device.observers {
         residency = observer.residency(queue, &dispatch, residency);
@@ -62,13 +60,18 @@ pub(super) fn grid(
     Ok(Grid::new(queue.clone(), dispatch, packet.kernel_object(), units, residency))
 }
 
-pub(super) fn check(gpu: &Gpu, packet: &Packet) -> Result<(), Stop> {
+/// The target for which the packet's kernel is decoded, unless the packet cannot run.
+pub(super) fn check(gpu: &Gpu, packet: &Packet) -> Result<Target, Stop> {
+    let Some(target) = Target::named(&gpu.target) else {
+        let known = Target::ALL.map(|target| target.to_string()).join(" and ");
+        return Err(QueueError::Code.because(format!(
+            "cannot run a kernel on {}: the simulator executes only {known}",
+            gpu.target
+        )));
+    };
     let items: u64 = packet.workgroup_size().map(u64::from).iter().product();
     let lds = packet.group_segment_size();
-    let (error, explanation) = if gpu.target != EXECUTED_TARGET {
-        let target = &gpu.target;
-        (QueueError::Code, format!("kernels run only on {EXECUTED_TARGET}, and this is a {target}"))
-    } else if packet.dimensions() == 0 {
+    let (error, explanation) = if packet.dimensions() == 0 {
         (QueueError::Dimensions, "a dispatch has no dimensions".into())
     } else if !(1..=MAX_WORKGROUP_ITEMS).contains(&items) {
         (QueueError::WorkgroupSize, format!("a dispatch has workgroups of {items} work-items"))
@@ -77,7 +80,7 @@ pub(super) fn check(gpu: &Gpu, packet: &Packet) -> Result<(), Stop> {
     } else if packet.kernel_object() == 0 {
         (QueueError::Code, "a dispatch has no kernel".into())
     } else {
-        return Ok(());
+        return Ok(target);
     };
     Err(error.because(explanation))
 }

@@ -3,6 +3,7 @@
 mod control;
 mod launch;
 mod packet;
+mod pm4;
 mod signal;
 
 use std::collections::VecDeque;
@@ -25,9 +26,6 @@ use crate::{Bus, Device, MemoryFault, Phase, Queue, clock};
 
 /// The most packets of one queue that overlap.
 const MAX_STARTED: usize = 32;
-
-const PM4_NOP: u32 = 0x10;
-const PM4_ACQUIRE_MEM: u32 = 0x58;
 
 pub(crate) struct AqlRing {
     queue: Arc<Queue>,
@@ -205,7 +203,7 @@ impl AqlRing {
             PacketKind::BarrierAnd | PacketKind::BarrierOr | PacketKind::BarrierValue => {
                 device.counters.add(Counter::BarrierPackets, 1);
             }
-            PacketKind::Pm4 => run_pm4(session, &packet)?,
+            PacketKind::Pm4 => pm4::run(session, &packet)?,
             kind @ (PacketKind::UnknownVendor | PacketKind::Unknown) => {
                 let error = match kind {
                     PacketKind::UnknownVendor => QueueError::VendorPacket,
@@ -303,23 +301,4 @@ impl Waiting {
         }
         Ok(if self.packet.kind() == PacketKind::BarrierOr { self.met != 0 } else { !unmet })
     }
-}
-
-/// Runs the one PM4 command that ROCr sends: the cache invalidation after it loads code.
-fn run_pm4(session: &mut Session<'_>, packet: &Packet) -> Result<(), Stop> {
-    let (buffer, words) = packet.pm4_buffer();
-    let mut position = 0;
-    while position < words {
-        let header = session.bus.load32(buffer + 4 * position)?;
-        match header >> 8 & 0xff {
-            PM4_NOP => {}
-            PM4_ACQUIRE_MEM => session.device.invalidate_code(),
-            opcode => {
-                let explanation = format!("PM4 command {opcode:#04x} is not simulated");
-                return Err(QueueError::VendorPacket.because(explanation));
-            }
-        }
-        position += u64::from(header >> 16 & 0x3fff) + 2;
-    }
-    Ok(())
 }

@@ -160,7 +160,7 @@ impl Grid {
     }
 
     /// Deals workgroups to compute units in turn. As in the driver's masks, consecutive units lie
-    /// on consecutive shader engines.
+    /// on consecutive dies, and then on consecutive shader engines.
     fn placement(&self, device: &Device, nth: u64, slot: u32) -> Placement {
         let gpu = &device.gpus()[self.queue.layout().gpu];
         let unit = match &self.units {
@@ -169,9 +169,10 @@ impl Grid {
         };
         let first_wave = slot * self.dispatch.waves_per_workgroup();
         Placement {
-            shader_engine: (unit % gpu.shader_engines) as u8,
+            die: (unit % gpu.xccs) as u8,
+            shader_engine: (unit % gpu.shader_engines / gpu.xccs) as u8,
             compute_unit: (unit / gpu.shader_engines) as u8,
-            scratch_offset: first_wave.wrapping_mul(self.dispatch.scratch_wave_bytes),
+            scratch_offset: u64::from(first_wave) * u64::from(self.dispatch.scratch_wave_bytes),
         }
     }
 
