@@ -6,6 +6,7 @@
 // variant: compressed --offload-compress --offload-arch=gfx1100,gfx90a,gfx942
 // variant: features --offload-arch=gfx90a:xnack+,gfx90a:xnack-,gfx942:sramecc+,gfx942:sramecc-
 // variant: relocatable -fgpu-rdc
+// variant: preloaded -mllvm -amdgpu-kernarg-preload-count=16
 // stdout-has: grid 3 2 4, block 5 3 2
 // needs: gfx90a gfx942
 #include "check.h"

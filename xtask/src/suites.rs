@@ -28,7 +28,10 @@ const CHECK: Mode = Mode { tags: &["check"], options: &["--check"], ..PLAIN };
 const CHECK_NO_BARRIER: Mode =
     Mode { tags: &["check", "no-barrier"], options: CHECK.options, ..NO_BARRIER };
 const CHECK_AMD: Mode = Mode {
- tags: &["amd", "check", "check-amd"], options: &["--runtime", "amd", "--check"], ..PLAIN };
+    tags: &["amd", "check", "check-amd"],
+    options: &["--runtime", "amd", "--check"],
+    ..PLAIN
+};
 const MI300X: Mode = Mode { tags: &["mi300x"], machine: Some("mi300x-node"), ..PLAIN };
 
 pub const SUITES: &[Suite] = &[
@@ -75,7 +78,11 @@ pub const SUITES: &[Suite] = &[
         slow: true,
         work: Work::Programs(&[
             Mode { tags: &["mi300x", "check"], machine: MI300X.machine, ..CHECK },
-            Mode { tags: &["mi300x", "check", "no-barrier"], machine: MI300X.machine, ..CHECK_NO_BARRIER },
+            Mode {
+                tags: &["mi300x", "check", "no-barrier"],
+                machine: MI300X.machine,
+                ..CHECK_NO_BARRIER
+            },
         ]),
     },
     Suite {
@@ -84,7 +91,11 @@ pub const SUITES: &[Suite] = &[
         slow: true,
         work: Work::Programs(&[
             Mode { tags: &["mi300x", "amd"], machine: MI300X.machine, ..AMD },
-            Mode { tags: &["mi300x", "amd", "check", "check-amd"], machine: MI300X.machine, ..CHECK_AMD },
+            Mode {
+                tags: &["mi300x", "amd", "check", "check-amd"],
+                machine: MI300X.machine,
+                ..CHECK_AMD
+            },
         ]),
     },
     Suite {

@@ -52,7 +52,8 @@ pub(super) fn grid(
     let mut residency =
         per_unit * units.as_ref().map_or(gpu.compute_units, |list| list.len() as u32);
     if scratch.wave_bytes != 0 {
-        residency = residency.min((scratch.waves_per_die / dispatch.waves_per_workgroup() * gpu.xccs).max(1));
+        residency = residency
+            .min((scratch.waves_per_die / dispatch.waves_per_workgroup() * gpu.xccs).max(1));
     }
     for observer in device.observers {
         residency = observer.residency(queue, &dispatch, residency);
