@@ -1,11 +1,12 @@
 //! This process's counters, kept where `sim_machine::Stats` finds them.
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{io, process, ptr, slice};
+use std::{io, process, slice};
 
+use memmap2::MmapRaw;
 use sim_machine::Counter;
 
 use crate::clock;
@@ -26,17 +27,10 @@ impl Counters {
         let name =
             format!("{}-{}.{}", process::id(), clock::nanoseconds(), Counter::FILE_EXTENSION);
         let file = File::create_new(reports.join(name))?;
-        let bytes = Counter::SLOTS * size_of::<u64>();
-        file.set_len(bytes as u64)?;
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: a new mapping, at an address of the kernel's choice.
-        match unsafe {
-            libc::mmap(ptr::null_mut(), bytes, access, libc::MAP_SHARED, file.as_raw_fd(), 0)
-        } {
-            libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            // SAFETY: the mapping is aligned, holds this many zeroed words, and is never removed.
-            words => Ok(Self(unsafe { slice::from_raw_parts(words.cast(), Counter::SLOTS) })),
-        }
+        file.set_len((Counter::SLOTS * size_of::<u64>()) as u64)?;
+        let words = ManuallyDrop::new(MmapRaw::map_raw(&file)?).as_mut_ptr();
+        // SAFETY: the mapping is aligned, holds this many zeroed words, and is never removed.
+        Ok(Self(unsafe { slice::from_raw_parts(words.cast(), Counter::SLOTS) }))
     }
 
     /// Raises a counter.

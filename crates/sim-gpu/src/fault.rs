@@ -2,10 +2,11 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
+use sim_isa::{AccessKind, Fault, FaultKind};
 use sim_machine::Counter;
 
 use crate::aql::{Control, Signal};
-use crate::{Bus, Device, MemoryFault, Queue, QueueKind};
+use crate::{Bus, Device, KernelSymbol, MemoryFault, Queue, QueueKind};
 
 /// GPU addresses have 48 bits. An access beyond them never reaches the page table.
 const ADDRESS_LIMIT: u64 = 1 << 48;
@@ -66,6 +67,28 @@ impl QueueError {
 }
 
 impl Stop {
+    /// What the fault of a wave means for its queue. The wave's kernel starts at `entry`.
+    #[cold]
+    pub fn of_wave(bus: &mut Bus<'_>, fault: &Fault, kernel_object: u64, entry: u64) -> Self {
+        let error = match fault.kind {
+            FaultKind::Memory { address, access } => {
+                let is_write = matches!(access, AccessKind::Write | AccessKind::Atomic);
+                let read_only = is_write && bus.region(address).is_some_and(|page| !page.writable);
+                return Self::Memory(MemoryFault { address, read_only });
+            }
+            FaultKind::Trap { .. } => return Self::Error(QueueError::Trap, None),
+            FaultKind::IllegalInstruction { .. } => QueueError::IllegalInstruction,
+            FaultKind::LdsOverrun { .. } => QueueError::Aperture,
+        };
+        let kernel = match KernelSymbol::find(bus, kernel_object) {
+            Some(symbol) => symbol.name,
+            None => format!("{kernel_object:#x}"),
+        };
+        // Functions that the kernel calls may lie before it.
+        let (sign, offset) = (if fault.pc < entry { "-" } else { "" }, fault.pc.abs_diff(entry));
+        error.because(format!("{} in kernel {kernel} at offset {sign}{offset:#x}", fault.kind))
+    }
+
     /// Stops `queue` and tells the host. The queue's unfinished packets never complete.
     pub fn report(self, device: &Device, bus: &mut Bus<'_>, queue: &Queue) {
         queue.stop();

@@ -3,17 +3,14 @@
 //! ROCr loads a code object whole, so its ELF header and dynamic symbols lie in GPU memory, below
 //! its kernel descriptors.
 
+use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, Sym64};
+use object::{LittleEndian as Le, Pod, U32};
+
 use crate::{Bus, PAGE_BYTES};
 
-const ELF_MAGIC: [u8; 4] = *b"\x7fELF";
 /// Bounds the search where there is no header, as for ROCr's own kernels.
 const MAX_PAGES_BELOW: u64 = 1 << 16;
 const MAX_NAME_BYTES: u64 = 1 << 16;
-
-const PT_DYNAMIC: u32 = 2;
-const DT_HASH: u64 = 4;
-const DT_STRTAB: u64 = 5;
-const DT_SYMTAB: u64 = 6;
 
 /// A kernel in a loaded code object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +28,7 @@ impl KernelSymbol {
         let (base, _) = pages
             .map(|page| page * PAGE_BYTES)
             .map_while(|page| Some((page, bus.read::<[u8; 4]>(page).ok()?)))
-            .find(|(_, start)| *start == ELF_MAGIC)?;
+            .find(|(_, start)| *start == elf::ELFMAG)?;
         let mut image = Image { bus, base };
         let name = image.symbol_at(kernel_object - base)?;
         Some(Self { name: name.strip_suffix(".kd").unwrap_or(&name).into(), load_address: base })
@@ -44,29 +41,37 @@ struct Image<'a, 'bus> {
 }
 
 impl Image<'_, '_> {
-    fn read<T: bytemuck::Pod>(&mut self, table: u64, offset: u64) -> Option<T> {
-        self.bus.read(self.base.checked_add(table)?.checked_add(offset)?).ok()
+    /// Entry `index` of the table at offset `table`.
+    fn read<T: Pod>(&mut self, table: u64, index: u64) -> Option<T> {
+        let address = self.base.checked_add(table)?.checked_add(index * size_of::<T>() as u64)?;
+        // As large and as aligned as the largest record, the file's header.
+        let mut room = [0_u64; 8];
+        let bytes = &mut bytemuck::bytes_of_mut(&mut room)[..size_of::<T>()];
+        self.bus.read_bytes(address, bytes).ok()?;
+        object::from_bytes(bytes).ok().map(|(record, _)| *record)
     }
 
-    fn dynamic_entry(&mut self, tag: u64) -> Option<u64> {
-        let (segments, count): (u64, u16) = (self.read(0, 32)?, self.read(0, 56)?);
-        let mut offsets = (0..u64::from(count)).map(|index| index * 56);
-        let segment = offsets.find(|&offset| self.read(segments, offset) == Some(PT_DYNAMIC))?;
-        let table = self.read(segments, segment + 16)?;
-        let entries = (0..).map_while(|index| self.read::<[u64; 2]>(table, 16 * index));
-        entries
-            .take_while(|entry| entry[0] != 0)
-            .find(|entry| entry[0] == tag)
-            .map(|entry| entry[1])
+    fn dynamic_entry(&mut self, tag: u32) -> Option<u64> {
+        let header: FileHeader64<Le> = self.read(0, 0)?;
+        let segment = (0..header.e_phnum.get(Le).into())
+            .map_while(|index| self.read::<ProgramHeader64<Le>>(header.e_phoff.get(Le), index))
+            .find(|segment| segment.p_type.get(Le) == elf::PT_DYNAMIC)?;
+        (0..)
+            .map_while(|index| self.read::<Dyn64<Le>>(segment.p_vaddr.get(Le), index))
+            .take_while(|entry| entry.d_tag.get(Le) != u64::from(elf::DT_NULL))
+            .find(|entry| entry.d_tag.get(Le) == u64::from(tag))
+            .map(|entry| entry.d_val.get(Le))
     }
 
     fn symbol_at(&mut self, value: u64) -> Option<String> {
-        let [hash, symbols, names] = [DT_HASH, DT_SYMTAB, DT_STRTAB].map(|t| self.dynamic_entry(t));
-        let (count, symbols, names): (u32, _, _) = (self.read(hash?, 4)?, symbols?, names?);
-        let [head, ..] = (0..u64::from(count))
-            .map_while(|index| self.read::<[u64; 3]>(symbols, 24 * index))
-            .find(|symbol| symbol[1] == value)?;
-        let start = head & 0xffff_ffff;
+        let tags = [elf::DT_HASH, elf::DT_SYMTAB, elf::DT_STRTAB];
+        let [hash, symbols, names] = tags.map(|tag| self.dynamic_entry(tag));
+        // The hash table's second word counts the symbols.
+        let (count, symbols, names) = (self.read::<U32<Le>>(hash?, 1)?, symbols?, names?);
+        let symbol = (0..count.get(Le).into())
+            .map_while(|index| self.read::<Sym64<Le>>(symbols, index))
+            .find(|symbol| symbol.st_value.get(Le) == value)?;
+        let start = u64::from(symbol.st_name.get(Le));
         let bytes = (start..start + MAX_NAME_BYTES).map_while(|at| self.read::<u8>(names, at));
         let name: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
         Some(String::from_utf8_lossy(&name).into())

@@ -38,7 +38,7 @@ impl KernelDescriptor {
     }
 
     /// Whether each wave needs a slice of the queue's scratch memory.
-    pub fn uses_scratch(&self) -> bool {
+    pub(crate) fn uses_scratch(&self) -> bool {
         self.rsrc2 & 1 != 0
     }
 

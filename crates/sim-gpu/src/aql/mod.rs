@@ -4,6 +4,7 @@ mod control;
 mod launch;
 mod packet;
 mod pm4;
+mod reader;
 mod signal;
 
 use std::collections::VecDeque;
@@ -15,13 +16,13 @@ use sim_machine::Counter;
 pub(crate) use self::control::Control;
 use self::control::{Scratch, ScratchRequest};
 pub use self::packet::{Packet, PacketKind, Scope};
+use self::reader::Reader;
 pub(crate) use self::signal::Signal;
 use crate::backoff::Progress;
 use crate::compute::{Grid, Session};
 use crate::delay::Pause;
 use crate::fault::{QueueError, Stop};
 use crate::processor::Ring;
-use crate::queue::NOT_RUNG;
 use crate::{Bus, Device, MemoryFault, Phase, Queue, clock};
 
 /// The most packets of one queue that overlap.
@@ -30,10 +31,7 @@ const MAX_STARTED: usize = 32;
 pub(crate) struct AqlRing {
     queue: Arc<Queue>,
     control: Control,
-    /// The doorbell's value when it was last looked at.
-    doorbell: u64,
-    /// Packets below this index have been announced by the doorbell.
-    announced: u64,
+    reader: Reader,
     /// The index of the first packet that has not started.
     next: u64,
     /// That packet, once it has been read.
@@ -62,9 +60,7 @@ struct Started {
 
 impl Ring for AqlRing {
     fn has_work(&self) -> bool {
-        self.next < self.announced
-            || !self.started.is_empty()
-            || self.queue.doorbell() != self.doorbell
+        !self.started.is_empty() || self.reader.expects(&self.queue, self.next)
     }
 
     fn step(&mut self, session: &mut Session<'_>) -> Result<Progress, Stop> {
@@ -90,53 +86,13 @@ impl AqlRing {
         Self {
             control: Control::of(&queue),
             queue,
-            doorbell: NOT_RUNG,
-            announced: 0,
+            reader: Reader::new(),
             next: 0,
             waiting: None,
             started: VecDeque::new(),
             turn: 0,
             scratch_request: None,
         }
-    }
-
-    /// The next packet, if it has been announced and published.
-    fn fetch(&mut self, bus: &mut Bus<'_>) -> Result<Option<Waiting>, MemoryFault> {
-        if self.next >= self.announced {
-            self.answer_doorbell(bus)?;
-        }
-        if self.next >= self.announced || !self.is_published(bus, self.next)? {
-            return Ok(None);
-        }
-        let slot = self.queue.layout().slot_address(self.next);
-        let packet = Packet(bus.read(slot)?);
-        // The host has these lines, and completing the packet needs them.
-        bus.prefetch(packet.completion_signal(), false);
-        bus.prefetch(slot, true);
-        bus.prefetch(self.queue.layout().read_index, true);
-        Ok(Some(Waiting { packet, met: 0 }))
-    }
-
-    /// A producer's smaller value can overwrite another's between two polls, so a doorbell also
-    /// announces the packets that are already published behind the one it names. The write index
-    /// would tell the same, but reading it would cost every producer a cache miss.
-    fn answer_doorbell(&mut self, bus: &mut Bus<'_>) -> Result<(), MemoryFault> {
-        let doorbell = self.queue.doorbell();
-        if doorbell != self.doorbell {
-            self.doorbell = doorbell;
-            self.announced = self.announced.max(doorbell.saturating_add(1));
-            while self.is_published(bus, self.announced)? {
-                self.announced += 1;
-            }
-        }
-        Ok(())
-    }
-
-    fn is_published(&self, bus: &mut Bus<'_>, index: u64) -> Result<bool, MemoryFault> {
-        // Further ahead, the slot still holds a packet of the lap before.
-        let slots = self.queue.layout().ring_bytes / Packet::BYTES;
-        Ok(index - self.oldest() < slots
-            && bus.load32(self.queue.layout().slot_address(index))? & 0xff != packet::INVALID)
     }
 
     /// The index of the first packet that has not completed.
@@ -154,7 +110,9 @@ impl AqlRing {
             self.scratch_request = None;
         }
         if self.waiting.is_none() {
-            self.waiting = self.fetch(bus)?;
+            let oldest = self.oldest();
+            let packet = self.reader.fetch(bus, &self.queue, oldest, self.next)?;
+            self.waiting = packet.map(|packet| Waiting { packet, met: 0 });
         }
         let Some(waiting) = &mut self.waiting else { return Ok(false) };
         let packet = waiting.packet;

@@ -110,7 +110,7 @@ impl Packet {
     }
 
     /// Whether a barrier's dependency is met while its signal holds `value`.
-    pub fn is_met_by(&self, value: u64) -> bool {
+    pub(crate) fn is_met_by(&self, value: u64) -> bool {
         if self.kind() != PacketKind::BarrierValue {
             return value == 0;
         }
@@ -124,7 +124,7 @@ impl Packet {
     }
 
     /// How many dimensions a dispatch uses.
-    pub fn dimensions(&self) -> u16 {
+    pub(crate) fn dimensions(&self) -> u16 {
         self.u16_at(2) & 3
     }
 

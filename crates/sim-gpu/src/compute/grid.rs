@@ -10,10 +10,10 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use sim_isa::{AccessKind, Dispatch, Fault, FaultKind, Outcome, Placement, Workgroup};
+use sim_isa::{Dispatch, Fault, Outcome, Placement, Workgroup};
 
-use crate::fault::{QueueError, Stop};
-use crate::{Bus, Device, KernelSymbol, MemoryFault, Queue};
+use crate::fault::Stop;
+use crate::{Bus, Device, Queue};
 
 /// The slices in a row that a busy workgroup gets. It may be spinning on another's result.
 const PATIENCE: u32 = 4;
@@ -179,28 +179,7 @@ impl Grid {
     /// Fails if a workgroup has faulted.
     #[inline]
     pub fn check(&self, bus: &mut Bus<'_>) -> Result<(), Stop> {
-        self.fault.get().map_or(Ok(()), |fault| Err(self.explain(bus, fault)))
-    }
-
-    #[cold]
-    fn explain(&self, bus: &mut Bus<'_>, fault: &Fault) -> Stop {
-        let error = match fault.kind {
-            FaultKind::Memory { address, access } => {
-                let is_write = matches!(access, AccessKind::Write | AccessKind::Atomic);
-                let read_only = is_write && bus.region(address).is_some_and(|page| !page.writable);
-                return Stop::Memory(MemoryFault { address, read_only });
-            }
-            FaultKind::Trap { .. } => return Stop::Error(QueueError::Trap, None),
-            FaultKind::IllegalInstruction { .. } => QueueError::IllegalInstruction,
-            FaultKind::LdsOverrun { .. } => QueueError::Aperture,
-        };
-        let kernel = match KernelSymbol::find(bus, self.kernel_object) {
-            Some(symbol) => symbol.name,
-            None => format!("{:#x}", self.kernel_object),
-        };
-        // Functions that the kernel calls may lie before it.
-        let entry = self.dispatch.kernel.entry;
-        let (sign, offset) = (if fault.pc < entry { "-" } else { "" }, fault.pc.abs_diff(entry));
-        error.because(format!("{} in kernel {kernel} at offset {sign}{offset:#x}", fault.kind))
+        let Some(fault) = self.fault.get() else { return Ok(()) };
+        Err(Stop::of_wave(bus, fault, self.kernel_object, self.dispatch.kernel.entry))
     }
 }

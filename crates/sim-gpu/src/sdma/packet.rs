@@ -71,9 +71,9 @@ pub struct Surface {
     /// The first byte.
     pub address: u64,
     /// The bytes from one row to the next.
-    pub row_pitch: u64,
+    row_pitch: u64,
     /// The bytes from one slice to the next.
-    pub slice_pitch: u64,
+    slice_pitch: u64,
 }
 
 impl Surface {

@@ -68,7 +68,7 @@ fn eight_bit_floats_choose_their_bytes() {
         ("v_cvt_sr_fp8_f32 v8, 1.0, -1 op_sel:[0,0,1,0]", |_| 0xdddd_40dd),
         ("v_cvt_sr_bf8_f32 v8, 0.5, -1 op_sel:[0,0,0,1]", |_| 0xdd3c_dddd),
         // A quarter of the way from 1 to 1.125, so a quarter of the noise rounds it up.
-        ("v_mov_b32 v1, 0x3f840000; v_lshlrev_b32 v2, 26, v0; v_cvt_sr_fp8_f32 v8, v1, v2 op_sel:[0,0,1,1]", |lane| 0x40dd_dddd + (lane / 48 << 24)),
+        ("v_mov_b32 v1, 0x3f840000; v_lshlrev_b32 v2, 26, v0; v_cvt_sr_fp8_f32 v8, v1, v2 op_sel:[0,0,1,1]", |lane| 0x40dd_dddd + ((lane / 48) << 24)),
         ("v_mov_b32 v1, 0x7f01c880; v_cvt_f32_fp8_sdwa v8, v1 src0_sel:BYTE_1", |_| (-2.0_f32).to_bits()),
         ("v_mov_b32 v1, 0x7f01c880; v_cvt_pk_f32_fp8_sdwa v[8:9], v1 src0_sel:WORD_1", |_| (127 - 10) << 23),
         ("v_mov_b32 v1, 0x7f01c880; v_cvt_pk_f32_bf8_sdwa v[6:7], v1 src0_sel:WORD_1; v_mov_b32 v8, v7", |_| 57344.0_f32.to_bits()),

@@ -1,11 +1,11 @@
-//! DS instructions: LDS, the lane crossbar and global wave sync.
+//! DS instructions on LDS. Those that use the lane crossbar or global wave sync are passed on.
 
 use super::action::Action;
-use super::{Direction, Staging, Transfer, atomic};
-use crate::execute::{Context, Flow, Operation, Stop, nothing, on_wave, operation};
-use crate::gws::Request;
+use super::{Direction, Staging, Transfer, atomic, crossbar, wave_sync};
+use crate::execute::{Context, Flow, Operation, nothing, operation};
 use crate::instruction::{CacheBits, LdsFields};
-use crate::lanes::{Lanes, ZERO, active, first};
+use crate::lanes::{Lanes, ZERO, first};
+use crate::wave::Wave;
 use crate::{FaultKind, LANES};
 
 pub(in crate::execute) fn bind(
@@ -15,7 +15,7 @@ pub(in crate::execute) fn bind(
 ) -> Option<Operation> {
     let name = name.strip_prefix("ds_")?;
     if let Some(request) = name.strip_prefix("gws_") {
-        return global_sync(request, fields, illegal);
+        return wave_sync::bind(request, fields, illegal);
     }
     let (verb, format) = name.split_once('_').unwrap_or((name, ""));
     let format = format.strip_prefix("addtid_").unwrap_or(format);
@@ -30,18 +30,7 @@ pub(in crate::execute) fn bind(
         "wrxchg2" | "wrxchg2st64" => exchange_two(fields, verb, format),
         "append" => counter(fields, "add"),
         "consume" => counter(fields, "sub"),
-        "permute" => permute(fields),
-        "bpermute" => {
-            let offset = u32::from(fields.offset);
-            pull(fields, fields.data[0], move |_, address| {
-                address.wrapping_add(offset) as usize / 4
-            })
-        }
-        "swizzle" => {
-            let sources: [u8; LANES] =
-                std::array::from_fn(|lane| swizzle(fields.offset, lane as u8));
-            pull(fields, fields.address, move |lane, _| sources[lane].into())
-        }
+        "permute" | "bpermute" | "swizzle" => crossbar::bind(verb, fields),
         "pk" => {
             let format = format.strip_prefix("add_")?;
             update(fields, atomic_transfer("pk_add", format)?, format.starts_with("rtn"))
@@ -139,7 +128,7 @@ fn run_atomic(
     access(context, transfer, address, offset, 0)
 }
 
-fn write_back(wave: &mut crate::wave::Wave, destination: u16, values: &[Lanes]) {
+fn write_back(wave: &mut Wave, destination: u16, values: &[Lanes]) {
     let exec = wave.exec();
     for (register, value) in (destination..).zip(values) {
         wave.vector_mut(register).merge(value, exec);
@@ -181,70 +170,5 @@ fn counter(fields: LdsFields, verb: &str) -> Option<Operation> {
         context.lds.transfer(transfer, context.memory.checked, offsets, exec & 1 << lane, data)?;
         write_back(context.wave, fields.destination, &[Lanes([data[0][lane]; LANES])]);
         Ok(())
-    })
-}
-
-/// Each lane reads `register` in the lane that `source` of its number and address gives.
-fn pull(
-    fields: LdsFields,
-    register: u16,
-    source: impl Fn(usize, u32) -> usize + Send + 'static,
-) -> Option<Operation> {
-    on_wave(move |wave| {
-        let (mut offered, mut pulled) = (ZERO, ZERO);
-        offered.merge(wave.vector(register), wave.exec());
-        let addresses = wave.vector(fields.address);
-        pulled.set_each(|lane| offered[source(lane, addresses[lane]) % LANES]);
-        write_back(wave, fields.destination, &[pulled]);
-    })
-}
-
-fn permute(fields: LdsFields) -> Option<Operation> {
-    on_wave(move |wave| {
-        let mut pushed = ZERO;
-        for lane in active(wave.exec()) {
-            let address = wave.vector(fields.address)[lane].wrapping_add(fields.offset.into());
-            pushed[address as usize / 4 % LANES] = wave.vector(fields.data[0])[lane];
-        }
-        write_back(wave, fields.destination, &[pushed]);
-    })
-}
-
-/// The lane that `lane` reads under a swizzle pattern. Each half of the wave keeps to itself.
-fn swizzle(pattern: u16, lane: u8) -> u8 {
-    let [low, middle, high] = [0, 5, 10].map(|shift| (pattern >> shift & 0x1f) as u8);
-    let within = match pattern {
-        // Bit reversal, for FFTs.
-        0xe000.. => lane.reverse_bits() >> 3 >> low.count_ones() | lane & low,
-        0xc000.. => {
-            let step = if high & 1 != 0 { middle.wrapping_neg() } else { middle };
-            lane & low | lane.wrapping_add(step) & !low
-        }
-        0x8000.. => lane & !3 | (pattern >> (2 * (lane & 3)) & 3) as u8,
-        _ => (lane & low | middle) ^ high,
-    };
-    lane & 0x20 | within & 0x1f
-}
-
-fn global_sync(name: &str, fields: LdsFields, illegal: FaultKind) -> Option<Operation> {
-    let request = match name {
-        "init" => Request::Init,
-        "barrier" => Request::Barrier,
-        "sema_v" => Request::Signal,
-        "sema_br" => Request::SignalMany,
-        "sema_p" => Request::Acquire,
-        "sema_release_all" => Request::ReleaseAll,
-        _ => return None,
-    };
-    operation(move |context| {
-        let wave = &*context.wave;
-        let unit = context.memory.device.global_wave_sync();
-        let unit = unit.ok_or_else(|| Stop::wave_fault(illegal))?;
-        let resource = (wave.m0() >> 16 & 0x3f) + u32::from(fields.offset);
-        let value = wave.vector(fields.address)[first(wave.exec())];
-        match unit.submit(request, resource, value) {
-            Some(ticket) => Err(Stop::GlobalSync(Box::new(ticket))),
-            None => Ok(()),
-        }
     })
 }

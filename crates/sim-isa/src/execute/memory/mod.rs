@@ -7,6 +7,7 @@ mod action;
 mod atomic;
 mod buffer;
 mod checked;
+mod crossbar;
 mod data_share;
 mod flat;
 mod global;
@@ -15,6 +16,7 @@ mod scalar;
 mod swizzled;
 mod texture;
 mod translations;
+mod wave_sync;
 
 pub(super) use buffer::bind as bind_buffer;
 pub(super) use data_share::bind as bind_lds;
