@@ -4,11 +4,16 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use sim_isa::Target;
 use sim_machine::Gpu;
 
+use crate::aql::AqlRing;
 use crate::compute::Workers;
-use crate::processor::Inbox;
-use crate::{AddressSpace, Counters, MemoryFault, Observer, Pinning, Queue, QueueLayout};
+use crate::processor::{Inbox, Ring};
+use crate::sdma::SdmaRing;
+use crate::{
+    AddressSpace, Counters, MemoryFault, Observer, Pinning, Queue, QueueKind, QueueLayout,
+};
 
 /// Where the 4 GiB of flat addresses that mean LDS start.
 pub const SHARED_APERTURE: u64 = 1 << 48;
@@ -89,13 +94,31 @@ impl Device {
         &self.memory
     }
 
-    /// Starts serving a queue.
+    /// Starts serving a queue. A GPU whose code cannot be executed gets no AQL queue.
     pub fn create_queue(&'static self, layout: QueueLayout) -> io::Result<Arc<Queue>> {
         let queue = Arc::new(Queue::new(layout));
+        let ring: Box<dyn Ring> = match layout.kind {
+            QueueKind::Aql => Box::new(AqlRing::new(queue.clone(), self.target(layout.gpu)?)),
+            QueueKind::Sdma => Box::new(SdmaRing::new(queue.clone())),
+        };
         // ROCr puts its copy kernels in place with no cache invalidation, but before any queue.
         self.invalidate_code();
-        self.inbox.deliver(self, queue.clone())?;
+        self.inbox.deliver(self, (queue.clone(), ring))?;
         Ok(queue)
+    }
+
+    /// Refusing only a dispatch would be too late: ROCr loads code with a kernel of its own, and
+    /// aborts or waits for ever if that fails.
+    fn target(&self, gpu: usize) -> io::Result<Target> {
+        let name = &self.gpus[gpu].target;
+        Target::named(name).ok_or_else(|| {
+            let known = Target::ALL.map(|target| target.to_string()).join(" and ");
+            eprintln!(
+                "rocdev: simulated GPU {gpu}: cannot run kernels on {name}: \
+                 the simulator executes only {known}"
+            );
+            io::Error::from_raw_os_error(libc::EOPNOTSUPP)
+        })
     }
 
     /// Abandons a queue's work. On return, no device thread touches memory on its behalf.

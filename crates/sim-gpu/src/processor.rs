@@ -7,15 +7,13 @@ use std::{hint, io, mem};
 
 use parking_lot::Mutex;
 
-use crate::aql::AqlRing;
 use crate::backoff::{Backoff, Progress};
 use crate::compute::{Executor, Session};
 use crate::fault::Stop;
-use crate::sdma::SdmaRing;
-use crate::{Device, Queue, QueueKind, threads};
+use crate::{Device, Queue, threads};
 
 /// The device's side of one queue.
-pub(crate) trait Ring {
+pub(crate) trait Ring: Send {
     /// Whether a step is called for. It reads only the doorbell, so it needs no page table.
     fn has_work(&self) -> bool;
 
@@ -23,16 +21,19 @@ pub(crate) trait Ring {
     fn step(&mut self, session: &mut Session<'_>) -> Result<Progress, Stop>;
 }
 
+/// A queue, and the device's side of it.
+type Served = (Arc<Queue>, Box<dyn Ring>);
+
 /// New queues on their way to the command processor.
 #[derive(Default)]
 pub(crate) struct Inbox {
-    queues: Mutex<Vec<Arc<Queue>>>,
+    queues: Mutex<Vec<Served>>,
     has_queues: AtomicBool,
     processor: OnceLock<Thread>,
 }
 
 impl Inbox {
-    pub fn deliver(&self, device: &'static Device, queue: Arc<Queue>) -> io::Result<()> {
+    pub fn deliver(&self, device: &'static Device, queue: Served) -> io::Result<()> {
         let mut queues = self.queues.lock();
         if self.processor.get().is_none() {
             let thread = threads::spawn("rocdev-sim", move || serve(device))?;
@@ -52,7 +53,7 @@ impl Inbox {
         }
     }
 
-    fn take(&self) -> Vec<Arc<Queue>> {
+    fn take(&self) -> Vec<Served> {
         if !self.has_queues.load(Ordering::Acquire) {
             return Vec::new();
         }
@@ -69,15 +70,9 @@ fn serve(device: &'static Device) {
     }
     let mut executor = Executor::new(device);
     let mut backoff = Backoff::default();
-    let mut rings: Vec<(Arc<Queue>, Box<dyn Ring>)> = Vec::new();
+    let mut rings: Vec<Served> = Vec::new();
     loop {
-        for queue in device.inbox.take() {
-            let ring: Box<dyn Ring> = match queue.layout().kind {
-                QueueKind::Aql => Box::new(AqlRing::new(queue.clone())),
-                QueueKind::Sdma => Box::new(SdmaRing::new(queue.clone())),
-            };
-            rings.push((queue, ring));
-        }
+        rings.extend(device.inbox.take());
         let mut progress = Progress::Idle;
         rings.retain_mut(|(queue, ring)| {
             if device.is_polled || ring.has_work() {

@@ -19,13 +19,15 @@ pub(super) fn grid(
     device: &Device,
     bus: &mut Bus<'_>,
     queue: &Arc<Queue>,
+    target: Target,
     index: u64,
     packet: &Packet,
     scratch: Scratch,
 ) -> Result<Grid, Stop> {
     let gpu = &device.gpus()[queue.layout().gpu];
+    check(gpu, packet)?;
     let dispatch = Dispatch {
-        target: check(gpu, packet)?,
+        target,
         kernel: KernelDescriptor::parse(packet.kernel_object(), &bus.read(packet.kernel_object())?),
         grid_size: packet.grid_size(),
         workgroup_size: packet.workgroup_size(),
@@ -61,15 +63,7 @@ pub(super) fn grid(
     Ok(Grid::new(queue.clone(), dispatch, packet.kernel_object(), units, residency))
 }
 
-/// The target for which the packet's kernel is decoded, unless the packet cannot run.
-pub(super) fn check(gpu: &Gpu, packet: &Packet) -> Result<Target, Stop> {
-    let Some(target) = Target::named(&gpu.target) else {
-        let known = Target::ALL.map(|target| target.to_string()).join(" and ");
-        return Err(QueueError::Code.because(format!(
-            "cannot run a kernel on {}: the simulator executes only {known}",
-            gpu.target
-        )));
-    };
+pub(super) fn check(gpu: &Gpu, packet: &Packet) -> Result<(), Stop> {
     let items: u64 = packet.workgroup_size().map(u64::from).iter().product();
     let lds = packet.group_segment_size();
     let (error, explanation) = if packet.dimensions() == 0 {
@@ -81,7 +75,7 @@ pub(super) fn check(gpu: &Gpu, packet: &Packet) -> Result<Target, Stop> {
     } else if packet.kernel_object() == 0 {
         (QueueError::Code, "a dispatch has no kernel".into())
     } else {
-        return Ok(target);
+        return Ok(());
     };
     Err(error.because(explanation))
 }

@@ -11,6 +11,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
+use sim_isa::Target;
 use sim_machine::Counter;
 
 pub(crate) use self::control::Control;
@@ -30,6 +31,7 @@ const MAX_STARTED: usize = 32;
 
 pub(crate) struct AqlRing {
     queue: Arc<Queue>,
+    target: Target,
     control: Control,
     reader: Reader,
     /// The index of the first packet that has not started.
@@ -82,10 +84,11 @@ impl Ring for AqlRing {
 }
 
 impl AqlRing {
-    pub fn new(queue: Arc<Queue>) -> Self {
+    pub fn new(queue: Arc<Queue>, target: Target) -> Self {
         Self {
             control: Control::of(&queue),
             queue,
+            target,
             reader: Reader::new(),
             next: 0,
             waiting: None,
@@ -155,7 +158,15 @@ impl AqlRing {
         match packet.kind() {
             PacketKind::Dispatch => {
                 device.counters.add(Counter::DispatchPackets, 1);
-                let launched = launch::grid(device, bus, &self.queue, self.next, &packet, scratch)?;
+                let launched = launch::grid(
+                    device,
+                    bus,
+                    &self.queue,
+                    self.target,
+                    self.next,
+                    &packet,
+                    scratch,
+                )?;
                 grid = Some(Arc::new(launched));
             }
             PacketKind::BarrierAnd | PacketKind::BarrierOr | PacketKind::BarrierValue => {

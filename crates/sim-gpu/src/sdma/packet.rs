@@ -8,7 +8,7 @@ const ATOMIC_ADD_64: u32 = 47;
 /// One command for a copy engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SdmaPacket {
-    /// Padding.
+    /// Padding, or a command with nothing to do here.
     Nop,
     /// Copies rows of bytes. A linear copy is a single row.
     Copy {
@@ -142,6 +142,8 @@ impl SdmaPacket {
                 (Self::Fill { target: address, value: w[3], words: bits(w[4], 2, 20) + 1 }, 5)
             }
             (13, 2) => (Self::Timestamp { address }, 3),
+            // From gfx10 on, ROCr has the caches flushed around a copy.
+            (17, 1) => (Self::Nop, 5),
             _ => return None,
         })
     }

@@ -1,0 +1,23 @@
+// On a GPU whose code the simulator cannot execute, queries and allocation work, and whatever needs
+// a kernel fails with a code and an explanation, every time.
+// machine: rx7900xtx
+// only: rocdev (AMD's runtime does not survive the lack of a queue)
+// stderr-has: cannot run kernels on gfx1100: the simulator executes only gfx90a and gfx942
+#include "check.h"
+
+__global__ void store(int* p) { *p = 1; }
+
+int main() {
+  EXPECT(processor() == "gfx1100");
+  int* p;
+  HIP(hipMalloc(&p, 4096));
+  for (int attempt = 0; attempt < 2; attempt++) {
+    store<<<1, 1>>>(p);
+    EXPECT(hipGetLastError() != hipSuccess);
+    EXPECT(hipMemset(p, 0, 4096) != hipSuccess);
+    (void)hipGetLastError();
+  }
+  HIP(hipDeviceSynchronize());
+  HIP(hipFree(p));
+  return finish();
+}
