@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::slice;
 
 use sim_gpu::{PRIVATE_APERTURE, SHARED_APERTURE, clock};
-use sim_machine::Counter;
+use sim_machine::{Counter, Ioctl};
 
 use crate::abi;
 use crate::driver::Driver;
@@ -19,6 +19,8 @@ impl Driver {
     /// # Safety
     /// `argument` is null or what the kernel's header prescribes for the ioctl `number`.
     pub unsafe fn ioctl(&self, number: u8, argument: *mut c_void) -> Result {
+        use Ioctl::*;
+
         self.counters.add(Counter::Ioctl(number), 1);
         if argument.is_null() {
             return Err(EFAULT);
@@ -30,42 +32,40 @@ impl Driver {
             };
         }
         let (events, memory) = (&self.events, &self.memory);
-        match number {
-            0x01 => version(args!()),
-            0x02 => self.create_queue(args!()),
-            0x03 => self.destroy_queue(args!()),
-            0x05 => clock_counters(args!()),
-            0x07 => self.update_queue(args!()),
-            0x08 => events.create(args!(), |handle| memory.backing(handle)),
-            0x09 => events.destroy(args!()),
-            0x0a => events.set(args!()),
-            0x0b => events.reset(args!()),
-            0x0c => events.wait(args!(), || self.device.wake()),
-            0x12 => tile_config(args!()),
-            0x14 => self.apertures(args!()),
-            0x16 => memory.allocate(args!()),
-            0x17 => memory.free(args!()),
-            0x18 => memory.map(args!()),
-            0x19 => memory.unmap(args!()),
-            0x1a => self.set_cu_mask(args!()),
-            0x1c => memory.dmabuf_info(args!()),
-            0x1d => memory.import_dmabuf(args!()),
-            0x1e => self.allocate_gws(args!()),
+        match Ioctl::from_number(number).ok_or(Errno(libc::ENOTTY))? {
+            GetVersion => version(args!()),
+            CreateQueue => self.create_queue(args!()),
+            DestroyQueue => self.destroy_queue(args!()),
+            GetClockCounters => clock_counters(args!()),
+            UpdateQueue => self.update_queue(args!()),
+            CreateEvent => events.create(args!(), |handle| memory.backing(handle)),
+            DestroyEvent => events.destroy(args!()),
+            SetEvent => events.set(args!()),
+            ResetEvent => events.reset(args!()),
+            WaitEvents => events.wait(args!(), || self.device.wake()),
+            GetTileConfig => tile_config(args!()),
+            GetProcessAperturesNew => self.apertures(args!()),
+            AllocMemoryOfGpu => memory.allocate(args!()),
+            FreeMemoryOfGpu => memory.free(args!()),
+            MapMemoryToGpu => memory.map(args!()),
+            UnmapMemoryFromGpu => memory.unmap(args!()),
+            SetCuMask => self.set_cu_mask(args!()),
+            GetDmabufInfo => memory.dmabuf_info(args!()),
+            ImportDmabuf => memory.import_dmabuf(args!()),
+            AllocQueueGws => self.allocate_gws(args!()),
             // SAFETY: the caller's promise: the attributes follow the fixed part.
-            0x20 => unsafe {
+            Svm => unsafe {
                 let svm = argument.cast::<abi::Svm>();
                 self.svm(*svm, slice::from_raw_parts_mut(svm.add(1).cast(), (*svm).count as usize))
             },
-            0x21 => self.xnack_mode(args!()),
-            0x23 => memory.available(args!()),
-            0x24 => memory.export_dmabuf(args!()),
-            0x25 => runtime_enable(args!()),
-            0x80 => memory.ipc_import(args!()),
-            0x81 => memory.ipc_export(args!()),
-            // The memory policy, scratch base, trap handler and VM set up hardware that is not
-            // modelled.
-            0x04 | 0x11 | 0x13 | 0x15 => Ok(()),
-            _ => Err(Errno(libc::ENOTTY)),
+            SetXnackMode => self.xnack_mode(args!()),
+            AvailableMemory => memory.available(args!()),
+            ExportDmabuf => memory.export_dmabuf(args!()),
+            RuntimeEnable => runtime_enable(args!()),
+            IpcImportHandle => memory.ipc_import(args!()),
+            IpcExportHandle => memory.ipc_export(args!()),
+            // These set up hardware that is not modelled.
+            SetMemoryPolicy | SetScratchBackingVa | SetTrapHandler | AcquireVm => Ok(()),
         }
     }
 

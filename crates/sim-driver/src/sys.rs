@@ -1,10 +1,15 @@
 //! Error numbers, and the system calls that the driver makes for itself.
 
-use std::ffi::{CString, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::fs::File;
-use std::os::fd::FromRawFd;
+use std::io;
+use std::num::NonZero;
 use std::sync::atomic::AtomicU32;
-use std::{io, ptr};
+use std::time::Duration;
+
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::thread::futex;
+use rustix::time::{ClockId, Timespec, clock_gettime};
 
 /// Why a call failed, as the kernel would say it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +40,7 @@ impl Errno {
 
 /// An empty file in memory.
 pub fn memory_file(name: &str) -> io::Result<File> {
-    // SAFETY: the name is a C string.
-    match unsafe { libc::memfd_create(CString::new(name)?.as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => Err(io::Error::last_os_error()),
-        // SAFETY: the descriptor is new.
-        fd => Ok(unsafe { File::from_raw_fd(fd) }),
-    }
+    Ok(memfd_create(name, MemfdFlags::CLOEXEC)?.into())
 }
 
 /// `mmap`, past this library's own.
@@ -69,30 +69,23 @@ pub unsafe fn munmap(at: *mut c_void, len: usize) -> c_int {
     unsafe { libc::syscall(libc::SYS_munmap, at, len) as c_int }
 }
 
-/// The monotonic clock, in nanoseconds.
-pub fn monotonic_time() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+/// The reading of the monotonic clock.
+pub fn monotonic_time() -> Duration {
+    clock_gettime(ClockId::Monotonic).try_into().unwrap_or_default()
 }
 
 /// Sleeps while `word` is `expected`, until a wake that shares a bit with `channels`, or until
 /// `deadline` on the clock of [`monotonic_time`]. It may also return for no reason.
-pub fn futex_wait(word: &AtomicU32, expected: u32, channels: u32, deadline: Option<u64>) {
-    let deadline = deadline.map(|time| libc::timespec {
-        tv_sec: (time / 1_000_000_000) as i64,
-        tv_nsec: (time % 1_000_000_000) as i64,
-    });
-    let deadline = deadline.as_ref().map_or(ptr::null(), ptr::from_ref);
-    let operation = libc::FUTEX_WAIT_BITSET | libc::FUTEX_PRIVATE_FLAG;
-    // SAFETY: the word and the deadline outlive the call.
-    unsafe { libc::syscall(libc::SYS_futex, word, operation, expected, deadline, 0, channels) };
+pub fn futex_wait(word: &AtomicU32, expected: u32, channels: u32, deadline: Option<Duration>) {
+    let deadline = deadline.and_then(|time| Timespec::try_from(time).ok());
+    if let Some(channels) = NonZero::new(channels) {
+        _ = futex::wait_bitset(word, futex::Flags::PRIVATE, expected, deadline.as_ref(), channels);
+    }
 }
 
 /// Wakes every sleeper of `word` that shares a bit with `channels`.
 pub fn futex_wake(word: &AtomicU32, channels: u32) {
-    let operation = libc::FUTEX_WAKE_BITSET | libc::FUTEX_PRIVATE_FLAG;
-    // SAFETY: the word outlives the call.
-    unsafe { libc::syscall(libc::SYS_futex, word, operation, c_int::MAX, 0, 0, channels) };
+    if let Some(channels) = NonZero::new(channels) {
+        _ = futex::wake_bitset(word, futex::Flags::PRIVATE, c_int::MAX as u32, channels);
+    }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::ops::Bound;
 use std::os::unix::fs::FileExt;
 
 use sim_machine::Machine;
 
 use crate::sys::{self, ENOENT, Result};
 
-const ROOTS: [&str; 2] = ["/sys/devices/virtual/kfd/kfd/topology", "/sys/class/kfd/kfd/topology"];
+const ROOTS: [&str; 2] = ["/sys/devices/virtual/kfd/kfd/topology", sim_machine::Topology::FOLDER];
 
 pub struct Topology {
     files: BTreeMap<String, String>,
@@ -28,8 +29,12 @@ impl Topology {
         (rest.is_empty() || rest.starts_with('/')).then(|| rest.trim_matches('/'))
     }
 
+    pub fn text(&self, relative: &str) -> Result<&str> {
+        self.files.get(relative).map(String::as_str).ok_or(ENOENT)
+    }
+
     pub fn open(&self, relative: &str) -> Result<File> {
-        let text = self.files.get(relative).ok_or(ENOENT)?;
+        let text = self.text(relative)?;
         let file = sys::memory_file("rocdev-topology")?;
         file.write_all_at(text.as_bytes(), 0)?;
         Ok(file)
@@ -41,7 +46,8 @@ impl Topology {
             Some((folder, _)) => (folder.into(), true),
             None => (rest.into(), false),
         };
-        let inside = self.files.keys().filter_map(|path| path.strip_prefix(&prefix));
+        let from_there = self.files.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
+        let inside = from_there.map_while(|(path, _)| path.strip_prefix(&prefix));
         Some(inside.map(entry).collect::<BTreeSet<_>>()).filter(|set| !set.is_empty()).ok_or(ENOENT)
     }
 }

@@ -22,5 +22,5 @@ mod topology;
 pub use error::Error;
 pub use machine::Machine;
 pub use settings::{Failure, Injection, Settings, SettingsError};
-pub use stats::{Counter, Stats};
+pub use stats::{Counter, Ioctl, Stats};
 pub use topology::{Gpu, GpuSet, Topology};

@@ -1,9 +1,11 @@
 use std::thread;
 
-use sim_gpu::Location;
+use sim_gpu::{Host, Location, MemoryFault};
 use sim_machine::Machine;
 
+use super::wait::FOREVER;
 use super::*;
+use crate::abi::EventData;
 use crate::memory::Store;
 
 const SIGNAL: u32 = 0;

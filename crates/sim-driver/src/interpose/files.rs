@@ -7,6 +7,7 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::{mem, ptr};
 
+use libc::FILE;
 use parking_lot::Mutex;
 
 use super::{call_next, enter, system_path};
@@ -88,25 +89,47 @@ openers! { path:
     openat64(folder: c_int, path: *const c_char, flags: c_int, mode: c_uint);
 }
 
-macro_rules! stream_openers {
-    ($($name:ident)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C-unwind" fn $name(path: *const c_char, mode: *const c_char) -> *mut libc::FILE {
-            // SAFETY: the arguments are those of the C function, and the stream takes the descriptor.
-            unsafe {
-                match open_ours(path) {
-                    Some(Ok(file)) => libc::fdopen(file.into_raw_fd(), mode),
-                    Some(Err(errno)) => errno.fail(ptr::null_mut()),
-                    None => call_next!(
-                        $name(path: *const c_char, mode: *const c_char) -> *mut libc::FILE
-                    ),
-                }
-            }
+/// The thunk opens three files for each link, which with a hundred GPUs is 30,000. So here the
+/// topology's streams read straight from memory, and have no descriptor.
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn fopen(path: *const c_char, mode: *const c_char) -> *mut FILE {
+    // SAFETY: the arguments are those of the C function. The text is never freed, and a stream for
+    // reading leaves it as it is.
+    unsafe {
+        let Some(relative) = system_path(path).and_then(Topology::relative) else {
+            return stream_of_ours(path, mode).unwrap_or_else(
+                || call_next!(fopen(path: *const c_char, mode: *const c_char) -> *mut FILE),
+            );
+        };
+        match enter(|| Driver::start()?.topology.text(relative)) {
+            Ok(text) => libc::fmemopen(text.as_ptr() as *mut _, text.len(), c"r".as_ptr()),
+            Err(errno) => errno.fail(ptr::null_mut()),
         }
-    )*};
+    }
 }
 
-stream_openers!(fopen fopen64);
+/// C++ streams come this way, and need the descriptor.
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn fopen64(path: *const c_char, mode: *const c_char) -> *mut FILE {
+    // SAFETY: the arguments are those of the C function.
+    unsafe {
+        stream_of_ours(path, mode).unwrap_or_else(
+            || call_next!(fopen64(path: *const c_char, mode: *const c_char) -> *mut FILE),
+        )
+    }
+}
+
+/// # Safety
+/// The arguments are those of `fopen`.
+unsafe fn stream_of_ours(path: *const c_char, mode: *const c_char) -> Option<*mut FILE> {
+    // SAFETY: passed on to the caller. The stream takes the descriptor.
+    Some(unsafe {
+        match open_ours(path)? {
+            Ok(file) => libc::fdopen(file.into_raw_fd(), mode),
+            Err(errno) => errno.fail(ptr::null_mut()),
+        }
+    })
+}
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -> c_int {

@@ -1,93 +1,13 @@
-//! The host's side of the machine: its mappings, NUMA nodes and cores.
+//! The host's side of the machine: its NUMA nodes and cores.
 
 use std::ffi::{c_int, c_long, c_uint, c_ulong, c_void};
 use std::mem;
-use std::os::fd::AsRawFd;
 
 use libc::{cpu_set_t, pthread_attr_t};
 use sim_machine::Counter;
 
-use super::files::is_device_file;
-use super::{IS_INSIDE, call_next, enter};
+use super::call_next;
 use crate::driver::Driver;
-use crate::sys;
-
-// Every new Rust thread registers destructors through this function of the C library, which takes
-// the dynamic loader's lock. A library's constructor holds that lock while it waits for the GPU, so
-// the device could never start. Made hidden, the symbol stays undefined, and the standard library
-// uses a thread key instead.
-std::arch::global_asm!(".weak __cxa_thread_atexit_impl", ".hidden __cxa_thread_atexit_impl");
-
-const USER_ADDRESS_LIMIT: usize = 1 << 57;
-
-/// The driver, unless this call comes from within it.
-fn driver_from_outside() -> Option<&'static Driver> {
-    Driver::running().filter(|_| !is_inside())
-}
-
-/// Out of line, or the compiler finds the variable's address ahead of the test above. That may
-/// allocate, and an allocator that is starting up calls `mmap` with its lock held.
-#[inline(never)]
-fn is_inside() -> bool {
-    IS_INSIDE.get()
-}
-
-/// An SVM range ends with its pages; ROCr never ends one itself.
-fn end_svm_ranges(at: *mut c_void, len: usize) {
-    if let Some(driver) = driver_from_outside()
-        && let Some(end) = at.addr().checked_add(len).filter(|&end| end < USER_ADDRESS_LIMIT)
-    {
-        _ = enter(|| {
-            driver.device.memory().forget_host_pages(at.addr() as u64..end as u64);
-            Ok(())
-        });
-    }
-}
-
-/// Maps another process's memory where the offset stands for that. This and `munmap` make the system
-/// call themselves, since an allocator may need them before `dlsym` can work.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn mmap(
-    at: *mut c_void,
-    len: usize,
-    access: c_int,
-    flags: c_int,
-    fd: c_int,
-    offset: i64,
-) -> *mut c_void {
-    let imported = driver_from_outside().and_then(|driver| {
-        driver.memory.stand_in(offset as u64).filter(|_| is_device_file(driver, fd))
-    });
-    let (fd, offset) = match &imported {
-        Some(backing) => (backing.file().as_raw_fd(), backing.extent.offset as i64),
-        None => (fd, offset),
-    };
-    // SAFETY: the arguments are those of the C function.
-    let mapped = unsafe { sys::mmap(at, len, access, flags, fd, offset) };
-    // The C library's allocator unmaps pages unseen, and new ones must not inherit their attributes.
-    end_svm_ranges(mapped, len);
-    mapped
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn mmap64(
-    at: *mut c_void,
-    len: usize,
-    access: c_int,
-    flags: c_int,
-    fd: c_int,
-    offset: i64,
-) -> *mut c_void {
-    // SAFETY: on 64-bit Linux the two functions are the same.
-    unsafe { mmap(at, len, access, flags, fd, offset) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn munmap(at: *mut c_void, len: usize) -> c_int {
-    end_svm_ranges(at, len);
-    // SAFETY: the arguments are those of the C function.
-    unsafe { sys::munmap(at, len) }
-}
 
 /// The thunk binds memory only to nodes that it believes the host to have.
 #[unsafe(no_mangle)]

@@ -4,16 +4,24 @@
 //! whatever is not meant for the GPU. Variadic functions are defined with their optional argument
 //! as a plain one, which the x86-64 calling convention allows.
 
+mod buffers;
 mod drm;
 mod files;
 mod folders;
 mod host;
+mod mappings;
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::sys::{Errno, Result};
+
+// Every new Rust thread registers destructors through this function of the C library, which takes
+// the dynamic loader's lock. A library's constructor holds that lock while it waits for the GPU, so
+// the device could never start. Made hidden, the symbol stays undefined, and the standard library
+// uses a thread key instead.
+std::arch::global_asm!(".weak __cxa_thread_atexit_impl", ".hidden __cxa_thread_atexit_impl");
 
 thread_local! {
     /// Whether this thread is inside the driver, where the program's allocator may call back.

@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::{io, mem, ptr, slice};
 
 use parking_lot::Mutex;
+use rustix::fs::{FallocateFlags, fallocate};
 use sim_gpu::{AddressSpace, Counters, Location, PAGE_BYTES};
 use sim_machine::{Counter, Gpu};
 
@@ -149,10 +150,8 @@ impl Extent {
     }
 
     fn discard(self, file: &File) {
-        let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
-        let (start, len) = (self.offset - PAGE_BYTES, self.size + PAGE_BYTES);
-        // SAFETY: the call takes no memory.
-        unsafe { libc::fallocate(file.as_raw_fd(), mode, start as i64, len as i64) };
+        let mode = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        _ = fallocate(file, mode, self.offset - PAGE_BYTES, self.size + PAGE_BYTES);
     }
 
     /// Gives up `file`'s hold. Returns whether it was the last.

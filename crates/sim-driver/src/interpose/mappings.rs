@@ -1,0 +1,80 @@
+//! The program's own mappings, which the driver hears of as the kernel's would.
+
+use std::ffi::{c_int, c_void};
+use std::os::fd::AsRawFd;
+
+use super::files::is_device_file;
+use super::{IS_INSIDE, enter};
+use crate::driver::Driver;
+use crate::sys;
+
+const USER_ADDRESS_LIMIT: usize = 1 << 57;
+
+/// The driver, unless this call comes from within it.
+fn driver_from_outside() -> Option<&'static Driver> {
+    Driver::running().filter(|_| !is_inside())
+}
+
+/// Out of line, or the compiler finds the variable's address ahead of the test above. That may
+/// allocate, and an allocator that is starting up calls `mmap` with its lock held.
+#[inline(never)]
+fn is_inside() -> bool {
+    IS_INSIDE.get()
+}
+
+/// An SVM range ends with its pages; ROCr never ends one itself.
+fn end_svm_ranges(at: *mut c_void, len: usize) {
+    if let Some(driver) = driver_from_outside()
+        && let Some(end) = at.addr().checked_add(len).filter(|&end| end < USER_ADDRESS_LIMIT)
+    {
+        _ = enter(|| {
+            driver.device.memory().forget_host_pages(at.addr() as u64..end as u64);
+            Ok(())
+        });
+    }
+}
+
+/// Maps another process's memory where the offset stands for that. This and `munmap` make the system
+/// call themselves, since an allocator may need them before `dlsym` can work.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mmap(
+    at: *mut c_void,
+    len: usize,
+    access: c_int,
+    flags: c_int,
+    fd: c_int,
+    offset: i64,
+) -> *mut c_void {
+    let imported = driver_from_outside().and_then(|driver| {
+        driver.memory.stand_in(offset as u64).filter(|_| is_device_file(driver, fd))
+    });
+    let (fd, offset) = match &imported {
+        Some(backing) => (backing.file().as_raw_fd(), backing.extent.offset as i64),
+        None => (fd, offset),
+    };
+    // SAFETY: the arguments are those of the C function.
+    let mapped = unsafe { sys::mmap(at, len, access, flags, fd, offset) };
+    // The C library's allocator unmaps pages unseen, and new ones must not inherit their attributes.
+    end_svm_ranges(mapped, len);
+    mapped
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mmap64(
+    at: *mut c_void,
+    len: usize,
+    access: c_int,
+    flags: c_int,
+    fd: c_int,
+    offset: i64,
+) -> *mut c_void {
+    // SAFETY: on 64-bit Linux the two functions are the same.
+    unsafe { mmap(at, len, access, flags, fd, offset) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn munmap(at: *mut c_void, len: usize) -> c_int {
+    end_svm_ranges(at, len);
+    // SAFETY: the arguments are those of the C function.
+    unsafe { sys::munmap(at, len) }
+}
