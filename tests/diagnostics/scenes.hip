@@ -166,15 +166,20 @@ static void hang() {
   HIP(hipStreamSynchronize(nullptr));
 }
 
-// Prints the most memory in use during COUNT launches, each on a stream of its own.
+// Prints the most memory in use during COUNT rounds, each of 200 kernels and 200 short-lived streams.
 static void churn(int count) {
-  for (int done = 0; done < count; done++) {
-    const hipStream_t stream = new_stream();
-    nothing<<<1, 1, 0, stream>>>();
-    if (done % 100 == 99) HIP(hipStreamSynchronize(stream));
-    HIP(hipStreamDestroy(stream));
+  const hipStream_t stream = new_stream();
+  hipGraph_t graph;
+  hipGraphExec_t executable;
+  HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  for (int i = 0; i < 200; i++) nothing<<<1, 1, 0, stream>>>();
+  HIP(hipStreamEndCapture(stream, &graph));
+  HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  for (int round = 0; round < count; round++) {
+    HIP(hipGraphLaunch(executable, stream));
+    for (int i = 0; i < 200; i++) HIP(hipStreamDestroy(new_stream()));
+    HIP(hipStreamSynchronize(stream));
   }
-  HIP(hipDeviceSynchronize());
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word;)
     if (word == "VmHWM:" && status >> word) printf("%s KiB at most\n", word.c_str());

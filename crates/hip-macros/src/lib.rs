@@ -49,10 +49,14 @@ fn parameters(list: TokenStream) -> Vec<(String, String)> {
 
 fn export(name: &str, symbol: &str, parameters: &[(String, String)], stream: &str) -> String {
     let (mut declared, mut passed, mut implied) = (String::new(), String::new(), "");
+    let mut forwarded = String::new();
     for (parameter, kind) in parameters {
         match kind.as_str() {
             "Implied" => implied = "let stream = ::std::ptr::null_mut();",
-            _ => declared += &format!("{parameter}: {kind},"),
+            _ => {
+                declared += &format!("{parameter}: {kind},");
+                forwarded += &format!("{parameter},");
+            }
         }
         passed += if parameter == "stream" { stream } else { parameter };
         passed += ",";
@@ -61,8 +65,13 @@ fn export(name: &str, symbol: &str, parameters: &[(String, String)], stream: &st
         r#"const _: () = {{
             #[unsafe(export_name = "{symbol}")]
             unsafe extern "C" fn export({declared}) -> ::hip_sys::hipError_t {{
+                crate::entry::watch("{symbol}", move || unwatched({forwarded}))
+            }}
+            // Apart, so that a watched call and a plain one share one copy of the body.
+            #[inline(never)]
+            extern "C" fn unwatched({declared}) -> ::hip_sys::hipError_t {{
                 {implied}
-                crate::entry::enter("{symbol}", move || {name}({passed}))
+                crate::entry::enter(|| {name}({passed}))
             }}
         }};"#
     )

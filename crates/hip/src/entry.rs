@@ -6,27 +6,31 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use hip_sys::{hipError_t, hipSuccess};
 use rocdev::raw::api_call;
 
-use crate::error::{Error, Result};
+use crate::error::{self, Error, Result};
 
 thread_local! {
     /// The outcome of the thread's latest call. As in all of ROCm 6, success replaces an error.
     pub static LAST_STATUS: Cell<hipError_t> = const { Cell::new(hipSuccess) };
 }
 
-/// Runs the body of the HIP call `name`, and gives C its status.
+/// Shows the HIP call `name` in the log and the trace, if there are any.
 #[inline(always)]
-pub fn enter(name: &'static str, body: impl FnOnce() -> Result) -> hipError_t {
-    let outcome = api_call(|| name, describe, || guard(Err(Error::Unknown), body));
+pub fn watch(name: &'static str, call: impl FnOnce() -> hipError_t) -> hipError_t {
+    api_call(|| name, describe, call)
+}
+
+fn describe(&status: &hipError_t) -> (String, bool) {
+    let has_failed = status != hipSuccess && status != Error::NotReady as hipError_t;
+    (error::name_of(status).to_string_lossy().into_owned(), has_failed)
+}
+
+/// Runs the body of a HIP call, and gives C its status.
+#[inline(always)]
+pub fn enter(body: impl FnOnce() -> Result) -> hipError_t {
+    let outcome = guard(Err(Error::Unknown), body);
     let status = outcome.map_or_else(|error| error as hipError_t, |()| hipSuccess);
     LAST_STATUS.set(status);
     status
-}
-
-fn describe(&outcome: &Result) -> (String, bool) {
-    match outcome {
-        Ok(()) => ("hipSuccess".into(), false),
-        Err(error) => (format!("hipError{error:?}"), error != Error::NotReady),
-    }
 }
 
 /// Keeps a panic from unwinding into C, giving `fallback` instead.
@@ -55,7 +59,7 @@ mod tests {
     #[test]
     fn a_panic_becomes_the_last_error_of_its_own_thread() {
         let unknown = Error::Unknown as hipError_t;
-        assert_eq!(enter("test", || panic!("on purpose")), unknown);
+        assert_eq!(enter(|| panic!("on purpose")), unknown);
         assert_eq!(LAST_STATUS.get(), unknown);
         assert_eq!(std::thread::spawn(|| LAST_STATUS.get()).join().unwrap(), hipSuccess);
     }

@@ -137,9 +137,13 @@ pub fn require_or(condition: bool, error: Error) -> Result {
     if condition { Ok(()) } else { Err(error) }
 }
 
+pub fn name_of(code: hipError_t) -> &'static CStr {
+    texts(code).map_or(c"hipErrorUnknown", |(name, _)| name)
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn hipGetErrorName(code: hipError_t) -> *const c_char {
-    texts(code).map_or(c"hipErrorUnknown", |(name, _)| name).as_ptr()
+    name_of(code).as_ptr()
 }
 
 #[unsafe(no_mangle)]

@@ -73,6 +73,7 @@ const OF_RUST: [(usize, &str); 3] = [
 
 #[test]
 fn each_level_adds_to_a_rust_programs_log() {
+    rocdev_tests::needs_simulator("a large BAR");
     for level in 2..=4 {
         assert_has(&at_level(level).run(use_the_rust_api).stderr, level, &OF_RUST);
     }
@@ -80,6 +81,7 @@ fn each_level_adds_to_a_rust_programs_log() {
 
 #[test]
 fn a_programs_own_subscriber_gets_the_events_whatever_the_variable_says() {
+    rocdev_tests::needs_simulator("a large BAR");
     for level in [0, 3] {
         let outcome = at_level(level).run(|| {
             tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).init();

@@ -18,6 +18,7 @@ fn traced(run: Run, name: &str) -> Timeline {
 
 #[test]
 fn each_kind_of_work_is_on_its_stream_with_an_arrow_from_its_call() {
+    rocdev_tests::needs_simulator("a large BAR");
     let without = |variable| machine("mi210").env(variable, "0");
     let checked = machine("mi210").options(["--check"]);
     for run in [machine("mi210"), without("ROC_BARRIER_SYNC"), without("HSA_ENABLE_SDMA"), checked]

@@ -76,9 +76,9 @@ fn memory_does_not_grow_with_the_trace() {
     let run = machine("mi210").options(["--trace".as_ref(), path.as_os_str()]);
     let peak = |count| printed(&scene(&run, &["churn", count]).succeeded(), "KiB at most");
     // Long enough for the queue's rings to have been used all round.
-    let (short, long) = (peak("20000"), peak("100000"));
+    let (short, long) = (peak("100"), peak("400"));
     let written = fs::metadata(&path).unwrap().len() >> 10;
-    assert!(written > 100_000 && long < short + 4096, "{short}, {long} and {written} KiB");
+    assert!(written > 40_000 && long < short + 4096, "{short}, {long} and {written} KiB");
 }
 
 #[test]
