@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, ensure};
 use public_api::PublicItem;
 use regex_lite::{Captures, Regex};
-use rocdev_tests::{Outcome, target_folder, workspace};
+use rocdev_tests::{Outcome, cargo, target_folder, workspace};
 use serde_json::Value;
 
 /// Automatic traits that stable Rust cannot name.
@@ -16,7 +16,7 @@ const UNSTABLE: [&str; 3] = ["Freeze", "UnsafeUnpin", "StructuralPartialEq"];
 
 /// Each crate's name, and its items.
 pub fn interfaces() -> Result<Vec<(String, Vec<String>)>> {
-    let tree = run(cargo("tree").args(["--package=rocdev", "--edges=normal", "--prefix=none"]))?;
+    let tree = run(&mut cargo(&["tree", "--package=rocdev", "--edges=normal", "--prefix=none"]))?;
     let is_ours = |line: &&str| line.contains(&format!("({}", workspace().display()));
     let packages: BTreeSet<_> =
         tree.lines().filter(is_ours).filter_map(|line| line.split(' ').next()).collect();
@@ -24,8 +24,8 @@ pub fn interfaces() -> Result<Vec<(String, Vec<String>)>> {
     // rustdoc's JSON is unstable, but `rust-toolchain.toml` pins the version that writes it. The
     // folder is separate because build scripts run again when RUSTC_BOOTSTRAP changes.
     let target = target_folder().join("api");
-    let mut doc = cargo("doc");
-    doc.args(["--no-deps", "--lib", "--target-dir"]).arg(&target);
+    let mut doc = cargo(&["doc", "--no-deps", "--lib"]);
+    doc.arg("--target-dir").arg(&target);
     doc.args(packages.iter().map(|name| format!("--package={name}")));
     doc.env("RUSTC_BOOTSTRAP", "1").env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json");
     run(&mut doc)?;
@@ -58,14 +58,8 @@ fn items(json: &Path) -> Result<Vec<String>> {
     Ok(api.items().map(line).filter(is_stable).collect())
 }
 
-fn cargo(task: &str) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([task, "--locked", "--quiet"]).current_dir(workspace()).stderr(Stdio::inherit());
-    cargo
-}
-
 fn run(cargo: &mut Command) -> Result<String> {
-    let outcome = Outcome::try_of(cargo)?;
+    let outcome = Outcome::try_of(cargo.args(["--locked", "--quiet"]).stderr(Stdio::inherit()))?;
     ensure!(outcome.status.success(), "cargo failed");
     Ok(outcome.stdout)
 }

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::fs::File;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -14,6 +15,11 @@ pub const HARDWARE_VARIABLE: &str = "ROCDEV_TEST_HARDWARE";
 /// Whether tests run on this machine's own GPU in place of a simulated one.
 pub fn on_hardware() -> bool {
     env::var_os(HARDWARE_VARIABLE).is_some()
+}
+
+/// Whether this machine has a GPU, or a simulation around the tests makes it seem so.
+pub fn has_gpu() -> bool {
+    File::open("/dev/kfd").is_ok()
 }
 
 /// The targets of the GPUs on which `machine("mi210")` runs.

@@ -21,9 +21,11 @@ mod run;
 mod skip;
 
 pub use compile::{code_object, compile, compile_for, program};
-pub use gpus::{Gpus, HARDWARE_VARIABLE, on_hardware};
+pub use gpus::{Gpus, HARDWARE_VARIABLE, has_gpu, on_hardware};
 pub use outcome::Outcome;
 pub use outside::{debian_opencl, python_packages};
-pub use places::{dist, hip_library, rocdev, shared_file, target_folder, toolchain, workspace};
+pub use places::{
+    cargo, dist, hip_library, rocdev, shared_file, target_folder, toolchain, workspace,
+};
 pub use run::{Run, hardware, machine, simulator_option};
 pub use skip::{SKIPPED, USED_HARDWARE, needs_simulator, skip};

@@ -19,15 +19,28 @@ pub fn target_folder() -> PathBuf {
     workspace().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
+/// Cargo, at the top of the checkout.
+pub fn cargo(arguments: &[&str]) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(arguments).current_dir(workspace());
+    // `cargo run` and `cargo test` describe their package in the environment. Build scripts that
+    // watch those variables would run again each time that cargo is started the other way.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+}
+
 /// The product under test: the folder in `ROCDEV_DIST`, or else this checkout's, freshly built.
 pub fn dist() -> &'static Path {
     static DIST: LazyLock<PathBuf> = LazyLock::new(|| {
         if let Some(prebuilt) = env::var_os("ROCDEV_DIST") {
             return path::absolute(prebuilt).expect("ROCDEV_DIST is a path");
         }
-        let mut xtask = Command::new(env!("CARGO"));
-        let status =
-            xtask.args(["xtask", "dist", "--no-archive"]).current_dir(workspace()).status();
+        let status = cargo(&["xtask", "dist", "--no-archive"]).status();
         assert!(status.is_ok_and(|status| status.success()), "`cargo xtask dist` failed");
         target_folder().join("dist")
     });

@@ -40,6 +40,7 @@ fn one_allocation_maps_at_two_addresses_and_comes_back() {
 
 #[test]
 fn processes_share_memory_by_handle_and_by_descriptor() {
+    rocdev_tests::needs_simulator("the simulator's counters");
     for (legacy, ioctl) in [("1", "ipc_import_handle"), ("0", "import_dmabuf")] {
         let run = machine("mi210").env("HSA_ENABLE_IPC_MODE_LEGACY", legacy);
         let outcome = memory(run, "two-processes").succeeded();

@@ -3,8 +3,7 @@
 use anyhow::{Context, Result};
 use rocdev_tests::{rocdev, target_folder, workspace};
 
-use crate::dist;
-use crate::process::succeed;
+use crate::{dist, succeed};
 
 pub fn run() -> Result<()> {
     dist::prepare()?;

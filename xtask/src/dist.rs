@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use rocdev_tests::{target_folder, workspace};
+use rocdev_tests::{cargo, target_folder, workspace};
 
-use crate::process::{cargo, succeed};
+use crate::succeed;
 
 /// Each of cargo's outputs, and its place in the folder.
 const BUILT: [(&str, &str); 5] = [

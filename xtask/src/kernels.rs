@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 use rocdev_toolchain::Toolchain;
 
-use crate::process::succeed;
+use crate::succeed;
 
 /// Every processor from gfx9 to gfx12 that the pinned clang knows. ROCr 6.3 has no generic targets.
 const PROCESSORS: &str = "gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx940 gfx941 \

@@ -7,13 +7,12 @@ mod demo;
 mod dist;
 mod hardware;
 mod kernels;
-mod process;
 mod suites;
 mod test;
 
-use std::env;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 /// Builds, demonstrates, tests and measures rocdev.
@@ -33,15 +32,6 @@ enum Task {
 }
 
 fn main() -> ExitCode {
-    // `cargo run` describes this package in the environment. Build scripts that watch those
-    // variables would run again each time that cargo is started the other way.
-    for (name, _) in env::vars_os() {
-        let text = name.to_string_lossy();
-        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
-            // SAFETY: there is no other thread yet.
-            unsafe { env::remove_var(name) };
-        }
-    }
     let result = match Task::parse() {
         Task::Demo => demo::run(),
         Task::Test(options) => test::run(&options),
@@ -58,4 +48,12 @@ fn main() -> ExitCode {
 /// Whether `name` contains one of the user's `filters`, or there are none.
 fn matches_any(filters: &[String], name: &str) -> bool {
     filters.is_empty() || filters.iter().any(|part| name.contains(part))
+}
+
+/// Runs a command on our own streams.
+pub fn succeed(command: &mut Command) -> Result<()> {
+    let name = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("cannot start {name}"))?;
+    ensure!(status.success(), "{name} failed ({status})");
+    Ok(())
 }

@@ -29,6 +29,10 @@ impl Toolchain {
             ("bin/clang++".into(), Entry::Script(self.compiler_script())),
             ("include/hip".into(), Entry::Link(self.root().join("include/hip"))),
         ];
+        // For `find_library`.
+        for name in ["lib/libamdhip64.so", "lib/libhiprtc.so"] {
+            entries.push((name.into(), Entry::Link(self.root().join(name))));
+        }
         for (name, config) in PACKAGES {
             let version = include_str!("../cmake/version.cmake");
             entries.push((format!("lib/cmake/{name}/{name}-config.cmake"), file(config)));

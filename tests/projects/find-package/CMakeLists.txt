@@ -5,6 +5,7 @@ project(app LANGUAGES C CXX)
 list(APPEND CMAKE_PREFIX_PATH /opt/rocm)
 find_package(hip 6 REQUIRED)
 find_package(hiprtc REQUIRED)
+find_library(HIPRTC_LIBRARY hiprtc REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(kernels SHARED kernels.cpp)

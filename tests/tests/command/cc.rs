@@ -91,7 +91,7 @@ fn paths_may_have_spaces() {
 
 #[test]
 fn the_target_is_gfx90a_unless_one_is_given() {
-    if std::path::Path::new("/dev/kfd").exists() {
+    if rocdev_tests::has_gpu() {
         return rocdev_tests::skip("this machine's GPU is the default");
     }
     let project = Project::new();

@@ -155,7 +155,7 @@ fn a_colon_in_the_path_or_a_missing_library_is_named() {
 
 #[test]
 fn without_a_gpu_or_without_rocr_hip_gives_a_code_and_says_why() {
-    if Path::new("/dev/kfd").exists() || Path::new("/opt/rocm").exists() {
+    if rocdev_tests::has_gpu() || Path::new("/opt/rocm").exists() {
         return rocdev_tests::skip("this machine has a GPU or ROCm");
     }
     let no_gpu = ["-u", "LD_PRELOAD", "python3", "-c", OPEN, "libamdhip64.so"];

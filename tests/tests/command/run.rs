@@ -90,7 +90,7 @@ fn a_program_that_cannot_start_gives_the_shells_status() {
 
 #[test]
 fn with_no_gpu_there_is_a_one_line_notice() {
-    if std::path::Path::new("/dev/kfd").exists() {
+    if rocdev_tests::has_gpu() {
         return rocdev_tests::skip("this machine has a GPU");
     }
     let outcome =

@@ -99,7 +99,8 @@ fn cooperative_launches_share_one_queue_and_can_print() {
             let expected = (1..=groups as i32).sum::<i32>();
             assert_eq!(stream.download(&sums).unwrap(), vec![expected; groups]);
 
-            let too_many = LaunchConfig::new(104 * sum.resident_groups(64, 0) + 1, 64);
+            let units = gpu(0).properties().compute_units;
+            let too_many = LaunchConfig::new(units * sum.resident_groups(64, 0) + 1, 64);
             // SAFETY: the launch is refused.
             let refused =
                 unsafe { stream.launch_cooperative(&sum, &too_many, (&mut parts, &mut sums)) };

@@ -2,10 +2,10 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
-use rocdev_tests::{Outcome, target_folder, workspace};
+use rocdev_tests::{Outcome, cargo, target_folder};
 use tempfile::TempDir;
 
 use crate::repository::Repository;
@@ -26,8 +26,7 @@ fn cargo_install_gives_a_whole_product_that_outlasts_its_source() {
 
 #[test]
 fn the_archive_works_anywhere_and_builds_cmake_projects() {
-    let mut xtask = Command::new(env!("CARGO"));
-    Outcome::of(xtask.args(["xtask", "dist"]).current_dir(workspace())).succeeded();
+    Outcome::of(&mut cargo(&["xtask", "dist"])).succeeded();
     let release = concat!("rocdev-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
     let user = User::new();
     user.give(target_folder().join(format!("{release}.tar.gz")), "download.tar.gz");

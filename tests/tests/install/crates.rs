@@ -1,6 +1,5 @@
 //! The library crates, as packages and as another project's dependency.
 
-use std::process::Command;
 use std::{env, fs};
 
 use rocdev_tests::{Outcome, dist, toolchain, workspace};
@@ -54,8 +53,7 @@ fn a_project_that_depends_on_rocdev_runs_and_tests_on_the_simulator() {
 #[test]
 fn each_published_crate_builds_from_its_package_which_has_just_what_it_needs() {
     let cargo = |arguments: &[&str]| {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(arguments).current_dir(workspace());
+        let mut cargo = rocdev_tests::cargo(arguments);
         cargo.env("CARGO_TARGET_DIR", build_folder().join("packages"));
         Outcome::of(&mut cargo).succeeded().stdout
     };

@@ -1,10 +1,10 @@
 //! A git repository of the checkout as it stands, and a cargo that has never seen it.
 
+use std::env;
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, ffi::OsStr};
 
 use rocdev_tests::{Outcome, target_folder, workspace};
 
@@ -54,9 +54,9 @@ impl Repository {
         format!("file://{}/rocdev.git", self.folder.display())
     }
 
-    pub fn cargo(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(arguments).current_dir(env::temp_dir());
+    pub fn cargo(&self, arguments: &[&str]) -> Command {
+        let mut cargo = rocdev_tests::cargo(arguments);
+        cargo.current_dir(env::temp_dir());
         cargo.env("CARGO_HOME", self.folder.join("cargo"));
         cargo.env("CARGO_TARGET_DIR", build_folder().join("target"));
         cargo

@@ -3,6 +3,7 @@
 //! Times drift on a shared machine, so whatever is compared runs in turns, a fresh process each
 //! time, and the figure is the median of the ratios within a round.
 
+mod growth;
 mod overhead;
 mod samples;
 mod simulator;
@@ -98,8 +99,8 @@ const SECTIONS: [Section; 7] = [
     Section { name: "times", needs_simulator: false, measure: overhead::times },
     Section { name: "counts", needs_simulator: true, measure: overhead::counts },
     Section { name: "opencl", needs_simulator: false, measure: overhead::opencl },
-    Section { name: "resident", needs_simulator: false, measure: overhead::resident },
-    Section { name: "scaling", needs_simulator: false, measure: overhead::scaling },
+    Section { name: "resident", needs_simulator: false, measure: growth::resident },
+    Section { name: "scaling", needs_simulator: false, measure: growth::scaling },
     Section { name: "simulator", needs_simulator: true, measure: simulator::speed },
     Section { name: "check", needs_simulator: true, measure: simulator::check },
 ];

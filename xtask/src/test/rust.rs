@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
-use rocdev_tests::{Outcome, SKIPPED, USED_HARDWARE, dist, on_hardware, toolchain, workspace};
+use rocdev_tests::{
+    Outcome, SKIPPED, USED_HARDWARE, cargo, dist, on_hardware, toolchain, workspace,
+};
 use serde_json::Value;
 
 use super::Selection;
 use super::tally::{Tally, Verdict};
-use crate::process::cargo;
 
 /// Runs the tests that these arguments of `cargo test` select.
 pub fn run(arguments: &[&str], selection: &Selection) -> Result<Tally> {
