@@ -1,5 +1,7 @@
 // Arrays of every shape keep their texels, whichever call copies them, and describe themselves.
 // skip: mi300x (gfx942 has no image instructions)
+#include <string>
+
 #include "array.h"
 #include "graph.h"
 
@@ -53,6 +55,13 @@ static void rectangles_and_rows() {
   for (hipArray_t array : {a, b}) HIP(hipFreeArray(array));
 }
 
+static std::string dot_file_of(hipGraph_t graph) {
+  FILE* file = tmpfile();
+  HIP(hipGraphDebugDotPrint(graph, ("/proc/self/fd/" + std::to_string(fileno(file))).c_str(), 0));
+  char text[4096];
+  return {text, fread(text, 1, sizeof text, file)};
+}
+
 static void boxes_in_a_graph() {
   hipArray_t from = new_array(counting<float>(120), {6, 5, 4});
   hipArray_t to = new_array(std::vector<float>(8), {2, 2, 2});
@@ -63,6 +72,7 @@ static void boxes_in_a_graph() {
   HIP(hipGraphAddMemcpyNode(&node, graph, nullptr, 0, &copy));
   run(instantiate(graph), new_stream());
   EXPECT_DATA(contents<float>(to), 8, 46 + i % 2 + i / 2 % 2 * 6 + i / 4 * 30);
+  EXPECT(dot_file_of(graph).find("AtoA") != std::string::npos);
   copy.srcPos.z = 3;
   EXPECT_CODE(hipMemcpy3D(&copy), hipErrorInvalidValue);
 }

@@ -2,7 +2,18 @@
 // second argument sets the number of rounds.
 // module: modules/axpy.hip --genco --no-gpu-bundle-output
 // only: rocdev (AMD's runtime crashes)
+#include <hip/hiprtc.h>
+
 #include "module.h"
+
+static void endless_files() {
+  hipModule_t module;
+  EXPECT_CODE(hipModuleLoad(&module, "/dev/zero"), hipErrorInvalidImage);
+  hiprtcLinkState link;
+  EXPECT_EQ(hiprtcLinkCreate(0, nullptr, nullptr, &link), HIPRTC_SUCCESS);
+  EXPECT_EQ(hiprtcLinkAddFile(link, HIPRTC_JIT_INPUT_LLVM_BITCODE, "/dev/zero", 0, nullptr, nullptr),
+            HIPRTC_ERROR_INVALID_INPUT);
+}
 
 int main(int argc, char** argv) {
   const std::vector<char> sound = read_file(argv[1]);
@@ -27,6 +38,8 @@ int main(int argc, char** argv) {
     HIP(hipModuleUnload(module));
   }
   EXPECT(refused > rounds / 10 && refused < rounds);
+
+  endless_files();
 
   hipModule_t module;
   HIP(hipModuleLoadData(&module, sound.data()));

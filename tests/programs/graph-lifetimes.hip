@@ -84,6 +84,23 @@ void user_objects(hipStream_t stream) {
   EXPECT(runs == 1 && destroyed == 1);
 }
 
+// A clone's reference to an object is apart from those that the program gives it later.
+void user_object_counts() {
+  static int destroyed;
+  hipUserObject_t object;
+  hipGraph_t graph = new_graph(), clone;
+  HIP(hipUserObjectCreate(&object, nullptr, [](void*) { destroyed++; }, 1, hipUserObjectNoDestructorSync));
+  HIP(hipGraphReleaseUserObject(graph, object, 2));  // It has none, so this does nothing.
+  HIP(hipGraphRetainUserObject(graph, object, 1, hipGraphUserObjectMove));
+  HIP(hipGraphClone(&clone, graph));
+  HIP(hipGraphRetainUserObject(clone, object, 1, 0));
+  for (hipGraph_t owner : {graph, clone, clone}) {
+    EXPECT_EQ(destroyed, 0);
+    HIP(hipGraphReleaseUserObject(owner, object, 1));
+  }
+  EXPECT_EQ(destroyed, 1);
+}
+
 void nesting_has_a_limit() {
   hipGraph_t graph = new_graph(), empty = new_graph();
   hipGraphNode_t node;
@@ -96,6 +113,7 @@ void nesting_has_a_limit() {
 int main() {
   hipStream_t stream = new_stream();
   for (auto part : {stale_handles, freed_memory, launches_take_turns, user_objects}) part(stream);
+  user_object_counts();
   nesting_has_a_limit();
   return finish();
 }

@@ -2,7 +2,10 @@
 //!
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
-use proc_macro::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream};
+use syn::{Attribute, Field, Ident, LitStr, Token, Visibility, parenthesized, parse_macro_input};
 
 /// Exports a function that returns `Result` as the C function of the same name, behind the entry
 /// wrapper that catches panics and records the thread's last error.
@@ -11,68 +14,79 @@ use proc_macro::{Delimiter, TokenStream, TokenTree};
 /// thread's own stream. If C passes no stream, declare the parameter as `stream: Implied`.
 /// `#[api(also = "SYMBOL")]` exports it under a second name.
 #[proc_macro_attribute]
-pub fn api(attribute: TokenStream, function: TokenStream) -> TokenStream {
-    let mut signature = function.clone().into_iter().skip_while(|token| token.to_string() != "fn");
-    let (Some(name), Some(TokenTree::Group(list))) = (signature.nth(1), signature.next()) else {
-        panic!("#[api] goes on a function without generics");
-    };
-    assert_eq!(list.delimiter(), Delimiter::Parenthesis);
-    let (name, parameters) = (name.to_string(), parameters(list.stream()));
-
-    let export_as = |symbol: &str, stream| export(&name, symbol, &parameters, stream);
-    let option = attribute.to_string();
-    let exports = export_as(&name, "stream")
-        + &match option.split('"').map(str::trim).collect::<Vec<_>>()[..] {
-            [""] => String::new(),
-            ["spt"] => export_as(&format!("{name}_spt"), "crate::stream::per_thread(stream)"),
-            ["also =", symbol, ""] => export_as(symbol, "stream"),
-            _ => panic!("#[api] has no option {option}"),
-        };
-    let mut output: TokenStream = "#[inline]".parse().expect("valid tokens");
-    output.extend([function, exports.parse().expect("valid tokens")]);
-    output
+pub fn api(
+    options: proc_macro::TokenStream,
+    function: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    let definition = TokenStream::from(function.clone());
+    let signature = parse_macro_input!(function as Signature);
+    let mut exports = vec![signature.export(&signature.name.to_string(), false)];
+    let option = syn::meta::parser(|option| {
+        exports.push(if option.path.is_ident("spt") {
+            signature.export(&format!("{}_spt", signature.name), true)
+        } else if option.path.is_ident("also") {
+            signature.export(&option.value()?.parse::<LitStr>()?.value(), false)
+        } else {
+            return Err(option.error("expected `spt` or `also`"));
+        });
+        Ok(())
+    });
+    parse_macro_input!(options with option);
+    quote!(#[inline] #definition #(#exports)*).into()
 }
 
-/// Each parameter's name and type.
-fn parameters(list: TokenStream) -> Vec<(String, String)> {
-    let tokens: Vec<_> = list.into_iter().collect();
-    let parameters = tokens.split(|token| matches!(token, TokenTree::Punct(mark) if *mark == ','));
-    parameters
-        .filter_map(|parameter| match parameter {
-            [name, _colon, kind @ ..] => {
-                Some((name.to_string(), TokenStream::from_iter(kind.iter().cloned()).to_string()))
-            }
-            _ => None,
-        })
-        .collect()
+/// The start of a function without generics. Its body is left unparsed, which builds faster.
+struct Signature {
+    name: Ident,
+    parameters: Vec<Field>,
 }
 
-fn export(name: &str, symbol: &str, parameters: &[(String, String)], stream: &str) -> String {
-    let (mut declared, mut passed, mut implied) = (String::new(), String::new(), "");
-    let mut forwarded = String::new();
-    for (parameter, kind) in parameters {
-        match kind.as_str() {
-            "Implied" => implied = "let stream = ::std::ptr::null_mut();",
-            _ => {
-                declared += &format!("{parameter}: {kind},");
-                forwarded += &format!("{parameter},");
-            }
-        }
-        passed += if parameter == "stream" { stream } else { parameter };
-        passed += ",";
+impl Parse for Signature {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        input.call(Attribute::parse_outer)?;
+        input.parse::<Visibility>()?;
+        input.parse::<Token![fn]>()?;
+        let (name, parameters) = (input.parse()?, parameter_list(input)?);
+        input.parse::<TokenStream>()?;
+        Ok(Self { name, parameters })
     }
-    format!(
-        r#"const _: () = {{
-            #[unsafe(export_name = "{symbol}")]
-            unsafe extern "C" fn export({declared}) -> ::hip_sys::hipError_t {{
-                crate::entry::watch("{symbol}", move || unwatched({forwarded}))
-            }}
-            // Apart, so that a watched call and a plain one share one copy of the body.
-            #[inline(never)]
-            extern "C" fn unwatched({declared}) -> ::hip_sys::hipError_t {{
-                {implied}
-                crate::entry::enter(|| {name}({passed}))
-            }}
-        }};"#
-    )
+}
+
+fn parameter_list(input: ParseStream) -> syn::Result<Vec<Field>> {
+    let list;
+    parenthesized!(list in input);
+    Ok(list.parse_terminated(Field::parse_named, Token![,])?.into_iter().collect())
+}
+
+impl Signature {
+    fn export(&self, symbol: &str, per_thread: bool) -> TokenStream {
+        let is_implied =
+            |parameter: &Field| parameter.ty.to_token_stream().to_string() == "Implied";
+        let declared: Vec<_> = self.parameters.iter().filter(|it| !is_implied(it)).collect();
+        let forwarded = declared.iter().map(|parameter| &parameter.ident);
+        let passed = self.parameters.iter().map(|parameter @ Field { ident, .. }| {
+            let value =
+                if is_implied(parameter) { quote!(::std::ptr::null_mut()) } else { quote!(#ident) };
+            match ident {
+                Some(ident) if per_thread && ident == "stream" => {
+                    quote!(crate::stream::per_thread(#value))
+                }
+                _ => value,
+            }
+        });
+        let name = &self.name;
+        quote! {
+            const _: () = {
+                #[unsafe(export_name = #symbol)]
+                unsafe extern "C" fn export(#(#declared),*) -> ::hip_sys::hipError_t {
+                    crate::entry::watch(#symbol, move || unwatched(#(#forwarded),*))
+                }
+                // Apart, so that a watched call and a plain one share one copy of the body.
+                #[inline(never)]
+                extern "C" fn unwatched(#(#declared),*) -> ::hip_sys::hipError_t {
+                    crate::entry::enter(|| #name(#(#passed),*))
+                }
+            };
+        }
+    }
 }

@@ -24,3 +24,16 @@ impl c_pointers::Refusal for Error {
 pub fn int(value: impl TryInto<i32>) -> i32 {
     value.try_into().unwrap_or(i32::MAX)
 }
+
+/// A `&'static CStr` made of string literals.
+macro_rules! c_text {
+    ($($part:expr),*) => {
+        const {
+            match ::std::ffi::CStr::from_bytes_with_nul(concat!($($part,)* "\0").as_bytes()) {
+                Ok(text) => text,
+                Err(_) => panic!("the text holds a NUL"),
+            }
+        }
+    };
+}
+pub(crate) use c_text;

@@ -39,19 +39,6 @@ pub fn guard<T>(fallback: T, body: impl FnOnce() -> T) -> T {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or(fallback)
 }
 
-/// A `&'static CStr` made of string literals.
-macro_rules! c_text {
-    ($($part:expr),*) => {
-        const {
-            match ::std::ffi::CStr::from_bytes_with_nul(concat!($($part,)* "\0").as_bytes()) {
-                Ok(text) => text,
-                Err(_) => panic!("the text holds a NUL"),
-            }
-        }
-    };
-}
-pub(crate) use c_text;
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,15 +1,10 @@
 //! Modules that a program loads itself.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::code_object::limits;
 use rocdev::raw::MemoryObject;
 
 use super::function::Functions;
@@ -18,7 +13,7 @@ use super::managed::ManagedVariable;
 use crate::c::{Address, Out, Text};
 use crate::error::{Error, Result, require, require_or};
 use crate::handle::{Ref, Table, Tag};
-use crate::{device, probe};
+use crate::{device, file, probe};
 
 static MODULES: Table<ihipModule_t, Module> = Table::new(Tag::Module);
 
@@ -53,17 +48,10 @@ fn symbol_name(name: Text) -> Result<String> {
 
 #[api]
 fn hipModuleLoad(module: Out<hipModule_t>, path: Text) -> Result {
-    let (module, path) = (module.required()?, OsStr::from_bytes(path.c_str()?.to_bytes()));
-    require(!path.is_empty())?;
+    let (module, path) = (module.required()?, file::path(&path)?);
+    require(path != "")?;
     device::runtime()?;
-    let unreadable = |error| Error::FileNotFound.because(format!("{}: {error}", path.display()));
-    let file = File::open(path).map_err(unreadable)?;
-    // A device such as /dev/zero has no length, and reading it would never end.
-    let length = file.metadata().map_err(unreadable)?.len();
-    require_or(length <= limits::IMAGE_SIZE, Error::InvalidImage)?;
-    let mut image = Vec::new();
-    file.take(length).read_to_end(&mut image).map_err(unreadable)?;
-    module.set(load(&image)?)
+    module.set(load(&file::read_code(path)?)?)
 }
 
 #[api]

@@ -9,7 +9,7 @@ use hip_sys::*;
 use parking_lot::Mutex;
 use rocdev::Device;
 
-use super::{CHOSEN, by_id, current, id_of, peer, set_flags, state};
+use super::{CHOSEN, by_id, current, id_of, limits, peer, set_flags, state};
 use crate::c::Out;
 use crate::error::{Error, Result};
 use crate::handle::{Table, Tag};
@@ -109,22 +109,22 @@ fn hipCtxSynchronize() -> Result {
 
 #[api]
 fn hipCtxGetCacheConfig(preference: Out<hipFuncCache_t>) -> Result {
-    super::hipDeviceGetCacheConfig(preference)
+    limits::hipDeviceGetCacheConfig(preference)
 }
 
 #[api]
 fn hipCtxSetCacheConfig(preference: hipFuncCache_t) -> Result {
-    super::hipDeviceSetCacheConfig(preference)
+    limits::hipDeviceSetCacheConfig(preference)
 }
 
 #[api]
 fn hipCtxGetSharedMemConfig(banks: Out<hipSharedMemConfig>) -> Result {
-    super::hipDeviceGetSharedMemConfig(banks)
+    limits::hipDeviceGetSharedMemConfig(banks)
 }
 
 #[api]
 fn hipCtxSetSharedMemConfig(banks: hipSharedMemConfig) -> Result {
-    super::hipDeviceSetSharedMemConfig(banks)
+    limits::hipDeviceSetSharedMemConfig(banks)
 }
 
 #[api]

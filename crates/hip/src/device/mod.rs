@@ -1,8 +1,10 @@
-//! Choosing a device, and its flags, limits and reset.
+//! Choosing a device, and its flags and reset.
 
 mod attribute;
 mod context;
+mod find;
 mod identity;
+mod limits;
 mod peer;
 mod properties;
 
@@ -16,10 +18,11 @@ use hip_macros::api;
 use hip_sys::*;
 use rocdev::{Device, Runtime, WaitPolicy};
 
+pub use self::limits::hipDeviceSetSharedMemConfig;
 pub use self::properties::PITCH_ALIGNMENT;
 use crate::c::{In, Out, int};
 use crate::error::{Error, Result, require};
-use crate::{code, graph, memory, pool, stream};
+use crate::{code, graph, memory, pool, stream, texture};
 
 /// What AMD's runtime reports until a program sets flags.
 const INITIAL_FLAGS: c_uint = hipDeviceScheduleSpin;
@@ -90,7 +93,7 @@ fn set_flags(device: Device, flags: c_uint) -> Result {
 fn reset(device: Device) -> Result {
     device.synchronize()?;
     stream::destroy_all(device);
-    crate::texture::reset(device);
+    texture::reset(device);
     device.reset_except(code::is_managed_variable)?;
     pool::reset(device);
     memory::virtual_memory::reset(device);
@@ -154,53 +157,4 @@ fn hipSetDeviceFlags(flags: c_uint) -> Result {
 #[api]
 fn hipGetDeviceFlags(flags: Out<c_uint>) -> Result {
     flags.set(state(current()?).flags.load(Relaxed))
-}
-
-#[api]
-fn hipDeviceGetLimit(value: Out<usize>, limit: hipLimit_t) -> Result {
-    value.required()?.set(match limit {
-        hipLimitStackSize => current()?.stack_bytes() as usize,
-        hipLimitMallocHeapSize => current()?.heap_bytes(),
-        _ => return Err(refusal_of(limit)),
-    })
-}
-
-#[api]
-fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result {
-    match limit {
-        hipLimitStackSize => Ok(current()?.set_stack_bytes(value)?),
-        hipLimitMallocHeapSize => Ok(current()?.set_heap_bytes(value)?),
-        _ => Err(refusal_of(limit)),
-    }
-}
-
-/// As in AMD's runtime, a number past the declared limits is invalid and any other unsupported.
-fn refusal_of(limit: hipLimit_t) -> Error {
-    match limit.cast_signed() >= hipLimitRange.cast_signed() {
-        true => Error::InvalidValue,
-        false => Error::UnsupportedLimit,
-    }
-}
-
-// AMD's GPUs have neither a cache that shares memory with the LDS nor a choice of bank size, so
-// these preferences have no effect.
-
-#[api]
-fn hipDeviceSetCacheConfig(_preference: hipFuncCache_t) -> Result {
-    runtime().map(drop)
-}
-
-#[api]
-fn hipDeviceGetCacheConfig(preference: Out<hipFuncCache_t>) -> Result {
-    runtime().and(preference.set(hipFuncCachePreferNone))
-}
-
-#[api]
-pub fn hipDeviceSetSharedMemConfig(banks: hipSharedMemConfig) -> Result {
-    runtime().and(require(banks <= hipSharedMemBankSizeEightByte))
-}
-
-#[api]
-fn hipDeviceGetSharedMemConfig(banks: Out<hipSharedMemConfig>) -> Result {
-    runtime().and(banks.set(hipSharedMemBankSizeFourByte))
 }

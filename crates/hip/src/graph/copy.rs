@@ -11,7 +11,7 @@ use super::node::{self, Place, node_calls, noted};
 use super::{Plain, executable, resolve_node};
 use crate::c::{Address, In, Out};
 use crate::error::{Error, Recode, Result, require};
-use crate::memory::copy::Copy;
+use crate::memory::copy::Memcpy;
 use crate::{code, device};
 
 /// What the program said. A captured node has no note.
@@ -26,7 +26,7 @@ enum Description {
     Driver(Plain<HIP_MEMCPY3D>),
 }
 
-fn task_of(copy: Copy, description: Description) -> Result<Task> {
+fn task_of(copy: Memcpy, description: Description) -> Result<Task> {
     copy.check_kind(device::current()?)?;
     Ok(noted(Operation::Copy(copy.transfer), Note { kind: copy.kind, description }))
 }
@@ -60,7 +60,7 @@ pub fn keeps_direction(old: &Task, new: &Task) -> bool {
 }
 
 /// A row is refused if it is empty, or if pageable memory is said to be on a device or the reverse.
-fn row(copy: Copy) -> Result<Task> {
+fn row(copy: Memcpy) -> Result<Task> {
     let (Transfer { to, from, extent }, runtime) = (copy.transfer, device::runtime()?);
     require(!extent.is_empty())?;
     let is_pageable = |end: Pitched| runtime.memory().inspect(end.address, |_, _| ()).is_none();
@@ -82,7 +82,7 @@ fn decode_row(
     kind: hipMemcpyKind,
 ) -> Result<Task> {
     require(old.is_none() || to != from)?;
-    row(Copy::linear(to, from, size, kind)?)
+    row(Memcpy::linear(to, from, size, kind)?)
 }
 
 /// The host's shadow of a variable is not where the variable's value is.
@@ -99,7 +99,7 @@ fn decode_to_symbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<Task> {
-    let copy = Copy::to_symbol(symbol, from, size, offset, kind, ptr::null_mut());
+    let copy = Memcpy::to_symbol(symbol, from, size, offset, kind, ptr::null_mut());
     let copy = copy.recode(Error::InvalidMemcpyDirection, Error::InvalidValue)?;
     check_is_no_symbol(from).and(row(copy))
 }
@@ -112,18 +112,21 @@ fn decode_from_symbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<Task> {
-    let copy = Copy::from_symbol(to, symbol, size, offset, kind, ptr::null_mut())?;
+    let copy = Memcpy::from_symbol(to, symbol, size, offset, kind, ptr::null_mut())?;
     check_is_no_symbol(to).and(row(copy))
 }
 
-pub fn decode_3d(_old: Option<&Task>, description: In<hipMemcpy3DParms>) -> Result<Task> {
-    let description = description.get()?;
-    task_of(Copy::from_3d(&description)?, Description::Runtime(Plain(description)))
+fn decode_3d(_old: Option<&Task>, description: In<hipMemcpy3DParms>) -> Result<Task> {
+    box_task(description.get()?)
+}
+
+pub fn box_task(description: hipMemcpy3DParms) -> Result<Task> {
+    task_of(Memcpy::from_3d(&description)?, Description::Runtime(Plain(description)))
 }
 
 fn decode_driver(description: In<HIP_MEMCPY3D>) -> Result<Task> {
     let description = description.get()?;
-    task_of(Copy::from_driver_3d(&description)?, Description::Driver(Plain(description)))
+    task_of(Memcpy::from_driver_3d(&description)?, Description::Driver(Plain(description)))
 }
 
 node_calls!(hipGraphAddMemcpyNode hipGraphMemcpyNodeSetParams hipGraphExecMemcpyNodeSetParams

@@ -9,12 +9,12 @@ use super::node::{Place, node_calls, noted};
 use super::{Plain, executable, resolve_node};
 use crate::c::{Address, In, Out};
 use crate::error::{Error, Result, require};
-use crate::memory::fill::row;
+use crate::memory::fill::Memset;
 
 fn task_of(p: hipMemsetParams) -> Result<Task> {
     require(matches!(p.elementSize, 1 | 2 | 4) && p.width > 0 && p.height > 0)?;
     let element = &p.value.to_le_bytes()[..p.elementSize as usize];
-    let mut fill = row(p.dst as Address, element, p.width)?;
+    let Memset(mut fill) = Memset::row(p.dst as Address, element, p.width)?;
     (fill.to.row_pitch, fill.extent.height) = (p.pitch, p.height);
     Ok(noted(Operation::Fill(fill), Plain(p)))
 }

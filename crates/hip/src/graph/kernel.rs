@@ -157,27 +157,24 @@ fn check_window(window: hipAccessPolicyWindow) -> Result<hipAccessPolicyWindow> 
     require(window.missProp != hipAccessPropertyPersisting).map(|()| window)
 }
 
+/// Reads only the member of the union that is named.
 #[api]
 fn hipGraphKernelNodeSetAttribute(
     node: hipGraphNode_t,
     attribute: hipLaunchAttributeID,
-    value: In<hipLaunchAttributeValue>,
+    value: In<c_void>,
 ) -> Result {
     node::set(node, |task| {
-        let (mut attributes, value) = (Attributes::of(task)?, value.get()?);
-        // SAFETY: the attribute says which member of the union the program has set.
-        unsafe {
-            match attribute {
-                hipLaunchAttributeAccessPolicyWindow => {
-                    attributes.window = Plain(check_window(value.accessPolicyWindow)?);
-                }
-                hipLaunchAttributeCooperative => attributes.cooperative = value.cooperative,
-                hipLaunchAttributePriority if (-1..=1).contains(&value.priority) => {
-                    attributes.priority = value.priority;
-                }
-                _ => return Err(Error::InvalidValue),
+        let mut attributes = Attributes::of(task)?;
+        match attribute {
+            hipLaunchAttributeAccessPolicyWindow => {
+                attributes.window = Plain(check_window(value.cast().get()?)?);
             }
+            hipLaunchAttributeCooperative => attributes.cooperative = value.cast().get()?,
+            hipLaunchAttributePriority => attributes.priority = value.cast().get()?,
+            _ => return Err(Error::InvalidValue),
         }
+        require((-1..=1).contains(&attributes.priority))?;
         attributes.given_to(task)
     })
 }

@@ -12,17 +12,13 @@ use super::node::Place;
 use super::{Plain, resolve_node};
 use crate::c::{Address, In, Out};
 use crate::device;
-use crate::error::{Error, Recode, Result, require};
+use crate::error::{Error, Result, require};
+use crate::memory::location::device_at;
 
 /// What an allocation node was given. A captured one has no note.
 struct Note {
     parameters: Plain<hipMemAllocNodeParams>,
     access: Vec<hipMemAccessDesc>,
-}
-
-fn device_at(location: hipMemLocation) -> Result<Device> {
-    require(location.type_ == hipMemLocationTypeDevice)?;
-    device::by_id(location.id).recode(Error::InvalidDevice, Error::InvalidValue)
 }
 
 fn allocate(graph: &Graph, after: &[Node], p: hipMemAllocNodeParams) -> Result<(Node, Address)> {

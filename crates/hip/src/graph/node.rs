@@ -123,23 +123,21 @@ fn decode_wait(_old: Option<&Task>, event: hipEvent_t) -> Result<Task> {
 
 /// Decodes the description that can be of any kind of node, except those about memory.
 fn decode_any(old: Option<&Task>, parameters: &hipGraphNodeParams) -> Result<Task> {
-    let of = &parameters.__bindgen_anon_1;
-    // SAFETY: the type says which member of the union the program has set.
-    unsafe {
-        match parameters.type_ {
-            hipGraphNodeTypeKernel => kernel::decode(old, In::new(&of.kernel)),
-            hipGraphNodeTypeMemcpy => copy::decode_3d(old, In::new(&of.memcpy.copyParams)),
-            hipGraphNodeTypeMemset => fill::decode(old, In::new(&of.memset)),
-            hipGraphNodeTypeHost => host_task(of.host),
-            hipGraphNodeTypeGraph => child_task(of.graph.graph),
-            hipGraphNodeTypeEmpty => Ok(Operation::Empty.into()),
-            hipGraphNodeTypeWaitEvent => decode_wait(old, of.eventWait.event),
-            hipGraphNodeTypeEventRecord => record_task(of.eventRecord.event),
-            hipGraphNodeTypeExtSemaphoreSignal..=hipGraphNodeTypeMemFree => {
-                Err(Error::NotSupported)
-            }
-            _ => Err(Error::InvalidValue),
+    // SAFETY: every member of the union starts where it does, and the type says which one is set.
+    let member = unsafe { In::new(&parameters.__bindgen_anon_1) };
+    match parameters.type_ {
+        hipGraphNodeTypeKernel => kernel::decode(old, member.cast()),
+        hipGraphNodeTypeMemcpy => {
+            copy::box_task(member.cast::<hipMemcpyNodeParams>().get()?.copyParams)
         }
+        hipGraphNodeTypeMemset => fill::decode(old, member.cast()),
+        hipGraphNodeTypeHost => decode_host(old, member.cast()),
+        hipGraphNodeTypeGraph => child_task(member.cast().get()?),
+        hipGraphNodeTypeEmpty => Ok(Operation::Empty.into()),
+        hipGraphNodeTypeWaitEvent => decode_wait(old, member.cast().get()?),
+        hipGraphNodeTypeEventRecord => record_task(member.cast().get()?),
+        hipGraphNodeTypeExtSemaphoreSignal..=hipGraphNodeTypeMemFree => Err(Error::NotSupported),
+        _ => Err(Error::InvalidValue),
     }
 }
 

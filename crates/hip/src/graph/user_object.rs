@@ -20,6 +20,9 @@ use crate::stream::host_function::HostFunction;
 
 static OBJECTS: Table<hipUserObject, Weak<Object>> = Table::new(Tag::UserObject);
 
+/// The references that a copy of a graph has to each object of the original's.
+const INHERITED: u64 = 1;
+
 struct Object {
     destructor: HostFunction,
     handle: OnceLock<Plain<hipUserObject_t>>,
@@ -101,8 +104,8 @@ fn hipGraphRetainUserObject(
     let graph = resolve(graph)?;
     with(handle, count, |object, count| {
         let mut parts = graph.parts.lock();
-        *parts.user_objects.entry(handle.addr()).or_default() += count;
-        graph.graph.keep(object.clone());
+        let inherited = if graph.graph.keep(object.clone()) { 0 } else { INHERITED };
+        *parts.user_objects.entry(handle.addr()).or_insert(inherited) += count;
         if flags == hipGraphUserObjectMove {
             object.count(|owned| owned.saturating_sub(count));
         }
@@ -114,11 +117,14 @@ fn hipGraphReleaseUserObject(graph: hipGraph_t, handle: hipUserObject_t, count: 
     let graph = resolve(graph)?;
     with(handle, count, |object, count| {
         let (object, mut parts) = (object as Kept, graph.parts.lock());
-        // A copy of a graph has one reference to each object of the original's.
-        let owned = parts.user_objects.remove(&handle.addr()).unwrap_or(1);
-        match owned.checked_sub(count).unwrap_or(owned) {
-            0 => graph.graph.release(&object),
-            left => drop(parts.user_objects.insert(handle.addr(), left)),
+        let owned = parts.user_objects.get(&handle.addr()).copied().unwrap_or(INHERITED);
+        match owned.checked_sub(count) {
+            None => {}
+            Some(0) => {
+                parts.user_objects.remove(&handle.addr());
+                graph.graph.release(&object);
+            }
+            Some(left) => drop(parts.user_objects.insert(handle.addr(), left)),
         }
     })
 }

@@ -7,6 +7,7 @@ use hip_sys::*;
 use rocdev::raw::Transfer;
 use rocdev::{Device, Stream};
 
+use super::blocking_and_async;
 use super::pointer::is_synchronous;
 use crate::c::Address;
 use crate::error::{Error, Result, require};
@@ -15,12 +16,12 @@ use crate::{device, graph, probe};
 
 /// A copy, and the direction that the program says it has.
 #[derive(Clone, Copy, Debug)]
-pub struct Copy {
+pub struct Memcpy {
     pub transfer: Transfer,
     pub kind: hipMemcpyKind,
 }
 
-impl Copy {
+impl Memcpy {
     #[inline]
     pub fn new(transfer: Transfer, kind: hipMemcpyKind) -> Result<Self> {
         match kind {
@@ -41,7 +42,7 @@ impl Copy {
     }
 
     #[inline]
-    pub fn enqueue_on(&self, stream: &Stream) -> Result {
+    fn enqueue_on(&self, stream: &Stream) -> Result {
         self.check_kind(stream.device())?;
         // SAFETY: HIP requires the program to leave both ends alone until the copy is done.
         Ok(unsafe { stream.copy_raw(&self.transfer) }?)
@@ -84,15 +85,16 @@ impl Copy {
     }
 }
 
-#[api(spt)]
-fn hipMemcpy(
-    to: Address,
-    from: Address,
-    size: usize,
-    kind: hipMemcpyKind,
-    stream: Implied,
-) -> Result {
-    Copy::linear(to, from, size, kind)?.run(stream)
+blocking_and_async! {
+    #[api(spt)] hipMemcpy hipMemcpyAsync
+        (to: Address, from: Address, size: usize, kind: hipMemcpyKind)
+        => Memcpy::linear(to, from, size, kind);
+    #[api] hipMemcpyHtoD hipMemcpyHtoDAsync (to: Address, from: Address, size: usize)
+        => Memcpy::linear(to, from, size, hipMemcpyHostToDevice);
+    #[api] hipMemcpyDtoH hipMemcpyDtoHAsync (to: Address, from: Address, size: usize)
+        => Memcpy::linear(to, from, size, hipMemcpyDeviceToHost);
+    #[api] hipMemcpyDtoD hipMemcpyDtoDAsync (to: Address, from: Address, size: usize)
+        => Memcpy::linear(to, from, size, hipMemcpyDeviceToDevice);
 }
 
 #[api]
@@ -103,40 +105,9 @@ fn hipMemcpyWithStream(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result {
-    let copy = Copy::linear(to, from, size, kind)?;
+    let copy = Memcpy::linear(to, from, size, kind)?;
     // AMD's runtime captures this call, although it would otherwise block.
     if stream::resolve(stream)?.is_capturing() { copy.enqueue(stream) } else { copy.run(stream) }
-}
-
-#[api(spt)]
-fn hipMemcpyAsync(
-    to: Address,
-    from: Address,
-    size: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
-) -> Result {
-    Copy::linear(to, from, size, kind)?.enqueue(stream)
-}
-
-macro_rules! directed_copies {
-    ($($blocking:ident $asynchronous:ident $kind:ident;)*) => {$(
-        #[api]
-        fn $blocking(to: Address, from: Address, size: usize, stream: Implied) -> Result {
-            hipMemcpy(to, from, size, $kind, stream)
-        }
-
-        #[api]
-        fn $asynchronous(to: Address, from: Address, size: usize, stream: hipStream_t) -> Result {
-            hipMemcpyAsync(to, from, size, $kind, stream)
-        }
-    )*};
-}
-
-directed_copies! {
-    hipMemcpyHtoD hipMemcpyHtoDAsync hipMemcpyHostToDevice;
-    hipMemcpyDtoH hipMemcpyDtoHAsync hipMemcpyDeviceToHost;
-    hipMemcpyDtoD hipMemcpyDtoDAsync hipMemcpyDeviceToDevice;
 }
 
 /// The host does not wait. The copy takes its turn in the null streams of both devices.
@@ -146,7 +117,7 @@ fn hipMemcpyPeer(to: Address, to_id: c_int, from: Address, from_id: c_int, size:
     let stream = device::current()?.null_stream()?;
     let others = || ends.into_iter().filter(|end| *end != stream);
     others().try_for_each(|other| stream.wait_for(&other.event()?))?;
-    Copy::linear(to, from, size, hipMemcpyDeviceToDevice)?.enqueue_on(stream)?;
+    Memcpy::linear(to, from, size, hipMemcpyDeviceToDevice)?.enqueue_on(stream)?;
     Ok(others().try_for_each(|other| other.wait_for(&stream.event()?))?)
 }
 

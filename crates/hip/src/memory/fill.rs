@@ -4,124 +4,82 @@ use std::ffi::c_int;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::Grain;
 use rocdev::raw::{Extent, Fill, Pattern, Pitched, Place};
+use rocdev::{Grain, Stream};
 
-use super::pointer;
+use super::{blocking_and_async, pointer};
 use crate::c::Address;
 use crate::error::{Error, Result, require};
 use crate::graph;
 use crate::stream::{self, Implied};
 
-/// `count` copies of `element`, in a row.
-pub fn row(to: Address, element: &[u8], count: usize) -> Result<Fill> {
-    let extent = Extent::linear(count.checked_mul(element.len()).ok_or(Error::InvalidValue)?);
-    Ok(Fill { to: Pitched::linear(to), extent, pattern: Pattern::new(element)? })
-}
+/// A fill, as the program has described it.
+pub struct Memset(pub Fill);
 
-pub fn block(to: hipPitchedPtr, value: c_int, extent: hipExtent) -> Result<Fill> {
-    let extent = Extent { width: extent.width, height: extent.height, depth: extent.depth };
-    require(extent.is_empty() || extent.width <= to.pitch)?;
-    let slice_pitch = to.pitch.saturating_mul(if to.ysize == 0 { extent.height } else { to.ysize });
-    let to = Pitched { address: to.ptr as Address, row_pitch: to.pitch, slice_pitch };
-    Ok(Fill { to, extent, pattern: Pattern::new(&[value as u8])? })
-}
-
-pub fn rectangle(
-    to: Address,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-) -> Result<Fill> {
-    let to = hipPitchedPtr { ptr: to as _, pitch, xsize: width, ysize: height };
-    block(to, value, hipExtent { width, height, depth: 1 })
-}
-
-/// Fills in stream order.
-fn enqueue(fill: Fill, stream: hipStream_t) -> Result {
-    // SAFETY: HIP requires the program to leave the memory alone until the fill is done.
-    Ok(unsafe { stream::resolve(stream)?.fill_raw(&fill) }?)
-}
-
-/// Also waits, unless the target is the start of an ordinary device allocation. That is AMD's rule.
-fn run(fill: Fill, stream: hipStream_t) -> Result {
-    graph::check_blocking_call(&*stream::resolve(stream)?)?;
-    enqueue(fill, stream)?;
-    let ordinary = pointer::find(fill.to.address).is_ok_and(|(object, offset)| {
-        matches!((object.place(), object.grain(), offset), (Place::Device(_), Grain::Coarse, 0))
-    });
-    if !fill.extent.is_empty() && (!ordinary || pointer::is_synchronous(fill.to.address)) {
-        stream::resolve(stream)?.synchronize()?;
+impl Memset {
+    /// `count` copies of `element`, in a row.
+    pub fn row(to: Address, element: &[u8], count: usize) -> Result<Self> {
+        let extent = Extent::linear(count.checked_mul(element.len()).ok_or(Error::InvalidValue)?);
+        Ok(Self(Fill { to: Pitched::linear(to), extent, pattern: Pattern::new(element)? }))
     }
-    Ok(())
-}
 
-#[api(spt)]
-fn hipMemset(to: Address, value: c_int, size: usize, stream: Implied) -> Result {
-    run(row(to, &[value as u8], size)?, stream)
-}
+    fn rectangle(
+        to: Address,
+        pitch: usize,
+        value: c_int,
+        width: usize,
+        height: usize,
+    ) -> Result<Self> {
+        let to = hipPitchedPtr { ptr: to as _, pitch, xsize: width, ysize: height };
+        Self::block(to, value, hipExtent { width, height, depth: 1 })
+    }
 
-#[api(spt)]
-fn hipMemsetAsync(to: Address, value: c_int, size: usize, stream: hipStream_t) -> Result {
-    enqueue(row(to, &[value as u8], size)?, stream)
-}
+    fn block(to: hipPitchedPtr, value: c_int, extent: hipExtent) -> Result<Self> {
+        let extent = Extent { width: extent.width, height: extent.height, depth: extent.depth };
+        require(extent.is_empty() || extent.width <= to.pitch)?;
+        let slice_pitch =
+            to.pitch.saturating_mul(if to.ysize == 0 { extent.height } else { to.ysize });
+        let to = Pitched { address: to.ptr as Address, row_pitch: to.pitch, slice_pitch };
+        Ok(Self(Fill { to, extent, pattern: Pattern::new(&[value as u8])? }))
+    }
 
-macro_rules! typed_fills {
-    ($($blocking:ident $asynchronous:ident $element:ident;)*) => {$(
-        #[api]
-        fn $blocking(to: Address, value: $element, count: usize, stream: Implied) -> Result {
-            run(row(to, &value.to_le_bytes(), count)?, stream)
+    /// Fills in stream order.
+    fn enqueue(&self, stream: hipStream_t) -> Result {
+        self.enqueue_on(&*stream::resolve(stream)?)
+    }
+
+    fn enqueue_on(&self, stream: &Stream) -> Result {
+        // SAFETY: HIP requires the program to leave the memory alone until the fill is done.
+        Ok(unsafe { stream.fill_raw(&self.0) }?)
+    }
+
+    /// Also waits, unless the target starts an ordinary device allocation. That is AMD's rule.
+    fn run(&self, stream: hipStream_t) -> Result {
+        let (Fill { to, extent, .. }, stream) = (self.0, stream::resolve(stream)?);
+        graph::check_blocking_call(&stream)?;
+        self.enqueue_on(&stream)?;
+        let ordinary = pointer::find(to.address).is_ok_and(|(object, offset)| {
+            matches!((object.place(), object.grain(), offset), (Place::Device(_), Grain::Coarse, 0))
+        });
+        if !extent.is_empty() && (!ordinary || pointer::is_synchronous(to.address)) {
+            stream.synchronize()?;
         }
-
-        #[api]
-        fn $asynchronous(to: Address, value: $element, count: usize, stream: hipStream_t) -> Result {
-            enqueue(row(to, &value.to_le_bytes(), count)?, stream)
-        }
-    )*};
+        Ok(())
+    }
 }
 
-typed_fills! {
-    hipMemsetD8 hipMemsetD8Async u8;
-    hipMemsetD16 hipMemsetD16Async u16;
-    hipMemsetD32 hipMemsetD32Async u32;
-}
-
-#[api(spt)]
-fn hipMemset2D(
-    to: Address,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-    stream: Implied,
-) -> Result {
-    run(rectangle(to, pitch, value, width, height)?, stream)
-}
-
-#[api(spt)]
-fn hipMemset2DAsync(
-    to: Address,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-    stream: hipStream_t,
-) -> Result {
-    enqueue(rectangle(to, pitch, value, width, height)?, stream)
-}
-
-#[api(spt)]
-fn hipMemset3D(to: hipPitchedPtr, value: c_int, extent: hipExtent, stream: Implied) -> Result {
-    run(block(to, value, extent)?, stream)
-}
-
-#[api(spt)]
-fn hipMemset3DAsync(
-    to: hipPitchedPtr,
-    value: c_int,
-    extent: hipExtent,
-    stream: hipStream_t,
-) -> Result {
-    enqueue(block(to, value, extent)?, stream)
+blocking_and_async! {
+    #[api(spt)] hipMemset hipMemsetAsync (to: Address, value: c_int, size: usize)
+        => Memset::row(to, &[value as u8], size);
+    #[api] hipMemsetD8 hipMemsetD8Async (to: Address, value: u8, count: usize)
+        => Memset::row(to, &[value], count);
+    #[api] hipMemsetD16 hipMemsetD16Async (to: Address, value: u16, count: usize)
+        => Memset::row(to, &value.to_le_bytes(), count);
+    #[api] hipMemsetD32 hipMemsetD32Async (to: Address, value: u32, count: usize)
+        => Memset::row(to, &value.to_le_bytes(), count);
+    #[api(spt)] hipMemset2D hipMemset2DAsync
+        (to: Address, pitch: usize, value: c_int, width: usize, height: usize)
+        => Memset::rectangle(to, pitch, value, width, height);
+    #[api(spt)] hipMemset3D hipMemset3DAsync (to: hipPitchedPtr, value: c_int, extent: hipExtent)
+        => Memset::block(to, value, extent);
 }

@@ -1,7 +1,7 @@
 //! Memory and events of other processes.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::{BorrowedFd, OwnedFd};
 
 use hip_macros::api;
 use hip_sys::*;
@@ -23,10 +23,10 @@ pub fn descriptor(shared: In<c_void>) -> Result<OwnedFd> {
         negative if (negative as isize) < 0 => return Err(Error::InvalidValue),
         _ => shared.cast().get()?,
     };
-    // SAFETY: the kernel checks the number.
-    let duplicate = unsafe { libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 0) };
-    // SAFETY: a duplicate is open and ours.
-    require(duplicate >= 0).map(|()| unsafe { OwnedFd::from_raw_fd(duplicate) })
+    require(number >= 0)?;
+    // SAFETY: it is only duplicated, and the kernel refuses that if it is not open.
+    let given = unsafe { BorrowedFd::borrow_raw(number) };
+    given.try_clone_to_owned().map_err(|error| Error::InvalidValue.because(error))
 }
 
 /// Finishes a free that has failed. A pool's block that was imported is closed by freeing it.
@@ -41,11 +41,11 @@ pub fn close_if_imported(error: rocdev::Error) -> Result {
 }
 
 fn encode(handle: IpcHandle) -> [c_char; 64] {
-    handle.0.map(|byte| byte as c_char)
+    bytemuck::cast(handle.0)
 }
 
 fn decode(bytes: [c_char; 64]) -> Result<IpcHandle> {
-    let handle = IpcHandle(bytes.map(|byte| byte as u8));
+    let handle = IpcHandle(bytemuck::cast(bytes));
     require_or(!handle.is_own(), Error::InvalidContext).map(|()| handle)
 }
 

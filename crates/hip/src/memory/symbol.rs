@@ -3,7 +3,8 @@
 use hip_macros::api;
 use hip_sys::*;
 
-use super::copy::Copy;
+use super::blocking_and_async;
+use super::copy::Memcpy;
 use crate::c::{Address, Out};
 use crate::error::{Error, Result, require, require_or};
 use crate::stream::{self, Implied};
@@ -16,7 +17,7 @@ fn part(symbol: Address, offset: usize, size: usize, stream: hipStream_t) -> Res
     Ok(variable.address() + offset)
 }
 
-impl Copy {
+impl Memcpy {
     pub fn to_symbol(
         symbol: Address,
         from: Address,
@@ -54,50 +55,12 @@ fn hipGetSymbolSize(size: Out<usize>, symbol: Address) -> Result {
     size.required()?.set(code::variable(symbol, device::current()?)?.size())
 }
 
-#[api(spt)]
-fn hipMemcpyToSymbol(
-    symbol: Address,
-    from: Address,
-    size: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
-    stream: Implied,
-) -> Result {
-    Copy::to_symbol(symbol, from, size, offset, kind, stream)?.run(stream)
-}
-
-#[api(spt)]
-fn hipMemcpyToSymbolAsync(
-    symbol: Address,
-    from: Address,
-    size: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
-) -> Result {
-    Copy::to_symbol(symbol, from, size, offset, kind, stream)?.enqueue(stream)
-}
-
-#[api(spt)]
-fn hipMemcpyFromSymbol(
-    to: Address,
-    symbol: Address,
-    size: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
-    stream: Implied,
-) -> Result {
-    Copy::from_symbol(to, symbol, size, offset, kind, stream)?.run(stream)
-}
-
-#[api(spt)]
-fn hipMemcpyFromSymbolAsync(
-    to: Address,
-    symbol: Address,
-    size: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
-) -> Result {
-    Copy::from_symbol(to, symbol, size, offset, kind, stream)?.enqueue(stream)
+blocking_and_async! {
+    on stream:
+    #[api(spt)] hipMemcpyToSymbol hipMemcpyToSymbolAsync
+        (symbol: Address, from: Address, size: usize, offset: usize, kind: hipMemcpyKind)
+        => Memcpy::to_symbol(symbol, from, size, offset, kind, stream);
+    #[api(spt)] hipMemcpyFromSymbol hipMemcpyFromSymbolAsync
+        (to: Address, symbol: Address, size: usize, offset: usize, kind: hipMemcpyKind)
+        => Memcpy::from_symbol(to, symbol, size, offset, kind, stream);
 }

@@ -36,7 +36,7 @@ fn resolve(handle: Handle) -> Result<PhysicalRef> {
 }
 
 fn add(physical: Physical) -> Result<Handle> {
-    let physical = resolve(PHYSICAL.insert(physical)?)?;
+    let physical = PHYSICAL.insert_and_get(physical)?;
     CLAIMS.lock().insert(physical.memory.id(), (physical.clone(), 1));
     Ok(physical.handle())
 }

@@ -53,11 +53,7 @@ pub fn resolve(pool: hipMemPool_t) -> Result<PoolRef> {
 fn default_of(device: Device) -> Result<&'static PoolRef> {
     let make = || {
         let blocks = device.new_pool(PoolOptions::default());
-        resolve(POOLS.insert(Pool {
-            blocks,
-            handle_types: hipMemHandleTypeNone,
-            is_default: true,
-        })?)
+        POOLS.insert_and_get(Pool { blocks, handle_types: hipMemHandleTypeNone, is_default: true })
     };
     choice(device).default.get_or_init(make).as_ref().map_err(|error| *error)
 }

@@ -6,12 +6,13 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::fs::File;
 use std::io::Write;
-use std::os::fd::{FromRawFd, IntoRawFd};
+use std::os::fd::IntoRawFd;
 use std::os::unix::fs::FileExt;
 
 use hip_macros::api;
 use hip_sys::*;
 use rocdev::IpcHandle;
+use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::{POOLS, Pool, resolve};
 use crate::c::{Address, In, Out};
@@ -22,7 +23,7 @@ use crate::memory::ipc::descriptor;
 /// The contents of an exported pool's file, with their version.
 const MARK: &[u8] = b"rocdev pool 1";
 
-fn refused(error: std::io::Error) -> Error {
+fn refused(error: impl std::fmt::Display) -> Error {
     Error::OperatingSystem.because(error)
 }
 
@@ -36,12 +37,7 @@ fn hipMemPoolExportToShareableHandle(
     let (shared, pool) = (shared.required()?, resolve(pool)?);
     require(flags == 0 && handle_type == hipMemHandleTypePosixFileDescriptor)?;
     require(pool.handle_types & handle_type != 0)?;
-    // SAFETY: the name is a C string.
-    let mut file = match unsafe { libc::memfd_create(c"hip-pool".as_ptr(), libc::MFD_CLOEXEC) } {
-        ..0 => return Err(refused(std::io::Error::last_os_error())),
-        // SAFETY: the descriptor is open, and ours.
-        descriptor => unsafe { File::from_raw_fd(descriptor) },
-    };
+    let mut file = File::from(memfd_create("hip-pool", MemfdFlags::CLOEXEC).map_err(refused)?);
     file.write_all(MARK).map_err(refused)?;
     shared.set(file.into_raw_fd())
 }

@@ -1,15 +1,15 @@
 //! Linking bitcode into a code object for the current device.
 
-use std::ffi::{OsStr, c_char, c_uint, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{c_char, c_uint, c_void};
 
 use compiler::{File, Job, Kind};
 use hip_sys::*;
 use parking_lot::Mutex;
 
-use super::{Failure, Result, enter, options};
+use super::{Failure, Result, current_target, enter, options};
 use crate::c::{In, Out, Text};
-use crate::error::Error;
+use crate::error::{Error, require};
+use crate::file;
 use crate::handle::{Table, Tag};
 
 static LINKS: Table<ihiprtcLinkState, Mutex<Link>> = Table::new(Tag::RtcLink);
@@ -47,11 +47,13 @@ impl Link {
         Ok(Self { options, error_log, ..Self::default() })
     }
 
-    fn add(&mut self, kind: Kind, content: Vec<u8>) {
+    fn add(&mut self, kind: Kind, content: Vec<u8>) -> Result {
+        require(!content.is_empty())?;
         // comgr unpacks bundles into files, whose names must differ and end as it expects.
         let extension = if kind == Kind::BundleArchive { "a" } else { "bc" };
         let name = format!("input{}.{extension}", self.inputs.len());
         self.inputs.push(File::new(kind, name, content));
+        Ok(())
     }
 
     fn complete(&mut self) -> std::result::Result<(), String> {
@@ -59,13 +61,6 @@ impl Link {
         self.code = job.link(&self.inputs).map_err(|error| format!("{}{error}", job.log()))?;
         Ok(())
     }
-}
-
-/// The target id of the calling thread's device.
-pub fn current_target() -> std::result::Result<String, String> {
-    let device = crate::device::current();
-    let device = device.map_err(|_| "there is no GPU to build for; pass --offload-arch")?;
-    Ok(device.properties().target.clone())
 }
 
 fn kind(input: hiprtcJITInputType) -> Result<Kind> {
@@ -107,9 +102,8 @@ extern "C" fn hiprtcLinkAddFile(
 ) -> hiprtcResult {
     with(link, |link| {
         let kind = kind(input)?;
-        let content = std::fs::read(OsStr::from_bytes(path.c_str()?.to_bytes()));
-        link.add(kind, content.map_err(|_| Failure(HIPRTC_ERROR_PROGRAM_CREATION_FAILURE))?);
-        Ok(())
+        let content = file::read_code(file::path(&path)?);
+        link.add(kind, content.map_err(|_| Failure(HIPRTC_ERROR_PROGRAM_CREATION_FAILURE))?)
     })
 }
 
@@ -120,11 +114,7 @@ extern "C" fn hiprtcLinkAddData(
     data: In<u8>,
     size: usize,
 ) -> hiprtcResult {
-    with(link, |link| {
-        crate::error::require(size > 0)?;
-        link.add(kind(input)?, data.slice(size)?.into());
-        Ok(())
-    })
+    with(link, |link| link.add(kind(input)?, data.slice(size)?.into()))
 }
 
 #[unsafe(no_mangle)]

@@ -8,8 +8,8 @@ use std::ffi::{CStr, c_char, c_int};
 
 use hip_sys::*;
 
-use crate::c::Out;
-use crate::entry::{c_text, guard};
+use crate::c::{Out, c_text};
+use crate::entry::guard;
 use crate::error::Error;
 
 /// A `hiprtcResult` other than success.
@@ -34,11 +34,16 @@ fn enter(body: impl FnOnce() -> Result) -> hiprtcResult {
 /// Shows a call that may take seconds in the log and the trace.
 fn watched(name: &'static str, call: impl FnOnce() -> hiprtcResult) -> hiprtcResult {
     let describe = |&result: &hiprtcResult| {
-        // SAFETY: each name is a static C string.
-        let name = unsafe { CStr::from_ptr(hiprtcGetErrorString(result)) };
-        (name.to_string_lossy().into_owned(), result != HIPRTC_SUCCESS)
+        (name_of(result).to_string_lossy().into_owned(), result != HIPRTC_SUCCESS)
     };
     rocdev::raw::api_call(|| name, describe, call)
+}
+
+/// The target id of the calling thread's device.
+fn current_target() -> std::result::Result<String, String> {
+    let device = crate::device::current();
+    let device = device.map_err(|_| "there is no GPU to build for; pass --offload-arch")?;
+    Ok(device.properties().target.clone())
 }
 
 fn count(number: c_int) -> Result<usize> {
@@ -53,6 +58,10 @@ extern "C" fn hiprtcVersion(major: Out<c_int>, minor: Out<c_int>) -> hiprtcResul
 
 #[unsafe(no_mangle)]
 extern "C" fn hiprtcGetErrorString(result: hiprtcResult) -> *const c_char {
+    name_of(result).as_ptr()
+}
+
+fn name_of(result: hiprtcResult) -> &'static CStr {
     macro_rules! name_among {
         ($($name:ident)*) => {
             match result {
@@ -61,13 +70,12 @@ extern "C" fn hiprtcGetErrorString(result: hiprtcResult) -> *const c_char {
             }
         };
     }
-    let name = name_among!(
+    name_among!(
         HIPRTC_SUCCESS HIPRTC_ERROR_OUT_OF_MEMORY HIPRTC_ERROR_PROGRAM_CREATION_FAILURE
         HIPRTC_ERROR_INVALID_INPUT HIPRTC_ERROR_INVALID_PROGRAM HIPRTC_ERROR_INVALID_OPTION
         HIPRTC_ERROR_COMPILATION HIPRTC_ERROR_BUILTIN_OPERATION_FAILURE
         HIPRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION
         HIPRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID
         HIPRTC_ERROR_INTERNAL_ERROR HIPRTC_ERROR_LINKING
-    );
-    name.as_ptr()
+    )
 }

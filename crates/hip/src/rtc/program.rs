@@ -8,8 +8,9 @@ use hip_sys::*;
 use parking_lot::Mutex;
 
 use super::options::{self, Options};
-use super::{Failure, Result, count, enter};
+use super::{Failure, Result, count, current_target, enter};
 use crate::c::{In, Out, Text};
+use crate::error::require;
 use crate::handle::{Table, Tag};
 
 static PROGRAMS: Table<_hiprtcProgram, Mutex<Program>> = Table::new(Tag::RtcProgram);
@@ -34,7 +35,7 @@ impl Program {
         }
         files.push(File::hip_runtime_header().map_err(|error| error.to_string())?);
 
-        let target = options.target.map_or_else(super::link::current_target, Ok)?;
+        let target = options.target.map_or_else(current_target, Ok)?;
         let mut job = Job::new(target, options.clang);
         let (kind, content) = match options.relocatable {
             true => (Kind::Bitcode, job.compile(Language::Hip, &files)),
@@ -105,7 +106,7 @@ extern "C" fn hiprtcCreateProgram(
         program.required().map_err(|_| Failure(HIPRTC_ERROR_INVALID_PROGRAM))?;
         let name = name.text().ok().filter(|name| !name.is_empty());
         let source = source.c_str()?.to_bytes();
-        crate::error::require(!source.is_empty())?;
+        require(!source.is_empty())?;
         let mut files = vec![File::source(name.unwrap_or("default_program".into()), source)];
         for index in 0..count(header_count)? {
             let text = headers.at(index)?;

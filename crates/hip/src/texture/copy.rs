@@ -7,7 +7,8 @@ use rocdev::raw::{Extent, Pitched};
 use super::array::{self, Array};
 use crate::c::Address;
 use crate::error::{Error, Result, require, require_or};
-use crate::memory::copy::Copy;
+use crate::memory::blocking_and_async;
+use crate::memory::copy::Memcpy;
 use crate::stream::Implied;
 
 /// One end of a copy of a rectangle.
@@ -32,30 +33,21 @@ impl End {
     }
 }
 
-fn rectangle(to: End, from: End, width: usize, height: usize, kind: hipMemcpyKind) -> Result<Copy> {
-    let mut copy = Copy::linear(0, 0, 0, kind)?;
+fn rectangle(
+    to: End,
+    from: End,
+    width: usize,
+    height: usize,
+    kind: hipMemcpyKind,
+) -> Result<Memcpy> {
+    let mut copy = Memcpy::linear(0, 0, 0, kind)?;
     let extent = Extent { width, height, depth: 1 };
     copy.transfer.extent = extent;
     (copy.transfer.from, copy.transfer.to) = (from.locate(extent)?, to.locate(extent)?);
     Ok(copy)
 }
 
-/// Defines a call that blocks, and its twin that takes a stream.
-macro_rules! copies {
-    ($(#[$api:meta] $blocking:ident $asynchronous:ident ($($name:ident: $type:ty),*) => $copy:expr;)*) => {$(
-        #[$api]
-        fn $blocking($($name: $type,)* stream: Implied) -> Result {
-            $copy?.run(stream)
-        }
-
-        #[$api]
-        fn $asynchronous($($name: $type,)* stream: hipStream_t) -> Result {
-            $copy?.enqueue(stream)
-        }
-    )*};
-}
-
-copies! {
+blocking_and_async! {
     #[api(spt)] hipMemcpy2DToArray hipMemcpy2DToArrayAsync
         (to: hipArray_t, x: usize, y: usize, from: Address, pitch: usize,
          width: usize, height: usize, kind: hipMemcpyKind)
@@ -65,9 +57,9 @@ copies! {
          width: usize, height: usize, kind: hipMemcpyKind)
         => rectangle(End::Memory(to, pitch), End::Array(from, x, y), width, height, kind);
     #[api] hipMemcpyHtoA hipMemcpyHtoAAsync (to: hipArray_t, x: usize, from: Address, size: usize)
-        => Copy::linear(first_row(to, x, size)?, from, size, hipMemcpyHostToDevice);
+        => Memcpy::linear(first_row(to, x, size)?, from, size, hipMemcpyHostToDevice);
     #[api] hipMemcpyAtoH hipMemcpyAtoHAsync (to: Address, from: hipArray_t, x: usize, size: usize)
-        => Copy::linear(to, first_row(from, x, size)?, size, hipMemcpyDeviceToHost);
+        => Memcpy::linear(to, first_row(from, x, size)?, size, hipMemcpyDeviceToHost);
 }
 
 #[api]
@@ -93,12 +85,12 @@ fn first_row(array: hipArray_t, x: usize, size: usize) -> Result<Address> {
 
 #[api]
 fn hipMemcpyDtoA(to: hipArray_t, x: usize, from: Address, size: usize, stream: Implied) -> Result {
-    Copy::linear(first_row(to, x, size)?, from, size, hipMemcpyDeviceToDevice)?.run(stream)
+    Memcpy::linear(first_row(to, x, size)?, from, size, hipMemcpyDeviceToDevice)?.run(stream)
 }
 
 #[api]
 fn hipMemcpyAtoD(to: Address, from: hipArray_t, x: usize, size: usize, stream: Implied) -> Result {
-    Copy::linear(to, first_row(from, x, size)?, size, hipMemcpyDeviceToDevice)?.run(stream)
+    Memcpy::linear(to, first_row(from, x, size)?, size, hipMemcpyDeviceToDevice)?.run(stream)
 }
 
 #[api]

@@ -46,24 +46,24 @@ pub fn to_flags(mode: hipTextureReadMode, normalized: i32, srgb: i32) -> c_uint 
 }
 
 fn decode(given: &HIP_RESOURCE_DESC) -> Result<Resource> {
-    // SAFETY: the type says which member of the union the program has filled.
-    Ok(unsafe {
-        match given.resType {
-            HIP_RESOURCE_TYPE_ARRAY => Resource::Array(given.res.array.hArray as _),
-            HIP_RESOURCE_TYPE_LINEAR => {
-                let row = given.res.linear;
-                let element = Element::new(row.format, row.numChannels)?;
-                Resource::Linear { address: row.devPtr as _, element, bytes: row.sizeInBytes }
-            }
-            HIP_RESOURCE_TYPE_PITCH2D => {
-                let rows = given.res.pitch2D;
-                let element = Element::new(rows.format, rows.numChannels)?;
-                let (width, height, pitch) = (rows.width, rows.height, rows.pitchInBytes);
-                Resource::Pitched { address: rows.devPtr as _, element, width, height, pitch }
-            }
-            HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY => return Err(Error::NotSupported),
-            _ => return Err(Error::InvalidValue),
+    Ok(match given.resType {
+        // SAFETY: the type says which member of the union the program has filled.
+        HIP_RESOURCE_TYPE_ARRAY => Resource::Array(unsafe { given.res.array.hArray } as _),
+        HIP_RESOURCE_TYPE_LINEAR => {
+            // SAFETY: likewise.
+            let row = unsafe { given.res.linear };
+            let element = Element::new(row.format, row.numChannels)?;
+            Resource::Linear { address: row.devPtr as _, element, bytes: row.sizeInBytes }
         }
+        HIP_RESOURCE_TYPE_PITCH2D => {
+            // SAFETY: likewise.
+            let rows = unsafe { given.res.pitch2D };
+            let element = Element::new(rows.format, rows.numChannels)?;
+            let (width, height, pitch) = (rows.width, rows.height, rows.pitchInBytes);
+            Resource::Pitched { address: rows.devPtr as _, element, width, height, pitch }
+        }
+        HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY => return Err(Error::NotSupported),
+        _ => return Err(Error::InvalidValue),
     })
 }
 

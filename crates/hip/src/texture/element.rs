@@ -1,6 +1,6 @@
 //! HIP's three ways to name the type of a texel.
 
-use std::ffi::c_uint;
+use std::ffi::{c_int, c_uint};
 
 use hip_sys::*;
 use rocdev::image::{ChannelOrder, ChannelType, Format};
@@ -86,4 +86,15 @@ impl Element {
         let srgb = texture.sRGB != 0 && order == ChannelOrder::Rgba;
         Format { order: if srgb { ChannelOrder::Srgba } else { order }, channel }
     }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hipCreateChannelDesc(
+    x: c_int,
+    y: c_int,
+    z: c_int,
+    w: c_int,
+    f: hipChannelFormatKind,
+) -> hipChannelFormatDesc {
+    hipChannelFormatDesc { x, y, z, w, f }
 }

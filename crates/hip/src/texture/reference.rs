@@ -19,7 +19,7 @@ use super::object::{Texture, hipDestroyTextureObject};
 use super::resource::Resource;
 use crate::c::{Address, In, Out, Text};
 use crate::error::{Error, Result, require, require_or};
-use crate::memory::copy::Copy;
+use crate::memory::copy::Memcpy;
 use crate::{code, device};
 
 type Reference = Out<textureReference>;
@@ -59,7 +59,7 @@ fn bind(reference: Reference, resource: Resource, element: Option<Element>) -> R
         Texture { resource, settings, view: None, reference: Some(address) }.create(element)?;
     old.map_or(Ok(()), hipDestroyTextureObject)?;
     update(reference, |value| value.textureObject = new as _)?;
-    Copy::linear(twin.address(), address, twin.size(), hipMemcpyHostToDevice)?
+    Memcpy::linear(twin.address(), address, twin.size(), hipMemcpyHostToDevice)?
         .run(std::ptr::null_mut())
 }
 

@@ -30,25 +30,24 @@ pub enum Resource {
 
 impl Resource {
     pub fn decode(given: &hipResourceDesc) -> Result<Self> {
-        // SAFETY: the type says which member of the union the program has filled.
-        Ok(unsafe {
-            match given.resType {
-                hipResourceTypeArray => Self::Array(given.res.array.array as _),
-                hipResourceTypeLinear => Self::Linear {
-                    address: given.res.linear.devPtr as _,
-                    element: Element::from_channels(given.res.linear.desc)?,
-                    bytes: given.res.linear.sizeInBytes,
-                },
-                hipResourceTypePitch2D => Self::Pitched {
-                    address: given.res.pitch2D.devPtr as _,
-                    element: Element::from_channels(given.res.pitch2D.desc)?,
-                    width: given.res.pitch2D.width,
-                    height: given.res.pitch2D.height,
-                    pitch: given.res.pitch2D.pitchInBytes,
-                },
-                hipResourceTypeMipmappedArray => return Err(Error::NotSupported),
-                _ => return Err(Error::InvalidValue),
+        Ok(match given.resType {
+            // SAFETY: the type says which member of the union the program has filled.
+            hipResourceTypeArray => Self::Array(unsafe { given.res.array.array } as _),
+            hipResourceTypeLinear => {
+                // SAFETY: likewise.
+                let row = unsafe { given.res.linear };
+                let element = Element::from_channels(row.desc)?;
+                Self::Linear { address: row.devPtr as _, element, bytes: row.sizeInBytes }
             }
+            hipResourceTypePitch2D => {
+                // SAFETY: likewise.
+                let rows = unsafe { given.res.pitch2D };
+                let element = Element::from_channels(rows.desc)?;
+                let (width, height, pitch) = (rows.width, rows.height, rows.pitchInBytes);
+                Self::Pitched { address: rows.devPtr as _, element, width, height, pitch }
+            }
+            hipResourceTypeMipmappedArray => return Err(Error::NotSupported),
+            _ => return Err(Error::InvalidValue),
         })
     }
 

@@ -3,8 +3,8 @@
 use std::fmt::{self, Write};
 
 use super::{Graph, Operation};
-use crate::Runtime;
 use crate::raw::{Extent, Transfer};
+use crate::{Runtime, image};
 
 impl Graph {
     /// The graph and its children as a DOT file. With `details`, labels give sizes and addresses.
@@ -49,10 +49,6 @@ fn describe(operation: &Operation) -> (String, String) {
             (name, format!("{shape}\n{} bytes of dynamic shared memory", config.shared_bytes))
         }
         &Operation::Copy(Transfer { to, from, extent }) => {
-            let side = |address| match Runtime::running().and_then(|it| it.owner_of(address)) {
-                Some(_) => 'D',
-                None => 'H',
-            };
             let name = format!("MEMCPY\n{}to{}", side(from.address), side(to.address));
             (name, format!("{}\nfrom {:#x} to {:#x}", size(extent), from.address, to.address))
         }
@@ -62,6 +58,17 @@ fn describe(operation: &Operation) -> (String, String) {
         }
         Operation::Allocate(allocation) => ("MEM_ALLOC".into(), format!("{allocation:?}")),
         Operation::Free(allocation) => ("MEM_FREE".into(), format!("{allocation:?}")),
+    }
+}
+
+/// Host memory, device memory or an image, by the letters of HIP's and CUDA's files: A is an array.
+fn side(address: usize) -> char {
+    let Some(runtime) = Runtime::running().filter(|it| it.owner_of(address).is_some()) else {
+        return 'H';
+    };
+    match runtime.memory().inspect(address, |object, _| object.tag()) {
+        Some(image::TAG) => 'A',
+        _ => 'D',
     }
 }
 

@@ -204,12 +204,12 @@ impl Graph {
     }
 
     /// Keeps `value` alive while this graph, a later copy or executable of it, or a launch of one
-    /// of those, lasts.
-    pub fn keep(&self, value: Kept) {
+    /// of those, lasts. Returns whether the graph did not have it yet.
+    pub fn keep(&self, value: Kept) -> bool {
         let kept = &mut self.body().kept;
-        if !kept.iter().any(|other| Arc::ptr_eq(other, &value)) {
-            kept.push(value);
-        }
+        let is_new = !kept.iter().any(|other| Arc::ptr_eq(other, &value));
+        kept.extend(is_new.then_some(value));
+        is_new
     }
 
     /// Undoes [`Self::keep`] for this graph alone.

@@ -38,6 +38,9 @@ use crate::raw::{Extent, Pitched, Placement};
 use crate::release::Listed;
 use crate::{Device, Error, Grain, ImageLimits, Result};
 
+/// Marks the allocations of [`Device::new_image`] in the memory object map.
+pub(crate) const TAG: u32 = u32::MAX;
+
 /// Why an image cannot be made or used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -132,7 +135,7 @@ impl Device {
     /// Allocates an image, uninitialised, in the device's memory.
     pub fn new_image(self, layout: Layout) -> Result<Image> {
         self.check_image(layout)?;
-        let object = self.allocate(Placement::Device(Grain::Coarse), layout.bytes(), 0)?;
+        let object = self.allocate(Placement::Device(Grain::Coarse), layout.bytes(), TAG)?;
         let address = object.address();
         self.describe(layout, address, layout.row_pitch(), Some(Arc::new(Listed(self, object))))
     }

@@ -1,14 +1,12 @@
-//! HIP's error codes, their texts, and the calls that report them.
+//! HIP's error codes, their texts, and the calls that give those.
 
 use std::ffi::{CStr, c_char};
 
 use hip_macros::api;
 use hip_sys::{hipError_t, hipSuccess};
 
-use crate::c::Out;
-use crate::entry::{self, c_text};
-
-pub type Result<T = ()> = std::result::Result<T, Error>;
+use super::{Result, require};
+use crate::c::{Out, c_text};
 
 macro_rules! errors {
     ($($name:ident = $code:literal, $text:literal;)*) => {
@@ -107,36 +105,6 @@ errors! {
     Tbd = 1054, "unknown error";
 }
 
-impl Error {
-    /// Logs why a call fails with this code, which is all that C gets to see.
-    #[cold]
-    pub fn because(self, cause: impl std::fmt::Display) -> Self {
-        tracing::error!(target: "rocdev::api", "{cause}");
-        self
-    }
-}
-
-pub trait Recode<T> {
-    /// For a call to which HIP gives another code than usual for some failure.
-    fn recode(self, usual: Error, instead: Error) -> Result<T>;
-}
-
-impl<T, E: Into<Error>> Recode<T> for std::result::Result<T, E> {
-    #[inline]
-    fn recode(self, usual: Error, instead: Error) -> Result<T> {
-        self.map_err(Into::into).map_err(|error| if error == usual { instead } else { error })
-    }
-}
-
-/// Fails with `hipErrorInvalidValue` unless the condition holds.
-pub fn require(condition: bool) -> Result {
-    require_or(condition, Error::InvalidValue)
-}
-
-pub fn require_or(condition: bool, error: Error) -> Result {
-    if condition { Ok(()) } else { Err(error) }
-}
-
 pub fn name_of(code: hipError_t) -> &'static CStr {
     texts(code).map_or(c"hipErrorUnknown", |(name, _)| name)
 }
@@ -161,28 +129,4 @@ fn hipDrvGetErrorName(code: hipError_t, name: Out<*const c_char>) -> Result {
 fn hipDrvGetErrorString(code: hipError_t, description: Out<*const c_char>) -> Result {
     description.set(hipGetErrorString(code))?;
     require(texts(code).is_some())
-}
-
-// glibc's way to register a thread's destructors takes the loader's lock, so a thread of ours would
-// deadlock with a library constructor that waits for it. Hidden, std falls back on a pthread key.
-// This takes effect only in a module that has exported functions.
-std::arch::global_asm!(".weak __cxa_thread_atexit_impl", ".hidden __cxa_thread_atexit_impl");
-
-/// A GPU fault is never cleared.
-#[unsafe(no_mangle)]
-extern "C" fn hipPeekAtLastError() -> hipError_t {
-    let fault = || Some(Error::from(rocdev::Runtime::running()?.check().err()?) as hipError_t);
-    entry::guard(None, fault).unwrap_or(entry::LAST_STATUS.get())
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hipGetLastError() -> hipError_t {
-    let status = hipPeekAtLastError();
-    entry::LAST_STATUS.set(hipSuccess);
-    status
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hipExtGetLastError() -> hipError_t {
-    hipGetLastError()
 }

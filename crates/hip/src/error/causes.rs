@@ -4,7 +4,7 @@ use rocdev::graph::{CaptureError, GraphError};
 use rocdev::raw::{HsaError, MemoryError};
 use rocdev::{Fault, LaunchError, code_object};
 
-use crate::error::Error;
+use super::Error;
 
 impl From<rocdev::Error> for Error {
     #[cold]

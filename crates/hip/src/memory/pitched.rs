@@ -4,8 +4,8 @@ use hip_macros::api;
 use hip_sys::*;
 use rocdev::raw::{Extent, Kind, Pitched, Transfer};
 
-use super::copy::Copy;
-use super::pointer;
+use super::copy::Memcpy;
+use super::{blocking_and_async, pointer};
 use crate::c::{Address, In};
 use crate::error::{Error, Result, require, require_or};
 use crate::stream::Implied;
@@ -76,8 +76,8 @@ fn width_unit(p: &hipMemcpy3DParms) -> Result<usize> {
     require(sizes.all(|other| other == Ok(unit))).map(|()| unit)
 }
 
-impl Copy {
-    pub fn rectangle(
+impl Memcpy {
+    fn rectangle(
         (to, to_pitch): (Address, usize),
         (from, from_pitch): (Address, usize),
         (width, height): (usize, usize),
@@ -139,7 +139,7 @@ impl Copy {
         Self::new(Transfer { to, from, extent }, kind)
     }
 
-    pub fn from_driver_2d(p: &hip_Memcpy2D) -> Result<Self> {
+    fn from_driver_2d(p: &hip_Memcpy2D) -> Result<Self> {
         macro_rules! keeping {
             ($($field:ident)*) => { HIP_MEMCPY3D { Depth: 1, $($field: p.$field,)* ..Default::default() } };
         }
@@ -150,65 +150,20 @@ impl Copy {
     }
 }
 
-#[api(spt)]
-fn hipMemcpy2D(
-    to: Address,
-    to_pitch: usize,
-    from: Address,
-    from_pitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
-    stream: Implied,
-) -> Result {
-    Copy::rectangle((to, to_pitch), (from, from_pitch), (width, height), kind)?.run(stream)
-}
-
-#[api(spt)]
-fn hipMemcpy2DAsync(
-    to: Address,
-    to_pitch: usize,
-    from: Address,
-    from_pitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
-) -> Result {
-    Copy::rectangle((to, to_pitch), (from, from_pitch), (width, height), kind)?.enqueue(stream)
-}
-
-#[api(spt)]
-fn hipMemcpy3D(description: In<hipMemcpy3DParms>, stream: Implied) -> Result {
-    Copy::from_3d(&description.get()?)?.run(stream)
-}
-
-#[api(spt)]
-fn hipMemcpy3DAsync(description: In<hipMemcpy3DParms>, stream: hipStream_t) -> Result {
-    Copy::from_3d(&description.get()?)?.enqueue(stream)
-}
-
-#[api]
-fn hipMemcpyParam2D(description: In<hip_Memcpy2D>, stream: Implied) -> Result {
-    Copy::from_driver_2d(&description.get()?)?.run(stream)
+blocking_and_async! {
+    #[api(spt)] hipMemcpy2D hipMemcpy2DAsync
+        (to: Address, to_pitch: usize, from: Address, from_pitch: usize,
+         width: usize, height: usize, kind: hipMemcpyKind)
+        => Memcpy::rectangle((to, to_pitch), (from, from_pitch), (width, height), kind);
+    #[api(spt)] hipMemcpy3D hipMemcpy3DAsync (description: In<hipMemcpy3DParms>)
+        => Memcpy::from_3d(&description.get()?);
+    #[api] hipMemcpyParam2D hipMemcpyParam2DAsync (description: In<hip_Memcpy2D>)
+        => Memcpy::from_driver_2d(&description.get()?);
+    #[api] hipDrvMemcpy3D hipDrvMemcpy3DAsync (description: In<HIP_MEMCPY3D>)
+        => Memcpy::from_driver_3d(&description.get()?);
 }
 
 #[api]
 fn hipDrvMemcpy2DUnaligned(description: In<hip_Memcpy2D>, stream: Implied) -> Result {
     hipMemcpyParam2D(description, stream)
-}
-
-#[api]
-fn hipMemcpyParam2DAsync(description: In<hip_Memcpy2D>, stream: hipStream_t) -> Result {
-    Copy::from_driver_2d(&description.get()?)?.enqueue(stream)
-}
-
-#[api]
-fn hipDrvMemcpy3D(description: In<HIP_MEMCPY3D>, stream: Implied) -> Result {
-    Copy::from_driver_3d(&description.get()?)?.run(stream)
-}
-
-#[api]
-fn hipDrvMemcpy3DAsync(description: In<HIP_MEMCPY3D>, stream: hipStream_t) -> Result {
-    Copy::from_driver_3d(&description.get()?)?.enqueue(stream)
 }

@@ -1,0 +1,57 @@
+//! The limits and the cache preferences that a program can set.
+
+use hip_macros::api;
+use hip_sys::*;
+
+use super::{current, runtime};
+use crate::c::Out;
+use crate::error::{Error, Result, require};
+
+#[api]
+fn hipDeviceGetLimit(value: Out<usize>, limit: hipLimit_t) -> Result {
+    value.required()?.set(match limit {
+        hipLimitStackSize => current()?.stack_bytes() as usize,
+        hipLimitMallocHeapSize => current()?.heap_bytes(),
+        _ => return Err(refusal_of(limit)),
+    })
+}
+
+#[api]
+fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result {
+    match limit {
+        hipLimitStackSize => Ok(current()?.set_stack_bytes(value)?),
+        hipLimitMallocHeapSize => Ok(current()?.set_heap_bytes(value)?),
+        _ => Err(refusal_of(limit)),
+    }
+}
+
+/// As in AMD's runtime, a number past the declared limits is invalid and any other unsupported.
+fn refusal_of(limit: hipLimit_t) -> Error {
+    match limit.cast_signed() >= hipLimitRange.cast_signed() {
+        true => Error::InvalidValue,
+        false => Error::UnsupportedLimit,
+    }
+}
+
+// AMD's GPUs have neither a cache that shares memory with the LDS nor a choice of bank size, so
+// these preferences have no effect.
+
+#[api]
+pub fn hipDeviceSetCacheConfig(_preference: hipFuncCache_t) -> Result {
+    runtime().map(drop)
+}
+
+#[api]
+pub fn hipDeviceGetCacheConfig(preference: Out<hipFuncCache_t>) -> Result {
+    runtime().and(preference.set(hipFuncCachePreferNone))
+}
+
+#[api]
+pub fn hipDeviceSetSharedMemConfig(banks: hipSharedMemConfig) -> Result {
+    runtime().and(require(banks <= hipSharedMemBankSizeEightByte))
+}
+
+#[api]
+pub fn hipDeviceGetSharedMemConfig(banks: Out<hipSharedMemConfig>) -> Result {
+    runtime().and(banks.set(hipSharedMemBankSizeFourByte))
+}
