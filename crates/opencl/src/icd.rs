@@ -16,7 +16,7 @@ use crate::memory::Memory;
 use crate::platform::Platform;
 use crate::program::Program;
 use crate::queue::Queue;
-use crate::unsupported::{Any, operation};
+use crate::unsupported::{Ignored, operation};
 use crate::{
     context, device, event, kernel, memory, platform, program, queue, sampler, unsupported,
 };
@@ -47,7 +47,7 @@ macro_rules! list {
 /// Sets entries to a refusal, given the kind of the first parameter and a `_` for each other one.
 macro_rules! refuse {
     ($table:ident; $($wrap:ident $name:ident($kind:ty $(, $other:tt)*) -> $made:ty;)*) => {
-        set! { $table; $($name = $wrap(|it: Handle<$kind> $(, $other: Any)*| operation::<_, $made>(it));)* }
+        set! { $table; $($name = $wrap(|it: Handle<$kind> $(, $other: Ignored)*| operation::<_, $made>(it));)* }
     };
 }
 
@@ -60,8 +60,9 @@ pub static DISPATCH: Dispatch = {
         status context: clGetContextInfo clSetContextDestructorCallback;
         status device: clGetDeviceInfo clGetDeviceAndHostTimer clGetHostTimer;
         making event: clCreateUserEvent;
-        status event: clWaitForEvents clSetUserEventStatus clSetEventCallback clGetEventInfo
-            clGetEventProfilingInfo;
+        status event: clWaitForEvents clSetUserEventStatus clGetEventInfo;
+        status event::callback: clSetEventCallback;
+        status event::profiling: clGetEventProfilingInfo;
         making kernel: clCreateKernel clCloneKernel;
         status kernel: clCreateKernelsInProgram;
         status kernel::arguments: clSetKernelArg clSetKernelArgSVMPointer clSetKernelExecInfo;
@@ -69,7 +70,7 @@ pub static DISPATCH: Dispatch = {
         status kernel::launch: clEnqueueNDRangeKernel clEnqueueTask;
         status memory: clGetMemObjectInfo clSetMemObjectDestructorCallback;
         making memory::buffer: clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer;
-        making memory::image: clCreateImage clCreateImageWithProperties clCreateImage2D
+        making memory::image::create: clCreateImage clCreateImageWithProperties clCreateImage2D
             clCreateImage3D;
         status memory::image: clGetImageInfo;
         status memory::image::format: clGetSupportedImageFormats;
@@ -80,9 +81,11 @@ pub static DISPATCH: Dispatch = {
         status memory::map: clEnqueueUnmapMemObject;
         silent memory::svm: clSVMAlloc clSVMFree;
         status memory::svm: clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
-            clEnqueueSVMUnmap clEnqueueSVMMigrateMem;
+            clEnqueueSVMUnmap;
         status memory::transfer: clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer
-            clEnqueueCopyBufferRect clEnqueueFillBuffer clEnqueueMigrateMemObjects;
+            clEnqueueCopyBufferRect;
+        status memory::fill: clEnqueueFillBuffer;
+        status memory::migrate: clEnqueueMigrateMemObjects clEnqueueSVMMigrateMem;
         status platform: clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clUnloadPlatformCompiler
             clUnloadCompiler;
         making program: clCreateProgramWithSource clCreateProgramWithBinary;
@@ -153,6 +156,11 @@ pub static DISPATCH: Dispatch = {
     }
     Dispatch(table)
 };
+
+// glibc's way to register a thread's destructors takes the loader's lock, so a thread of ours would
+// deadlock with a library constructor that waits for it. Hidden, std falls back on a pthread key.
+// This takes effect only in a module that has exported functions.
+std::arch::global_asm!(".weak __cxa_thread_atexit_impl", ".hidden __cxa_thread_atexit_impl");
 
 #[unsafe(no_mangle)]
 extern "C" fn clIcdGetPlatformIDsKHR(

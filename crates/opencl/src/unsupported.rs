@@ -9,15 +9,20 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::handle::{Handle, Object};
 
-/// A parameter that is not looked at.
-pub type Any = usize;
+pub type Ignored = usize;
 
 pub fn operation<T: Object, R>(handle: Handle<T>) -> Result<R> {
     handle.get().and(Err(Error::InvalidOperation))
 }
 
 /// There is no way of partitioning to ask for.
-pub fn clCreateSubDevices(device: Handle<Device>, _: Any, _: Any, _: Any, _: Any) -> Result {
+pub fn clCreateSubDevices(
+    device: Handle<Device>,
+    _: Ignored,
+    _: Ignored,
+    _: Ignored,
+    _: Ignored,
+) -> Result {
     device.get().and(Err(Error::InvalidValue))
 }
 
@@ -26,7 +31,7 @@ pub fn clCreateProgramWithBuiltInKernels(
     context: Handle<Context>,
     count: cl_uint,
     devices: In<Handle<Device>>,
-    _: Any,
+    _: Ignored,
 ) -> Result<Address> {
     let context = context.get()?;
     array(count, &devices)?.iter().try_for_each(|device| context.index_of(*device).map(drop))?;
@@ -34,6 +39,6 @@ pub fn clCreateProgramWithBuiltInKernels(
 }
 
 /// No memory object is a pipe.
-pub fn clGetPipeInfo(_: Any, _: Any, _: Any, _: Any, _: Any) -> Result {
+pub fn clGetPipeInfo(_: Ignored, _: Ignored, _: Ignored, _: Ignored, _: Ignored) -> Result {
     Err(Error::InvalidMemObject)
 }

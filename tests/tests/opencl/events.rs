@@ -1,14 +1,9 @@
 //! The order of commands, callbacks and profiling.
 
-use std::sync::mpsc::{Sender, channel};
-
 use opencl_sys::*;
+use rocdev_tests::{compile, workspace};
 
-use crate::support::{Gpu, ask, cl, machine, make};
-
-fn status(event: usize) -> i32 {
-    ask!(i32, clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS))
-}
+use crate::support::{Gpu, ask, cl, machine, make, raw, reports_of, status};
 
 /// Enqueues setting the first element, and gives the event.
 fn set(queue: usize, buffer: usize, value: i32, after: Option<usize>) -> usize {
@@ -20,10 +15,6 @@ fn set(queue: usize, buffer: usize, value: i32, after: Option<usize>) -> usize {
         None => cl!(clEnqueueFillBuffer(queue, buffer, &value, 4, 0, 4, 0, 0, &mut event)),
     }
     event
-}
-
-extern "C" fn report(_: usize, status: i32, to: &Sender<i32>) {
-    to.send(status).unwrap();
 }
 
 #[test]
@@ -46,13 +37,7 @@ fn a_user_event_holds_back_only_what_depends_on_it() {
             ([0], [4], CL_QUEUED, CL_QUEUED)
         );
 
-        let (sender, reports) = channel();
-        cl!(clSetEventCallback(
-            last,
-            CL_COMPLETE,
-            report as *const () as usize,
-            &*Box::leak(Box::new(sender))
-        ));
+        let reports = reports_of(last);
         assert!(reports.try_recv().is_err());
         cl!(clSetUserEventStatus(gate, CL_COMPLETE));
         cl!(clSetUserEventStatus(gate, CL_COMPLETE) => CL_INVALID_OPERATION);
@@ -81,5 +66,25 @@ fn time_stamps_are_in_order_and_only_of_a_profiled_queue() {
         let times = Vec::from_iter(names.map(|name| ask!(u64, clGetEventProfilingInfo(events[0], name))));
         assert!(before <= times[0] && times.is_sorted() && times[0] < times[3], "{times:?}");
         cl!(clGetEventProfilingInfo(events[1], CL_PROFILING_COMMAND_END) => CL_PROFILING_INFO_NOT_AVAILABLE);
+    });
+}
+
+#[test]
+fn a_library_constructor_can_wait_for_the_drivers_threads() {
+    extern "C" fn wait_for_a_callback() {
+        extern "C" fn keep() {}
+        let gpu = Gpu::open();
+        let pointer = raw!(clSVMAlloc(gpu.context, 0, 4, 0));
+        cl!(clEnqueueSVMFree(gpu.queue, 1, &pointer, keep as *const () as usize));
+        cl!(clFinish(gpu.queue));
+    }
+    let source = workspace().join("tests/tests/opencl/constructor.c");
+    let library = compile(&source, &["-shared", "-fPIC", "-Wl,--as-needed"]).unwrap();
+    machine("mi210").run(|| {
+        // SAFETY: no other thread is running, and the constructor calls just that function.
+        unsafe {
+            std::env::set_var("CALLBACK", (wait_for_a_callback as *const () as usize).to_string());
+            libloading::Library::new(&library).unwrap();
+        }
     });
 }

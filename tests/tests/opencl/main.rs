@@ -1,6 +1,7 @@
 //! The OpenCL driver, called through its table as a loader would, so that none has to be installed.
 
 mod events;
+mod faults;
 mod memory;
 mod platform;
 mod programs;

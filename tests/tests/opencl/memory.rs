@@ -138,3 +138,65 @@ fn a_kernel_samples_one_image_into_another() {
         assert_eq!(gpu.read(buffer), [4, 9, 6, 6]);
     });
 }
+
+#[test]
+fn an_abandoned_unmap_leaves_the_mapping_to_the_copy_that_fills_it() {
+    machine("mi210").run(|| {
+        let gpu = Gpu::open();
+        let kernel = gpu.kernel("kernel void k(volatile global int* go) { while (!*go); }", "");
+        let go = raw!(clSVMAlloc(gpu.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0));
+        // Large enough for ROCr to give it back to the driver.
+        let size = 4 << 20;
+        let buffer = make!(clCreateBuffer(gpu.context, 0, size, 0));
+        let failed = make!(clCreateUserEvent(gpu.context));
+        cl!(clSetUserEventStatus(failed, -1));
+
+        cl!(clEnqueueSVMMemFill(gpu.queue, go, &0, 4, 4));
+        cl!(clFinish(gpu.queue));
+        cl!(clSetKernelArgSVMPointer(kernel, 0, go));
+        gpu.run(kernel, &[], 1);
+        let mapped =
+            make!(clEnqueueMapBuffer(gpu.queue, buffer, CL_FALSE, CL_MAP_READ, 0, size, 0, 0, 0));
+        cl!(clEnqueueUnmapMemObject(gpu.queue, buffer, mapped, 1, &failed));
+        // SAFETY: the host can always use fine-grained memory.
+        unsafe { (go as *mut i32).write_volatile(1) };
+        cl!(clFinish(gpu.queue));
+    });
+}
+
+#[test]
+fn a_device_without_images_says_so_everywhere() {
+    machine("mi300x-node").env("GPU_DEVICE_ORDINAL", "0").run(|| {
+        let gpu = Gpu::open();
+        let device = gpu.devices[0];
+        for name in [CL_DEVICE_IMAGE_SUPPORT, CL_DEVICE_MAX_READ_IMAGE_ARGS, CL_DEVICE_MAX_SAMPLERS] {
+            assert_eq!(ask!(u32, clGetDeviceInfo(device, name)), 0);
+        }
+        assert_eq!(ask!(usize, clGetDeviceInfo(device, CL_DEVICE_IMAGE2D_MAX_WIDTH)), 0);
+        for name in [CL_DEVICE_EXTENSIONS, CL_DEVICE_OPENCL_C_FEATURES] {
+            let mut answer = [0u8; 4096];
+            cl!(clGetDeviceInfo(device, name, answer.len(), &mut answer));
+            let answer = String::from_utf8_lossy(&answer);
+            assert!(answer.contains("fp64") && !answer.contains("image"), "{answer}");
+        }
+        let (format, mut count) = ([CL_R, CL_SIGNED_INT32], 1u32);
+        cl!(clGetSupportedImageFormats(gpu.context, 0, CL_MEM_OBJECT_IMAGE2D, 0, 0, &mut count));
+        assert_eq!(count, 0);
+        make!(clCreateImage(gpu.context, 0, &format, &plane(4, 4), 0) => CL_INVALID_OPERATION);
+        make!(clCreateSampler(gpu.context, 0, CL_ADDRESS_NONE, CL_FILTER_NEAREST) => CL_INVALID_OPERATION);
+
+        let careful = "#if defined __IMAGE_SUPPORT__ || defined __opencl_c_images
+            #error
+            #endif
+            kernel void k() {}";
+        let careless = "kernel void k(read_only image2d_t from, global int* out) {
+            *out = read_imagei(from, (int2)0).x;
+        }";
+        for option in [c"-cl-std=CL1.2", c"-cl-std=CL3.0"] {
+            gpu.kernel(careful, option.to_str().unwrap());
+            let program = gpu.source(careless);
+            cl!(clBuildProgram(program, 0, 0, option) => CL_BUILD_PROGRAM_FAILURE);
+            assert!(gpu.log(program).contains("image"), "{}", gpu.log(program));
+        }
+    });
+}

@@ -129,3 +129,20 @@ fn the_cache_is_used_and_survives_corruption() {
     }
     assert!(!was_cached() && was_cached());
 }
+
+#[test]
+fn a_program_that_reads_other_files_or_the_clock_is_not_cached() {
+    let cache = tempfile::tempdir().unwrap();
+    rocdev_tests::machine("mi210").env("XDG_CACHE_HOME", cache.path()).run(|| {
+        let (gpu, folder) = (Gpu::open(), tempfile::tempdir().unwrap());
+        let source = "#import \"n.h\"\nkernel void k(global int* p) { *p = N; }";
+        let buffer = gpu.buffer(&[0]);
+        for n in [1, 2] {
+            fs::write(folder.path().join("n.h"), format!("#define N {n}")).unwrap();
+            gpu.run(gpu.kernel(source, &format!("-I {}", folder.path().display())), &[buffer], 1);
+            assert_eq!(gpu.read(buffer), [n]);
+        }
+        gpu.kernel("kernel void k(global char* p) { *p = WHEN[7]; }", "-DWHEN=__TIME__");
+    });
+    assert!(!cache.path().join("rocdev/opencl").exists());
+}

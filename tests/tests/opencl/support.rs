@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 use std::sync::LazyLock;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use libloading::Library;
 use opencl_sys::*;
@@ -98,6 +99,22 @@ macro_rules! ask {
 }
 
 pub(crate) use {ask, cl, make, raw};
+
+pub fn status(event: usize) -> i32 {
+    ask!(i32, clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS))
+}
+
+/// Gets the status that a callback for the event's completion is given.
+pub fn reports_of(event: usize) -> Receiver<i32> {
+    extern "C" fn report(_: usize, status: i32, to: &Sender<i32>) {
+        to.send(status).unwrap();
+    }
+
+    let (sender, reports) = channel();
+    let sender = &*Box::leak(Box::new(sender));
+    cl!(clSetEventCallback(event, CL_COMPLETE, report as *const () as usize, sender));
+    reports
+}
 
 /// A context of all devices, and a queue on the last.
 pub struct Gpu {

@@ -1,11 +1,17 @@
 //! Events: the fate of a command, or a gate that the program opens.
 
+pub mod callback;
+pub mod profiling;
+
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use opencl_sys::*;
 use parking_lot::Mutex;
 
+use self::callback::Callback;
+use self::profiling::Timing;
 use crate::c::{Address, In, Out, array};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
@@ -21,6 +27,8 @@ pub struct Event {
     queued: Duration,
     /// Unset while its command is held back, or until the program sets it.
     outcome: OnceLock<Outcome>,
+    /// Kept, since after a fault the device layer answers every question with that.
+    seen_complete: AtomicBool,
     /// Those that were registered while `outcome` was unset.
     callbacks: Mutex<Vec<Callback>>,
     /// Kept, since ROCr recalibrates the clocks and would then answer differently.
@@ -33,17 +41,6 @@ pub enum Outcome {
     Submitted { timing: Option<Box<Timing>>, end: rocdev::Event },
     /// Complete, or failed with this negative status.
     Final(cl_int),
-}
-
-pub struct Timing {
-    pub submitted: Duration,
-    pub start: rocdev::Event,
-}
-
-struct Callback {
-    function: extern "C" fn(Address, cl_int, Address),
-    user_data: Address,
-    stage: cl_int,
 }
 
 impl Event {
@@ -59,8 +56,17 @@ impl Event {
         command: cl_command_type,
         queued: Duration,
     ) -> Result<Ref<Self>> {
-        let (outcome, callbacks, times_seen) = Default::default();
-        Ref::new(Self { context, queue, command, queued, outcome, callbacks, times_seen })
+        let (outcome, seen_complete, callbacks, times_seen) = Default::default();
+        Ref::new(Self {
+            context,
+            queue,
+            command,
+            queued,
+            outcome,
+            seen_complete,
+            callbacks,
+            times_seen,
+        })
     }
 
     pub fn outcome(&self) -> Option<&Outcome> {
@@ -72,12 +78,21 @@ impl Event {
             None if self.queue.is_some() => CL_QUEUED,
             None => CL_SUBMITTED,
             Some(Outcome::Final(status)) => *status,
-            Some(Outcome::Submitted { end, .. }) => match end.is_reached() {
+            Some(Outcome::Submitted { end, .. }) => match self.is_complete(|| end.is_reached()) {
                 Ok(true) => CL_COMPLETE,
                 Ok(false) => CL_SUBMITTED,
                 Err(_) => CL_OUT_OF_RESOURCES,
             },
         }
+    }
+
+    /// Has `ask` find out, unless the command is known to be complete.
+    fn is_complete(&self, ask: impl FnOnce() -> rocdev::Result<bool>) -> rocdev::Result<bool> {
+        let is_complete = self.seen_complete.load(Ordering::Acquire) || ask()?;
+        if is_complete {
+            self.seen_complete.store(true, Ordering::Release);
+        }
+        Ok(is_complete)
     }
 
     /// Waits until its command has been submitted, or has failed.
@@ -89,21 +104,10 @@ impl Event {
         match self.wait_for_outcome() {
             Outcome::Final(status) => require(*status == CL_COMPLETE, Error::FailedEventInWaitList),
             Outcome::Submitted { end, .. } => {
-                end.synchronize().map_err(|cause| Error::FailedEventInWaitList.because(cause))
+                let waited = self.is_complete(|| end.synchronize().map(|()| true));
+                waited.map(drop).map_err(|cause| Error::FailedEventInWaitList.because(cause))
             }
         }
-    }
-
-    /// When the command was queued, submitted, started and ended.
-    fn times(&self) -> Result<[Duration; 4]> {
-        let Some(Outcome::Submitted { timing: Some(timing), end }) = self.outcome() else {
-            return Err(Error::ProfilingInfoNotAvailable);
-        };
-        let mut times = [self.queued, timing.submitted, Duration::ZERO, end.time()?];
-        times[2] = timing.start.time()?;
-        // The GPU's stamps are converted to the host's clock only approximately.
-        (1..4).for_each(|index| times[index] = times[index].max(times[index - 1]));
-        Ok(times)
     }
 }
 
@@ -113,29 +117,6 @@ impl Ref<Event> {
         self.outcome.set(outcome).or(Err(Error::InvalidOperation))?;
         let callbacks = std::mem::take(&mut *self.callbacks.lock());
         callbacks.into_iter().try_for_each(|callback| self.schedule(callback))
-    }
-
-    fn schedule(&self, callback: Callback) -> Result {
-        let event = self.clone();
-        let job = move || {
-            if let Some(Outcome::Submitted { end, .. }) = event.outcome()
-                && callback.stage != CL_SUBMITTED
-            {
-                // A fault shows in the status.
-                let _ = end.sleep_until_reached();
-            }
-            event.call(&callback);
-        };
-        match &self.queue {
-            Some(queue) => queue.callbacks.push(job)?,
-            None => job(),
-        }
-        Ok(())
-    }
-
-    fn call(&self, callback: &Callback) {
-        let status = Some(self.status()).filter(|status| *status < 0).unwrap_or(callback.stage);
-        (callback.function)(self.handle(), status, callback.user_data);
     }
 }
 
@@ -166,28 +147,6 @@ pub fn clSetUserEventStatus(event: Handle<Event>, status: cl_int) -> Result {
     Ok(())
 }
 
-pub fn clSetEventCallback(
-    event: Handle<Event>,
-    stage: cl_int,
-    function: Option<extern "C" fn(Address, cl_int, Address)>,
-    user_data: Address,
-) -> Result {
-    let event = event.get()?;
-    require(matches!(stage, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE), Error::InvalidValue)?;
-    let callback = Callback { function: function.ok_or(Error::InvalidValue)?, user_data, stage };
-    if event.status() <= stage {
-        event.call(&callback);
-        return Ok(());
-    }
-    let mut waiting = event.callbacks.lock();
-    if event.outcome().is_none() {
-        waiting.push(callback);
-        return Ok(());
-    }
-    drop(waiting);
-    event.schedule(callback)
-}
-
 pub fn clGetEventInfo(
     event: Handle<Event>,
     name: cl_event_info,
@@ -202,28 +161,6 @@ pub fn clGetEventInfo(
         CL_EVENT_COMMAND_TYPE => event.command,
         CL_EVENT_COMMAND_EXECUTION_STATUS => event.status(),
         CL_EVENT_REFERENCE_COUNT => event.retained(),
-    }
-    .give(room, value, size)
-}
-
-pub fn clGetEventProfilingInfo(
-    event: Handle<Event>,
-    name: cl_profiling_info,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> Result {
-    let event = event.get()?;
-    let times = match event.times_seen.get() {
-        Some(times) => times,
-        None => event.times().map(|times| event.times_seen.get_or_init(|| times))?,
-    };
-    let [queued, submitted, start, end] = times.map(|time| time.as_nanos() as u64);
-    answer! { name;
-        CL_PROFILING_COMMAND_QUEUED => queued,
-        CL_PROFILING_COMMAND_SUBMIT => submitted,
-        CL_PROFILING_COMMAND_START => start,
-        CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => end,
     }
     .give(room, value, size)
 }

@@ -3,8 +3,9 @@
 use opencl_sys::*;
 use rocdev::raw::Transfer;
 
+use super::flags::check_creation;
 use super::storage::{self, ON_HOST, Storage};
-use super::{Memory, check_creation, svm};
+use super::{Memory, svm};
 use crate::c::{Address, In};
 use crate::context::Context;
 use crate::device::BUFFER_ALIGNMENT;

@@ -7,7 +7,7 @@ use opencl_sys::*;
 use rocdev::Stream;
 use rocdev::raw::Transfer;
 
-use super::storage::{ON_HOST, Storage};
+use super::storage::Staging;
 use super::{Memory, transfer};
 use crate::c::{Address, Out};
 use crate::error::{Error, Result, require};
@@ -18,7 +18,7 @@ pub(super) struct Mapping {
     /// From the object to where the host sees it.
     read: Transfer,
     access: cl_map_flags,
-    staging: Option<Storage>,
+    staging: Option<Staging>,
 }
 
 fn copy_unless_in_place(stream: &Stream, copy: &Transfer) -> Result {
@@ -46,18 +46,15 @@ impl Command {
         memory: &Ref<Memory>,
         access: cl_map_flags,
         read: Transfer,
-        staging: Option<Storage>,
+        staging: Option<Staging>,
     ) -> Result<Address> {
-        let (mapping, held) = (Mapping { read, access, staging }, memory.clone());
-        let enqueued = self.enqueue(move |stream| match access {
+        let held = memory.clone();
+        self.enqueue(move |stream| match access {
             CL_MAP_WRITE_INVALIDATE_REGION => Ok(()),
             _ => copy_unless_in_place(stream, &read).map(|()| drop(held)),
-        });
-        match enqueued {
-            Ok(()) => memory.mappings.lock().push(mapping),
-            Err(_) => memory.context.release_after_work(mapping),
-        }
-        enqueued.map(|()| read.to.address)
+        })?;
+        memory.mappings.lock().push(Mapping { read, access, staging });
+        Ok(read.to.address)
     }
 }
 
@@ -78,7 +75,7 @@ pub fn clEnqueueMapBuffer(
     let (pointer, staging) = match buffer.host_pointer {
         Some(host) => (host + offset, None),
         None if buffer.is_on_host() => (address, None),
-        None => Storage::new(&buffer.context, ON_HOST, size).map(|it| (it.address(), Some(it)))?,
+        None => Staging::new(&buffer.context, size).map(|(at, staging)| (at, Some(staging)))?,
     };
     command.blocking(blocking).map(
         &buffer,
@@ -107,7 +104,7 @@ pub fn clEnqueueUnmapMemObject(
         let back = Transfer { to: read.from, from: read.to, ..read };
         let written =
             if access == CL_MAP_READ { Ok(()) } else { copy_unless_in_place(stream, &back) };
-        staging.into_iter().for_each(|staging| memory.context.release_after_work(staging));
+        drop((staging, memory));
         written
     })
 }

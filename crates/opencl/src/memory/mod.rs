@@ -4,8 +4,11 @@
 //! it lies on the first device if the others can reach that, and otherwise on the host.
 
 pub mod buffer;
+pub mod fill;
+mod flags;
 pub mod image;
 pub mod map;
+pub mod migrate;
 mod rectangle;
 mod storage;
 pub mod svm;
@@ -18,19 +21,13 @@ use parking_lot::Mutex;
 use rocdev::raw::Transfer;
 use storage::Storage;
 
-use crate::c::{Address, In, Out, Properties, at_most_one};
+use crate::c::{Address, Out, Properties};
 use crate::context::Context;
 use crate::destructors::{Callback, Destructors};
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref, object};
 use crate::info::answer;
 use crate::queue::Command;
-
-const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
-const HOST_ACCESS: cl_mem_flags =
-    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-const HOST_POINTER: cl_mem_flags =
-    CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
 pub struct Memory {
     pub context: Ref<Context>,
@@ -40,7 +37,6 @@ pub struct Memory {
     size: usize,
     /// The program's memory that it stands for, under `CL_MEM_USE_HOST_PTR`.
     host_pointer: Option<Address>,
-
     /// The buffer that it is part of.
     parent: Option<Ref<Memory>>,
     image: Option<Box<image::Image>>,
@@ -59,12 +55,7 @@ struct Remains {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        let mappings = mem::take(self.mappings.get_mut());
-        self.context.release_after_work((
-            mappings,
-            mem::take(&mut self.remains),
-            self.parent.take(),
-        ));
+        self.context.release_after_work((mem::take(&mut self.remains), self.parent.take()));
     }
 }
 
@@ -107,46 +98,6 @@ impl Memory {
         let fits = size > 0 && offset.checked_add(size).is_some_and(|end| end <= self.size);
         require(fits, Error::InvalidValue).map(|()| self.address + offset)
     }
-
-    /// Fails unless the host may use it in all the ways in `access`.
-    fn allow_host(&self, access: cl_map_flags) -> Result {
-        let reads = if access & CL_MAP_READ != 0 { CL_MEM_HOST_WRITE_ONLY } else { 0 };
-        let writes = if access & !CL_MAP_READ != 0 { CL_MEM_HOST_READ_ONLY } else { 0 };
-        require(self.flags & (reads | writes | CL_MEM_HOST_NO_ACCESS) == 0, Error::InvalidOperation)
-    }
-
-    /// The flags of an object that shares this one's memory and asks for `flags`.
-    fn flags_of_view(&self, flags: cl_mem_flags) -> Result<cl_mem_flags> {
-        check_flags(flags)?;
-        require(flags & HOST_POINTER == 0, Error::InvalidValue)?;
-        let narrowed =
-            |group: cl_mem_flags, widest, narrowest| match (self.flags & group, flags & group) {
-                (inherited, 0) => Ok(inherited),
-                (old, new) if old == 0 || old == widest || new == old || new == narrowest => {
-                    Ok(new)
-                }
-                _ => Err(Error::InvalidValue),
-            };
-        Ok(narrowed(KERNEL_ACCESS, CL_MEM_READ_WRITE, 0)?
-            | narrowed(HOST_ACCESS, 0, CL_MEM_HOST_NO_ACCESS)?
-            | self.flags & HOST_POINTER)
-    }
-}
-
-fn check_flags(flags: cl_mem_flags) -> Result {
-    let is_valid = flags & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER) == 0
-        && at_most_one(flags, KERNEL_ACCESS)
-        && at_most_one(flags, HOST_ACCESS)
-        && (flags & CL_MEM_USE_HOST_PTR == 0 || at_most_one(flags, HOST_POINTER));
-    require(is_valid, Error::InvalidValue)
-}
-
-/// Checks what all calls that make a memory object of its own have in common.
-fn check_creation(properties: In<u64>, flags: cl_mem_flags, host: Address) -> Result<Properties> {
-    let properties = Properties::read(properties, &[], Error::InvalidProperty)?;
-    check_flags(flags)?;
-    let needs_host = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
-    require(needs_host == (host != 0), Error::InvalidHostPtr).map(|()| properties)
 }
 
 /// Gives a new object its contents. No lock is held, and nobody else knows of the object yet.
@@ -199,26 +150,4 @@ pub fn clSetMemObjectDestructorCallback(
     user_data: Address,
 ) -> Result {
     memory.get()?.remains.destructors.add(memory.0, callback, user_data)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn contradictory_and_undeclared_flags_are_refused() {
-        assert_eq!(
-            check_flags(CL_MEM_READ_ONLY | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR),
-            Ok(())
-        );
-        for flags in [
-            CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
-            CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR,
-            CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS,
-            1 << 6,
-            CL_MEM_HOST_NO_ACCESS << 1,
-        ] {
-            assert_eq!(check_flags(flags), Err(Error::InvalidValue), "{flags:#x}");
-        }
-    }
 }

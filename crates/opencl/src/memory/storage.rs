@@ -8,6 +8,7 @@ use rocdev::{Grain, Runtime};
 use crate::c::Address;
 use crate::context::Context;
 use crate::error::Result;
+use crate::handle::Ref;
 
 pub const ON_HOST: Placement = Placement::Host(Grain::Fine, HostNode::Nearest);
 
@@ -39,6 +40,26 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         self.runtime.memory().remove(&self.object);
+    }
+}
+
+/// The pinned memory of a mapping. It may be dropped while a copy still uses it.
+pub struct Staging {
+    context: Ref<Context>,
+    storage: Option<Storage>,
+}
+
+impl Staging {
+    /// Also gives its address.
+    pub fn new(context: &Ref<Context>, size: usize) -> Result<(Address, Self)> {
+        let storage = Storage::new(context, ON_HOST, size)?;
+        Ok((storage.address(), Self { context: context.clone(), storage: Some(storage) }))
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        self.context.release_after_work(self.storage.take());
     }
 }
 

@@ -1,11 +1,11 @@
 //! Shared virtual memory: pinned if it is fine-grained, and else managed, so that it can migrate.
 
 use opencl_sys::*;
-use rocdev::Location;
 use rocdev::raw::{Placement, Transfer};
 
+use super::flags::KERNEL_ACCESS;
+use super::map;
 use super::storage::ON_HOST;
-use super::{KERNEL_ACCESS, map, transfer};
 use crate::c::{Address, In, Out, array, at_most_one};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
@@ -141,39 +141,4 @@ pub fn clEnqueueSVMUnmap(
     let command = Command::new(queue, CL_COMMAND_SVM_UNMAP, wait_count, waits, event)?;
     require(address != 0, Error::InvalidValue)?;
     command.enqueue(|_| Ok(()))
-}
-
-pub fn clEnqueueSVMMigrateMem(
-    queue: Handle<Queue>,
-    count: cl_uint,
-    addresses: In<Address>,
-    sizes: In<usize>,
-    flags: cl_mem_migration_flags,
-    wait_count: cl_uint,
-    waits: Waits,
-    event: Out<Address>,
-) -> Result {
-    let command = Command::new(queue, CL_COMMAND_SVM_MIGRATE_MEM, wait_count, waits, event)?;
-    transfer::check_migration(flags)?;
-    let (gpu, mut ranges) = (command.queue.stream.device(), Vec::new());
-    for (index, &address) in array(count, &addresses.required()?)?.iter().enumerate() {
-        let (object, offset) = gpu.runtime().memory().find(address).ok_or(Error::InvalidValue)?;
-        // A size of zero, or none, means the whole allocation.
-        let (offset, size) = sizes
-            .at(index)
-            .ok()
-            .filter(|size| *size > 0)
-            .map_or((0, object.size()), |size| (offset, size));
-        require(size <= object.size().saturating_sub(offset), Error::InvalidValue)?;
-        if object.kind() == rocdev::raw::Kind::Managed {
-            ranges.push((object.address() + offset, size));
-        }
-    }
-    let to_host = flags & CL_MIGRATE_MEM_OBJECT_HOST != 0;
-    let target = if to_host { Location::Host } else { Location::Device(gpu.index()) };
-    command.enqueue(move |stream| {
-        Ok(ranges
-            .iter()
-            .try_for_each(|&(address, size)| stream.prefetch_raw(address, size, target))?)
-    })
 }

@@ -1,29 +1,27 @@
 //! The form in which programs are given to the application, and kept in the cache.
 //!
-//! It is the magic, a version, the MD5 digest of the rest, and then four fields, each with its
-//! length before it: the type, the target id, the compiler's messages and the code. Numbers are
-//! 32-bit and little-endian.
+//! It is the magic, a version, the MD5 digest of the rest, and then the fields of a
+//! [`Binary`] in MessagePack.
 
 use opencl_sys::*;
+use serde::{Deserialize, Serialize};
 
 const MAGIC: &[u8] = b"rocdevCL";
 const VERSION: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Binary {
     pub kind: cl_program_binary_type,
     pub target: String,
     pub log: String,
     /// A code object if it is an executable, and else bitcode.
+    #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
 }
 
 impl Binary {
     pub fn encode(&self) -> Vec<u8> {
-        let fields =
-            [&self.kind.to_le_bytes(), self.target.as_bytes(), self.log.as_bytes(), &self.code];
-        let body =
-            fields.map(|field| [&(field.len() as u32).to_le_bytes(), field].concat()).concat();
+        let body = rmp_serde::to_vec(self).expect("these fields always encode");
         [MAGIC, &VERSION.to_le_bytes(), &md5::compute(&body).0, &body].concat()
     }
 
@@ -49,20 +47,8 @@ impl Binary {
     }
 
     fn checked_fields(bytes: &[u8]) -> Option<Self> {
-        let (_, mut body) =
-            bytes.split_first_chunk().filter(|(digest, body)| md5::compute(body).0 == **digest)?;
-        let mut field = || {
-            let (length, rest) = body.split_first_chunk()?;
-            let field;
-            (field, body) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-            Some(field.to_vec())
-        };
-        Some(Self {
-            kind: u32::from_le_bytes(field()?.try_into().ok()?),
-            target: String::from_utf8(field()?).ok()?,
-            log: String::from_utf8(field()?).ok()?,
-            code: field()?,
-        })
+        let (digest, body) = bytes.split_first_chunk()?;
+        (md5::compute(body).0 == *digest).then(|| rmp_serde::from_slice(body).ok())?
     }
 }
 

@@ -9,8 +9,8 @@ use std::{env, fs, io};
 
 use super::binary::Binary;
 
-/// What makes the result depend on more than the text. An include may be spelt `# include`.
-const UNCACHEABLE: [&[u8]; 3] = [b"include", b"__DATE__", b"__TIME"];
+/// What makes the result depend on more than the text, once its blanks are removed.
+const UNCACHEABLE: [&str; 5] = ["include", "#import", "#embed", "__DATE__", "__TIME"];
 
 pub struct Entry {
     key: String,
@@ -20,8 +20,10 @@ pub struct Entry {
 impl Entry {
     /// `None` if this build should not be cached.
     pub fn of(source: &[u8], target: &str, options: &[String]) -> Option<Self> {
-        let has = |word: &&[u8]| source.windows(word.len()).any(|window| window == *word);
-        if UNCACHEABLE.iter().any(has)
+        let macros = options.iter().filter(|option| option.starts_with("-D"));
+        let text = macros.fold(String::from_utf8_lossy(source), |text, it| text + it.as_str());
+        let text = text.replace([' ', '\t'], "");
+        if UNCACHEABLE.iter().any(|word| text.contains(word))
             || env::var_os("ROCDEV_OPENCL_CACHE").is_some_and(|it| it == "0")
         {
             return None;

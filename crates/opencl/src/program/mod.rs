@@ -5,6 +5,7 @@ pub mod build;
 mod cache;
 pub mod info;
 mod options;
+mod request;
 mod steps;
 
 use std::sync::atomic::AtomicUsize;

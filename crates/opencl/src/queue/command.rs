@@ -8,7 +8,8 @@ use super::backlog::Held;
 use crate::c::{Address, In, Out};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
-use crate::event::{self, Event, Outcome, Timing};
+use crate::event::profiling::Timing;
+use crate::event::{self, Event, Outcome};
 use crate::handle::{Handle, Ref};
 
 /// The array of events that a command waits for.

@@ -7,7 +7,7 @@ use crate::c::{Out, give_array};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
 use crate::handle::Handle;
-use crate::memory::check_flags;
+use crate::memory::flags::check_flags;
 
 const ORDERS: [(cl_channel_order, ChannelOrder); 11] = [
     (CL_R, ChannelOrder::R),
@@ -51,7 +51,7 @@ const GEOMETRIES: [(cl_mem_object_type, Geometry); 6] = [
 ];
 
 /// A `cl_image_format`: the channel order and the channel type.
-pub type Named = [cl_uint; 2];
+pub type ImageFormat = [cl_uint; 2];
 
 fn find<T: Copy>(table: &[(cl_uint, T)], name: cl_uint) -> Option<T> {
     table.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
@@ -64,7 +64,7 @@ pub fn geometry(kind: cl_mem_object_type) -> Option<Geometry> {
 /// The format, if a device of `context` has it for the uses that `flags` allow.
 pub fn supported(
     context: &Context,
-    [order, channel]: Named,
+    [order, channel]: ImageFormat,
     geometry: Geometry,
     flags: cl_mem_flags,
 ) -> Result<Format> {
@@ -88,7 +88,7 @@ pub fn clGetSupportedImageFormats(
     flags: cl_mem_flags,
     kind: cl_mem_object_type,
     room: cl_uint,
-    formats: Out<Named>,
+    formats: Out<ImageFormat>,
     count: Out<cl_uint>,
 ) -> Result {
     let context = context.get()?;

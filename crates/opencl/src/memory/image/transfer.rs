@@ -10,7 +10,7 @@ use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
 use crate::memory::Memory;
 use crate::memory::rectangle::{self, Triple};
-use crate::memory::storage::{ON_HOST, Storage};
+use crate::memory::storage::Staging;
 use crate::queue::{Command, Queue, Waits};
 
 /// A region of an image that a command has named.
@@ -163,8 +163,8 @@ pub fn clEnqueueMapImage(
         Some(host) => (locate(&image.layout, host, image.host_pitches, region)?.0, None),
         None => {
             let (packed, bytes) = rectangle::locate(0, [0; 3], [0; 2], extent)?;
-            let staging = Storage::new(&memory.context, ON_HOST, bytes)?;
-            (Pitched { address: staging.address(), ..packed }, Some(staging))
+            let (address, staging) = Staging::new(&memory.context, bytes)?;
+            (Pitched { address, ..packed }, Some(staging))
         }
     };
     row_pitch.set(to.row_pitch)?;
