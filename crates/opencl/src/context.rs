@@ -1,5 +1,7 @@
 //! Contexts: sets of devices that share objects.
 
+use std::ffi::{CString, c_char};
+
 use opencl_sys::*;
 
 use crate::c::{Address, In, Out, Properties, array};
@@ -10,6 +12,10 @@ use crate::handle::{Handle, Ref, object};
 use crate::info::{Answer, answer};
 use crate::platform::{self, Platform};
 use crate::queue::Backlog;
+
+/// Takes a message, binary data with its size, and the program's own pointer.
+type NotifyFunction = extern "C" fn(*const c_char, Address, usize, Address);
+type Notify = Option<NotifyFunction>;
 
 pub struct Context {
     /// At least one, and none twice.
@@ -49,28 +55,46 @@ impl Context {
     }
 }
 
-/// Errors are returned and logged, so the program's callback for them is never called.
-fn read_properties(list: In<u64>, notify: Address, user_data: Address) -> Result<Properties> {
+fn read_properties(list: In<u64>, notify: Notify, user_data: Address) -> Result<Properties> {
     let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC].map(|name| name as u64);
     let properties = Properties::read(list, &known, Error::InvalidProperty)?;
     if let Some(platform) = properties.get(known[0]) {
         Handle::<Platform>::new(platform as Address).get()?;
     }
     require(properties.get(known[1]).is_none_or(|flag| flag <= 1), Error::InvalidProperty)?;
-    require(notify != 0 || user_data == 0, Error::InvalidValue)?;
+    require(notify.is_some() || user_data == 0, Error::InvalidValue)?;
     Ok(properties)
 }
 
-fn create(properties: Properties, devices: Vec<Ref<Device>>) -> Result<Address> {
+fn create(
+    properties: Properties,
+    devices: Vec<Ref<Device>>,
+    notify: Notify,
+    user_data: Address,
+) -> Result<Address> {
     let (backlog, destructors) = Default::default();
-    Ok(Ref::new(Context { devices, backlog, properties, destructors })?.give())
+    let context = Ref::new(Context { devices, backlog, properties, destructors })?;
+    notify.inspect(|&notify| report_fault(&context, notify, user_data));
+    Ok(context.give())
+}
+
+/// A fault is the one error that no call is there to return.
+fn report_fault(context: &Ref<Context>, notify: NotifyFunction, user_data: Address) {
+    let listening = context.downgrade();
+    context.home().runtime().on_fault(move |fault| {
+        // Once the program has released the context, its data may have gone.
+        if let Some(_context) = listening.upgrade().filter(|context| context.retained() > 0) {
+            let text = CString::new(fault.to_string()).unwrap_or_default();
+            notify(text.as_ptr(), 0, 0, user_data);
+        }
+    });
 }
 
 pub fn clCreateContext(
     properties: In<u64>,
     count: cl_uint,
     handles: In<Handle<Device>>,
-    notify: Address,
+    notify: Notify,
     user_data: Address,
 ) -> Result<Address> {
     let properties = read_properties(properties, notify, user_data)?;
@@ -81,16 +105,17 @@ pub fn clCreateContext(
             devices.push(device);
         }
     }
-    create(properties, devices)
+    create(properties, devices, notify, user_data)
 }
 
 pub fn clCreateContextFromType(
     properties: In<u64>,
     wanted: cl_device_type,
-    notify: Address,
+    notify: Notify,
     user_data: Address,
 ) -> Result<Address> {
-    create(read_properties(properties, notify, user_data)?, platform::devices(wanted)?.to_vec())
+    let properties = read_properties(properties, notify, user_data)?;
+    create(properties, platform::devices(wanted)?.to_vec(), notify, user_data)
 }
 
 pub fn clGetContextInfo(

@@ -9,10 +9,14 @@ use std::sync::OnceLock;
 
 use hsa::{Status, SystemFault};
 use memory::Neighbour;
+use parking_lot::Mutex;
 
-use crate::{Device, Result, Runtime};
+use crate::{Device, Result, Runtime, workers};
 
 static FIRST: OnceLock<Fault> = OnceLock::new();
+static LISTENERS: Mutex<Vec<Listener>> = Mutex::new(Vec::new());
+
+type Listener = Box<dyn FnOnce(&Fault) + Send>;
 
 /// What went wrong on a GPU.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -55,6 +59,25 @@ pub enum Fault {
 impl Fault {
     pub(crate) fn first() -> Option<Self> {
         FIRST.get().cloned()
+    }
+}
+
+impl Runtime {
+    /// Has another thread call `listener` once a GPU has faulted, after waiting threads have been
+    /// woken. If one has faulted already, that is at once.
+    pub fn on_fault(&self, listener: impl FnOnce(&Fault) + Send + 'static) {
+        LISTENERS.lock().push(Box::new(listener));
+        if self.check().is_err() {
+            call_listeners();
+        }
+    }
+}
+
+fn call_listeners() {
+    let Some(fault) = FIRST.get() else { return };
+    for listener in std::mem::take(&mut *LISTENERS.lock()) {
+        // With no thread to be had, the fault still reaches the program as an error.
+        let _ = workers::spawn(move || listener(fault));
     }
 }
 
@@ -101,6 +124,7 @@ pub(crate) fn raise(device: Option<usize>, fault: Fault) {
         tracing::error!(target: "rocdev::kernel", "a GPU has faulted: {fault}");
         trace::fault(&report);
         runtime.context.waiter.halt();
+        call_listeners();
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a program sees when its kernel faults.
 
+use std::ffi::{CStr, c_char};
+use std::sync::mpsc::{Sender, channel};
 use std::thread;
 
 use opencl_sys::*;
@@ -7,6 +9,11 @@ use opencl_sys::*;
 use crate::support::{Gpu, ask, cl, machine, make, reports_of, status};
 
 const FAILED: i32 = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+
+extern "C" fn notify(text: *const c_char, _: usize, _: usize, to: &Sender<String>) {
+    // SAFETY: the driver passes a C string.
+    to.send(unsafe { CStr::from_ptr(text) }.to_string_lossy().into()).unwrap();
+}
 
 #[test]
 fn a_fault_wakes_every_waiter_with_an_error() {
@@ -18,6 +25,11 @@ fn a_fault_wakes_every_waiter_with_an_error() {
             format!("kernel void k(volatile global int* go) {{ while (!*go); {action}; }}");
         let outcome = machine("mi210").run(|| {
             let gpu = Gpu::open();
+            let (sender, messages) = channel::<String>();
+            let (notify, sender) = (notify as *const () as usize, &*Box::leak(Box::new(sender)));
+            let [released, _kept] =
+                [(); 2].map(|()| make!(clCreateContextFromType(0, CL_DEVICE_TYPE_GPU, notify, sender)));
+            cl!(clReleaseContext(released));
             let (kernel, buffer) = (gpu.kernel(&source, ""), gpu.buffer(&[0]));
             let other = make!(clCreateCommandQueue(gpu.context, gpu.devices[0], 0));
             let go = make!(clCreateBuffer(gpu.context, CL_MEM_ALLOC_HOST_PTR, 4, 0));
@@ -47,6 +59,7 @@ fn a_fault_wakes_every_waiter_with_an_error() {
             });
             assert_eq!(reports.map(|it| it.recv()), [Ok(CL_OUT_OF_RESOURCES); 3]);
             assert_eq!([faulting, following, held].map(status), [CL_OUT_OF_RESOURCES; 3]);
+            assert!(messages.recv().unwrap().contains(cause));
             assert_eq!(status(done), CL_COMPLETE);
             cl!(clWaitForEvents(1, &done));
 
@@ -57,6 +70,7 @@ fn a_fault_wakes_every_waiter_with_an_error() {
             [gpu.queue, other].into_iter().for_each(|queue| cl!(clReleaseCommandQueue(queue)));
             cl!(clReleaseKernel(kernel));
             cl!(clReleaseContext(gpu.context));
+            assert!(messages.try_recv().is_err());
         });
         assert!(outcome.stderr.contains(cause), "{outcome}");
     }

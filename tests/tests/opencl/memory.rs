@@ -185,18 +185,21 @@ fn a_device_without_images_says_so_everywhere() {
         make!(clCreateImage(gpu.context, 0, &format, &plane(4, 4), 0) => CL_INVALID_OPERATION);
         make!(clCreateSampler(gpu.context, 0, CL_ADDRESS_NONE, CL_FILTER_NEAREST) => CL_INVALID_OPERATION);
 
-        let careful = "#if defined __IMAGE_SUPPORT__ || defined __opencl_c_images
+        // Only OpenCL C 3.0 makes images optional. Before it, such a kernel just cannot be launched.
+        let source = "#ifdef __IMAGE_SUPPORT__
             #error
             #endif
-            kernel void k() {}";
-        let careless = "kernel void k(read_only image2d_t from, global int* out) {
-            *out = read_imagei(from, (int2)0).x;
-        }";
-        for option in [c"-cl-std=CL1.2", c"-cl-std=CL3.0"] {
-            gpu.kernel(careful, option.to_str().unwrap());
-            let program = gpu.source(careless);
-            cl!(clBuildProgram(program, 0, 0, option) => CL_BUILD_PROGRAM_FAILURE);
-            assert!(gpu.log(program).contains("image"), "{}", gpu.log(program));
-        }
+            kernel void k(global int* p) { *p *= 2; }
+            kernel void sample(read_only image2d_t from, global int* p) {
+                *p = read_imagei(from, (int2)0).x;
+            }";
+        let (kernel, buffer) = (gpu.kernel(source, ""), gpu.buffer(&[21]));
+        gpu.run(kernel, &[buffer], 1);
+        assert_eq!(gpu.read(buffer), [42]);
+        let sample = make!(clCreateKernel(ask!(usize, clGetKernelInfo(kernel, CL_KERNEL_PROGRAM)), c"sample"));
+        cl!(clSetKernelArg(sample, 0, 8, &buffer) => CL_INVALID_MEM_OBJECT);
+        let program = gpu.source(source);
+        cl!(clBuildProgram(program, 0, 0, c"-cl-std=CL3.0") => CL_BUILD_PROGRAM_FAILURE);
+        assert!(gpu.log(program).contains("requires __opencl_c_images"), "{}", gpu.log(program));
     });
 }

@@ -22,18 +22,12 @@ fn inside(
     origin: [usize; 3],
     extent: Extent,
 ) -> Result<Pitched> {
-    let [x, y, z] = origin;
     let start = || {
         // A pitch or a height of zero means that the box has no gaps.
         let row_pitch = if pitch == 0 { extent.width } else { pitch };
         let slice_pitch = row_pitch.checked_mul(if rows == 0 { extent.height } else { rows })?;
-        let offset = z.checked_mul(slice_pitch)?.checked_add(y.checked_mul(row_pitch)?)?;
-        let address = block.checked_add(offset)?.checked_add(x)?;
-        (block != 0 && extent.width <= row_pitch).then_some(Pitched {
-            address,
-            row_pitch,
-            slice_pitch,
-        })
+        let first = Pitched { address: block, row_pitch, slice_pitch };
+        first.checked_offset(origin).filter(|_| block != 0 && extent.width <= row_pitch)
     };
     if extent.is_empty() {
         return Ok(Pitched::linear(block));

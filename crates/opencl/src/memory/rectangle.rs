@@ -27,14 +27,9 @@ pub fn locate(
             |pitch, least| if pitch == 0 { Some(least) } else { (pitch >= least).then_some(pitch) };
         let row_pitch = at_least(row_pitch, extent.width)?;
         let slice_pitch = at_least(slice_pitch, row_pitch.checked_mul(extent.height)?)?;
-        let offset = |[x, y, z]: [usize; 3]| {
-            x.checked_add(y.checked_mul(row_pitch)?)?.checked_add(z.checked_mul(slice_pitch)?)
-        };
-        let start = offset(origin)?;
-        let end =
-            start.checked_add(offset([extent.width, extent.height - 1, extent.depth - 1])?)?;
-        base.checked_add(end)?;
-        Some((Pitched { address: base + start, row_pitch, slice_pitch }, end))
+        let start = Pitched { address: base, row_pitch, slice_pitch }.checked_offset(origin)?;
+        let end = start.checked_offset([extent.width, extent.height - 1, extent.depth - 1])?;
+        Some((start, end.address - base))
     };
     located().ok_or(Error::InvalidValue)
 }

@@ -115,6 +115,15 @@ impl Pitched {
         Self { address, row_pitch: extent.width, slice_pitch: extent.width * extent.height }
     }
 
+    /// The box that starts `x` bytes, `y` rows and `z` slices further on, if there is such an address.
+    pub fn checked_offset(self, [x, y, z]: [usize; 3]) -> Option<Self> {
+        let distances = [x, y.checked_mul(self.row_pitch)?, z.checked_mul(self.slice_pitch)?];
+        Some(Self {
+            address: distances.into_iter().try_fold(self.address, usize::checked_add)?,
+            ..self
+        })
+    }
+
     #[inline]
     pub(crate) fn offset(self, [x, y, z]: [usize; 3]) -> Self {
         Self { address: self.address + x + y * self.row_pitch + z * self.slice_pitch, ..self }
