@@ -14,7 +14,8 @@ pub struct Kernel {
     pub role: Role,
     /// The arguments that the caller passes, in order.
     pub arguments: Vec<Argument>,
-    /// The arguments that the runtime fills in. Those the kernel does not use are left out.
+    /// The arguments that the runtime fills in. Those that the kernel does not use, or that
+    /// stay zero, are left out.
     pub hidden: Vec<HiddenArgument>,
     /// Bytes in the argument block.
     pub kernarg_size: u32,
@@ -179,16 +180,8 @@ pub enum Hidden {
     GridSync,
     /// The address of the heap behind device-side `malloc`.
     Heap,
-    /// The address of OpenCL's default device-side queue.
-    DefaultQueue,
-    /// The address of the parent's record in an OpenCL device-side launch.
-    CompletionAction,
     /// Bytes of dynamic LDS.
     DynamicLdsSize,
-    /// The upper half of the scratch aperture's address.
-    PrivateBase,
-    /// The upper half of the LDS aperture's address.
-    SharedBase,
     /// The address of the hardware queue.
     QueuePointer,
 }
@@ -198,7 +191,7 @@ impl Hidden {
     pub fn size(self) -> u32 {
         match self {
             Self::GroupSize(_) | Self::Remainder(_) | Self::GridDimensions => 2,
-            Self::BlockCount(_) | Self::DynamicLdsSize | Self::PrivateBase | Self::SharedBase => 4,
+            Self::BlockCount(_) | Self::DynamicLdsSize => 4,
             _ => 8,
         }
     }

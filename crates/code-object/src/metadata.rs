@@ -140,7 +140,8 @@ fn kernel(entry: KernelEntry) -> Result<Kernel> {
                 ensure!(size == known.size(), "{kind} of {name} has {size} bytes");
                 hidden.push(HiddenArgument { kind: known, offset });
             }
-            // Padding, or newer than this crate: it stays zero.
+            // It stays zero: it is padding, newer than this crate, for kernels that launch kernels,
+            // or an aperture, which from gfx9 on is in a register.
             Some(None) => {}
         }
     }
@@ -244,11 +245,7 @@ fn hidden_kind(name: &str) -> Option<Hidden> {
         ("hostcall", "buffer") => Hidden::HostcallBuffer,
         ("multigrid_sync", "arg") => Hidden::GridSync,
         ("heap", "v1") => Hidden::Heap,
-        ("default", "queue") => Hidden::DefaultQueue,
-        ("completion", "action") => Hidden::CompletionAction,
         ("dynamic_lds", "size") => Hidden::DynamicLdsSize,
-        ("private", "base") => Hidden::PrivateBase,
-        ("shared", "base") => Hidden::SharedBase,
         ("queue", "ptr") => Hidden::QueuePointer,
         _ => return None,
     })

@@ -115,7 +115,6 @@ impl Layout {
                 Hidden::QueuePointer => put(&services.queue.to_le_bytes()),
                 Hidden::GridSync => put(&grid_sync.to_le_bytes()),
                 Hidden::GlobalOffset(axis) => put(&services.global_offset[axis].to_le_bytes()),
-                // Kernels cannot launch kernels, and from gfx9 on the apertures are in registers.
                 _ => {}
             }
         }
