@@ -1,6 +1,6 @@
 //! Dumps of partitioned GPUs, as large and as incomplete as real ones.
 
-use rocdev_tests::Outcome;
+use rocdev_tests::{Outcome, compile_for, machine, workspace};
 use serde_json::json;
 use sim_machine::Machine;
 use tempfile::TempDir;
@@ -27,8 +27,19 @@ fn dump(cpus: usize, gpus: usize, partitions: usize, lost: &[&str]) -> TempDir {
     folder
 }
 
+fn assert_runs_kernels(dump: &TempDir) {
+    let source = workspace().join("tests/tests/command/peers.hip");
+    let program = compile_for(&["gfx942".into()], &source, &[""; 0]).unwrap();
+    assert_eq!(machine(dump.path()).program(program, &[]).succeeded().stdout, "PASS\n");
+}
+
 #[test]
-fn a_dump_of_over_a_hundred_nodes_boots_with_files_missing() {
+fn a_dump_of_two_sockets_runs_kernels_without_the_second_cpus_files() {
+    assert_runs_kernels(&dump(2, 2, 2, &["nodes/1/", "nodes/2/p2p_links"]));
+}
+
+#[test]
+fn a_dump_of_over_a_hundred_nodes_with_files_missing_runs_kernels() {
     // With no links at all, the dump is quick to write, and all 12,000 have to be restored.
     let lost = ["gpu_id", "name", "mem_banks", "caches", "links/", "nodes/9/"];
     let dump = dump(1, 14, 8, &lost);
@@ -37,6 +48,7 @@ fn a_dump_of_over_a_hundred_nodes_boots_with_files_missing() {
     assert_eq!(column(&gpus, "memory_bytes"), json!(vec![206_141_652_992_u64 / 8; 111]));
     assert_eq!(column(&gpus[7..9], "pci_address"), json!(["0000:01:00.7", "0000:02:00.1"]));
     assert_eq!(links(&gpus[0], "distance"), json!([vec![13; 7], vec![41; 103]].concat()));
+    assert_runs_kernels(&dump);
 }
 
 #[test]

@@ -23,11 +23,16 @@ const GPU_ESSENTIALS: &[(&str, u64)] = &[
 ];
 
 pub(super) fn size(source: &Path, topology: &Topology) -> Result<(), Error> {
+    // A CPU that has lost its properties will be given some.
+    let has_cores = |node: &Node| {
+        let key = "cpu_cores_count";
+        !node.is_gpu() && (node.properties.get(key) > 0 || !node.properties.has(key))
+    };
     let problem = match topology.gpu_nodes().count() {
         0 if topology.unreadable.is_empty() => "has no GPU node".into(),
         0 => "has no GPU node whose `properties` can be read".into(),
         gpus if gpus > MAX_GPUS => format!("has {gpus} GPUs; the limit is {MAX_GPUS}"),
-        _ if topology.cpu_nodes() == 0 => "has no CPU node".into(),
+        _ if !topology.nodes.iter().any(has_cores) => "has no CPU node with cores".into(),
         _ => return Ok(()),
     };
     Err(Error::file(source, problem))

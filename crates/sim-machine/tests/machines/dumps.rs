@@ -91,6 +91,18 @@ fn too_few_and_too_many_nodes_are_refused() {
 }
 
 #[test]
+fn a_node_may_be_only_memory_if_another_has_cores() {
+    let mut files = original().topology().files();
+    let mut take_cores = |file: &str| {
+        files.insert(file.into(), files[file].replace("cores_count 64", "cores_count 0"));
+        load_folder(&files)
+    };
+    assert!(take_cores("nodes/1/properties").is_ok());
+    let refusal = take_cores("nodes/0/properties").unwrap_err().to_string();
+    assert!(refusal.ends_with("has no CPU node with cores"), "{refusal}");
+}
+
+#[test]
 fn truncated_and_oversized_archives_are_refused() {
     let (folder, files) = (tempfile::tempdir().unwrap(), original().topology().files());
     let archive = pack(folder.path(), &files, 0);

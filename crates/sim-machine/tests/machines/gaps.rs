@@ -98,6 +98,8 @@ fn gpus_that_a_container_hid_are_left_out() {
 fn a_cpu_that_a_gpu_hangs_on_is_restored() {
     let machine = without(&built_in("mi210-dual-socket"), &["nodes/1/"]);
     assert_eq!(machine.gpus(), Machine::load("mi210-dual-socket").unwrap().gpus());
-    assert_eq!(link(&machine, 1, 3).map(|link| link[1]), Some(20));
+    let files = machine.topology().files();
+    assert_eq!(links(&files), links(&built_in("mi210-dual-socket")));
+    assert_eq!(property(&files["nodes/1/properties"], "p2p_links_count"), 1);
     assert_eq!(machine.notes()[0], "Filled in for node 1: properties, assuming a CPU.");
 }

@@ -55,6 +55,9 @@ fn listed(nodes: impl Iterator<Item = usize>) -> String {
 pub(super) fn fill(topology: &mut Topology) -> Vec<String> {
     let nodes = &mut topology.nodes;
     let mut notes = Notes::default();
+    let counts_p2p =
+        |node: &Node| node.properties.has("p2p_links_count") || !node.p2p_links.is_empty();
+    let has_p2p_links = nodes.iter().any(counts_p2p);
     for (index, node) in nodes.iter_mut().enumerate() {
         if node.is_gpu() {
             node.mem_banks.retain(|bank| bank.get("size_in_bytes") > 0);
@@ -63,6 +66,10 @@ pub(super) fn fill(topology: &mut Topology) -> Vec<String> {
             // It may have lost any number of links.
             node.properties.set("io_links_count", u64::MAX);
             notes.add(index, "properties, assuming a CPU");
+        }
+        // Where only some nodes have the key, the thunk takes an earlier node's count for the rest.
+        if has_p2p_links && !node.properties.has("p2p_links_count") {
+            node.properties.set("p2p_links_count", if node.is_gpu() { 0 } else { u64::MAX });
         }
     }
     links::fill(nodes, &mut notes);
