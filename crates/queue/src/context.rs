@@ -7,6 +7,7 @@ use crate::CuMask;
 
 /// The user's say in how queues work.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Options {
     /// Whether a wait appends a barrier packet. If not, every dispatch carries a signal and
     /// releases at system scope, and a wait uses the last one's.
@@ -21,6 +22,18 @@ pub struct Options {
     pub global_cu_mask: Option<CuMask>,
 }
 
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            barrier_sync: true,
+            always_system_scope: false,
+            device_kernargs: None,
+            flush_kernargs_by_register: false,
+            global_cu_mask: None,
+        }
+    }
+}
+
 /// The services and options that queues work with.
 pub struct Context {
     /// The process's memory.
@@ -31,6 +44,14 @@ pub struct Context {
     pub waiter: Waiter,
     /// The user's options.
     pub options: Options,
-    /// Told the device and the cause when an error stops a queue, on a thread of ROCr's.
-    pub on_error: fn(usize, hsa::Status),
+    pub(crate) on_error: fn(usize, hsa::Status),
+}
+
+impl Context {
+    /// `on_error` is told the device and the cause when an error stops a queue, on a thread of
+    /// ROCr's.
+    pub fn new(memory: Memory, options: Options, on_error: fn(usize, hsa::Status)) -> Self {
+        let waiter = Waiter::new(memory.topology().system);
+        Self { memory, bar_writes: BarWrites::default(), waiter, options, on_error }
+    }
 }

@@ -13,6 +13,7 @@ const BARRIER_AND: u32 = 3;
 
 /// A kernel and the shape of its grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Dispatch {
     /// The address of the kernel's descriptor.
     pub kernel_object: u64,
@@ -28,6 +29,15 @@ pub struct Dispatch {
     pub scratch_bytes: u32,
     /// The copy or fill that it does, if it is a built-in kernel for one. Only a trace shows this.
     pub transfer: Option<trace::Transfer>,
+}
+
+impl Dispatch {
+    /// A grid of three axes, with no local data share and no scratch memory.
+    #[inline]
+    pub fn new(kernel_object: u64, grid: [u32; 3], group: [u16; 3]) -> Self {
+        let (dimensions, lds_bytes, scratch_bytes, transfer) = (3, 0, 0, None);
+        Self { kernel_object, grid, group, dimensions, lds_bytes, scratch_bytes, transfer }
+    }
 }
 
 /// Sixteen words, of which the first is the header.

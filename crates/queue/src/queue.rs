@@ -55,7 +55,8 @@ impl Queue {
         let topology = context.memory.topology();
         let kernargs = KernargRing::new(context, device)?;
         let hardware = HardwareQueue::new(context, device, request)?;
-        tracing::info!(target: "rocdev::queue", "device {device}: new queue for {request:?} at {:#x}", hardware.raw.address());
+        let at = hardware.raw.address();
+        tracing::info!(target: "rocdev::queue", "device {device}: new queue for {request:?} at {at:#x}");
         let state = State {
             kernargs,
             signals: SignalPool::new(topology.system),

@@ -140,15 +140,9 @@ impl Call {
         let mut arguments = [0; MAX_ARGUMENT_BYTES];
         arguments[..first.len()].copy_from_slice(first);
         arguments[first.len()..][..second.len()].copy_from_slice(second);
-        let dispatch = Dispatch {
-            kernel_object: kernel.object(),
-            grid,
-            group,
-            dimensions: 3,
-            transfer: None,
-            lds_bytes: metadata.group_segment_size,
-            scratch_bytes: metadata.private_segment_size,
-        };
+        let mut dispatch = Dispatch::new(kernel.object(), grid, group);
+        dispatch.lds_bytes = metadata.group_segment_size;
+        dispatch.scratch_bytes = metadata.private_segment_size;
         Self {
             dispatch,
             arguments,

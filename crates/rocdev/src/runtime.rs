@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use memory::{BarWrites, Memory};
+use memory::Memory;
 use once_cell::sync::OnceCell;
 use properties::{NumaPolicy, Topology};
 use queue::Context;
-use signal::Waiter;
 
 use crate::device::DeviceState;
 use crate::hostcall::Listener;
@@ -52,19 +51,8 @@ impl Runtime {
         let topology = Arc::new(discover(&settings)?);
         fault::install_handlers(topology.system)?;
         let numa = NumaPolicy::load(settings.libnuma.as_ref().map(|path| path.as_os_str()));
-        let context = Context {
-            waiter: Waiter::new(topology.system),
-            memory: Memory::new(topology.clone(), numa, settings.hmm),
-            bar_writes: BarWrites::default(),
-            on_error: fault::on_queue_error,
-            options: queue::Options {
-                barrier_sync: settings.barrier_sync,
-                always_system_scope: !settings.narrow_fences,
-                device_kernargs: settings.device_kernargs,
-                flush_kernargs_by_register: settings.flush_kernargs_by_register,
-                global_cu_mask: settings.global_cu_mask.clone(),
-            },
-        };
+        let memory = Memory::new(topology.clone(), numa, settings.hmm);
+        let context = Context::new(memory, settings.queue_options(), fault::on_queue_error);
         let device = |index| DeviceState::new(index, &topology.gpus[index], &settings);
         Ok(Self {
             devices: (0..topology.gpus.len()).map(device).collect(),
@@ -124,11 +112,7 @@ fn discover(settings: &Settings) -> Result<Topology> {
         ),
         _ => error.into(),
     })?;
-    let mut options = properties::Options::default();
-    options.visible_devices = settings.visible_devices.clone();
-    options.ignore_large_bar = !settings.large_bar;
-    options.ignore_pairing = !settings.wgp_mode;
-    let topology = Topology::discover(system, &options)?;
+    let topology = Topology::discover(system, &settings.topology_options())?;
     if topology.gpus.is_empty() {
         return Err(Error::NoDevice(match &settings.visible_devices {
             Some(list) => format!("the list of visible devices, {list:?}, selects none"),

@@ -77,6 +77,24 @@ impl Settings {
         Self::from_lookup(front_end, |name| env::var(name).ok())
     }
 
+    pub(crate) fn topology_options(&self) -> properties::Options {
+        let mut options = properties::Options::default();
+        options.visible_devices = self.visible_devices.clone();
+        options.ignore_large_bar = !self.large_bar;
+        options.ignore_pairing = !self.wgp_mode;
+        options
+    }
+
+    pub(crate) fn queue_options(&self) -> queue::Options {
+        let mut options = queue::Options::default();
+        options.barrier_sync = self.barrier_sync;
+        options.always_system_scope = !self.narrow_fences;
+        options.device_kernargs = self.device_kernargs;
+        options.flush_kernargs_by_register = self.flush_kernargs_by_register;
+        options.global_cu_mask = self.global_cu_mask.clone();
+        options
+    }
+
     /// A value that cannot be read counts as unset.
     fn from_lookup(front_end: FrontEnd, text: impl Fn(&str) -> Option<String>) -> Self {
         let number = |name| text(name).and_then(|text| parse_number(&text));

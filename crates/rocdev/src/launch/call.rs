@@ -136,7 +136,7 @@ impl KernelCall {
         let (size, align) = (metadata.kernarg_size as usize, metadata.kernarg_align as usize);
         let offset = image.push(size, align, |block| {
             Arguments::packed(&self.arguments).write(metadata, block);
-            self.kernel.layout().write(metadata, &dispatch, services, 0, block);
+            self.kernel.layout().write(&dispatch, services, 0, block);
         });
         (dispatch, offset)
     }

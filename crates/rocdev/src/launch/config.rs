@@ -88,18 +88,14 @@ impl LaunchConfig {
     #[inline(always)]
     pub(crate) fn dispatch(&self, kernel: &Kernel) -> Dispatch {
         let [width, height, depth] = self.group;
-        Dispatch {
-            kernel_object: kernel.object(),
-            grid: match self.grid {
-                Grid::Groups([x, y, z]) => [x * width, y * height, z * depth],
-                Grid::Items(items) => items,
-            },
-            group: [width as u16, height as u16, depth as u16],
-            dimensions: 3,
-            transfer: None,
-            lds_bytes: self.shared_bytes as u32 + kernel.metadata().group_segment_size,
-            scratch_bytes: scratch_bytes(kernel) as u32,
-        }
+        let grid = match self.grid {
+            Grid::Groups([x, y, z]) => [x * width, y * height, z * depth],
+            Grid::Items(items) => items,
+        };
+        let mut dispatch = Dispatch::new(kernel.object(), grid, self.group.map(|side| side as u16));
+        dispatch.lds_bytes = self.shared_bytes as u32 + kernel.metadata().group_segment_size;
+        dispatch.scratch_bytes = scratch_bytes(kernel) as u32;
+        dispatch
     }
 }
 

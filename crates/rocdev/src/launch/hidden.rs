@@ -1,86 +1,76 @@
 //! The arguments that the runtime passes to a kernel on its own account.
+//!
+//! A launch works out all of their values, and copies those that the kernel takes. Where each goes
+//! comes from the metadata, once, which makes this the same for every version of code object.
 
+use std::mem::offset_of;
+
+use bytemuck::{Pod, Zeroable};
 use code_object::Hidden;
-use queue::{Dispatch, Lane};
+use queue::Dispatch;
 
-use crate::{Result, Stream};
+use super::{Needs, Services};
 
-/// What a kernel's argument block holds besides the caller's values, worked out once.
+/// What a kernel's argument block holds besides the caller's values.
 pub(crate) struct Layout {
     pub explicit_bytes: usize,
     pub needs: Needs,
+    stretches: Vec<Stretch>,
+    /// Bytes of local data share that are not dynamic.
+    static_lds_bytes: u32,
 }
 
-/// The services that a kernel may use, each of which costs something to set up.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Needs {
-    pub hostcall: bool,
-    pub heap: bool,
-    pub printf_buffer: bool,
-    queue: bool,
+/// The values for one launch, in the order that compilers use, so that most kernels take them in
+/// two stretches.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Values {
+    whole_groups: [u32; 3],
+    group: [u16; 3],
+    remainder: [u16; 3],
+    global_offset: [u64; 3],
+    dimensions: u16,
+    _padding: u16,
+    dynamic_lds_bytes: u32,
+    printf: usize,
+    hostcall: usize,
+    grid_sync: usize,
+    heap: usize,
+    queue: usize,
 }
 
-/// The addresses of those services for one launch; null where the kernel has no need.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Services {
-    pub hostcall: usize,
-    pub heap: usize,
-    pub printf: usize,
-    pub queue: usize,
-    /// The id of the first work-item, which only OpenCL moves from zero.
-    pub global_offset: [u64; 3],
-}
-
-impl Needs {
-    #[inline]
-    pub fn any(self) -> bool {
-        self.hostcall | self.heap | self.printf_buffer | self.queue
-    }
-
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            hostcall: self.hostcall | other.hostcall,
-            heap: self.heap | other.heap,
-            printf_buffer: self.printf_buffer | other.printf_buffer,
-            queue: self.queue | other.queue,
-        }
-    }
-}
-
-impl Services {
-    /// Those of `needs` that all launches on `lane` share, ready for the next work of `stream`.
-    #[inline]
-    pub fn shared(stream: &Stream, lane: &Lane, needs: Needs) -> Result<Self> {
-        let device = stream.device();
-        device.runtime().check()?;
-        Ok(Self {
-            hostcall: if needs.hostcall { device.hostcall_buffer(lane.queue())? } else { 0 },
-            heap: if needs.heap { device.heap_for(stream)? } else { 0 },
-            printf: 0,
-            global_offset: [0; 3],
-            queue: if needs.queue { lane.queue().address() } else { 0 },
-        })
-    }
+/// Bytes that are adjacent both in [`Values`] and in the argument block.
+struct Stretch {
+    from: usize,
+    to: usize,
+    size: usize,
 }
 
 impl Layout {
     pub fn new(metadata: &code_object::Kernel, has_printf_formats: bool) -> Self {
-        let uses = |kind| metadata.hidden_offset(kind).is_some();
-        let needs = Needs {
-            hostcall: uses(Hidden::HostcallBuffer),
-            heap: uses(Hidden::Heap),
-            printf_buffer: uses(Hidden::PrintfBuffer) && has_printf_formats,
-            queue: uses(Hidden::QueuePointer),
-        };
-        Self { explicit_bytes: metadata.explicit_size() as usize, needs }
+        let mut stretches = Vec::<Stretch>::new();
+        for hidden in &metadata.hidden {
+            let Some(from) = Values::place_of(hidden.kind) else { continue };
+            let (to, size) = (hidden.offset as usize, hidden.kind.size() as usize);
+            match stretches.last_mut() {
+                Some(last) if (last.from + last.size, last.to + last.size) == (from, to) => {
+                    last.size += size;
+                }
+                _ => stretches.push(Stretch { from, to, size }),
+            }
+        }
+        Self {
+            explicit_bytes: metadata.explicit_size() as usize,
+            needs: Needs::of(metadata, has_printf_formats),
+            stretches,
+            static_lds_bytes: metadata.group_segment_size,
+        }
     }
 
-    /// Fills in everything after the explicit arguments. Offsets come from the metadata, which
-    /// makes this the same for every version of code object.
+    /// Fills in everything after the explicit arguments.
     #[inline]
     pub fn write(
         &self,
-        metadata: &code_object::Kernel,
         dispatch: &Dispatch,
         services: &Services,
         grid_sync: usize,
@@ -89,34 +79,51 @@ impl Layout {
         if block.len() == self.explicit_bytes {
             return;
         }
-        block[self.explicit_bytes..].fill(0);
         let (grid, group) = (dispatch.grid, dispatch.group.map(u32::from));
-        // A shift in the common case: six divisions would be a good part of a launch.
-        let whole_groups = |axis: usize| match group[axis].is_power_of_two() {
+        // A shift in the common case: three divisions would be a good part of a launch.
+        let whole_groups = [0, 1, 2].map(|axis| match group[axis].is_power_of_two() {
             true => grid[axis] >> group[axis].trailing_zeros(),
             false => grid[axis] / group[axis],
+        });
+        let values = Values {
+            whole_groups,
+            group: dispatch.group,
+            remainder: [0, 1, 2].map(|axis| (grid[axis] - whole_groups[axis] * group[axis]) as u16),
+            global_offset: services.global_offset,
+            dimensions: dispatch.dimensions,
+            _padding: 0,
+            dynamic_lds_bytes: dispatch.lds_bytes - self.static_lds_bytes,
+            printf: services.printf,
+            hostcall: services.hostcall,
+            grid_sync,
+            heap: services.heap,
+            queue: services.queue,
         };
-        for hidden in &metadata.hidden {
-            let place = &mut block[hidden.offset as usize..];
-            let mut put = |bytes: &[u8]| place[..bytes.len()].copy_from_slice(bytes);
-            match hidden.kind {
-                Hidden::BlockCount(axis) => put(&whole_groups(axis).to_le_bytes()),
-                Hidden::GroupSize(axis) => put(&dispatch.group[axis].to_le_bytes()),
-                Hidden::Remainder(axis) => {
-                    put(&((grid[axis] - whole_groups(axis) * group[axis]) as u16).to_le_bytes())
-                }
-                Hidden::GridDimensions => put(&dispatch.dimensions.to_le_bytes()),
-                Hidden::DynamicLdsSize => {
-                    put(&(dispatch.lds_bytes - metadata.group_segment_size).to_le_bytes());
-                }
-                Hidden::HostcallBuffer => put(&services.hostcall.to_le_bytes()),
-                Hidden::Heap => put(&services.heap.to_le_bytes()),
-                Hidden::PrintfBuffer => put(&services.printf.to_le_bytes()),
-                Hidden::QueuePointer => put(&services.queue.to_le_bytes()),
-                Hidden::GridSync => put(&grid_sync.to_le_bytes()),
-                Hidden::GlobalOffset(axis) => put(&services.global_offset[axis].to_le_bytes()),
-                _ => {}
-            }
+        block[self.explicit_bytes..].fill(0);
+        for &Stretch { from, to, size } in &self.stretches {
+            block[to..][..size].copy_from_slice(&bytemuck::bytes_of(&values)[from..][..size]);
         }
+    }
+}
+
+impl Values {
+    /// `None` for an argument that stays zero.
+    fn place_of(kind: Hidden) -> Option<usize> {
+        let (first, axis) = match kind {
+            Hidden::BlockCount(axis) => (offset_of!(Self, whole_groups), axis),
+            Hidden::GroupSize(axis) => (offset_of!(Self, group), axis),
+            Hidden::Remainder(axis) => (offset_of!(Self, remainder), axis),
+            Hidden::GlobalOffset(axis) => (offset_of!(Self, global_offset), axis),
+            Hidden::GridDimensions => (offset_of!(Self, dimensions), 0),
+            Hidden::DynamicLdsSize => (offset_of!(Self, dynamic_lds_bytes), 0),
+            Hidden::PrintfBuffer => (offset_of!(Self, printf), 0),
+            Hidden::HostcallBuffer => (offset_of!(Self, hostcall), 0),
+            Hidden::GridSync => (offset_of!(Self, grid_sync), 0),
+            Hidden::Heap => (offset_of!(Self, heap), 0),
+            Hidden::QueuePointer => (offset_of!(Self, queue), 0),
+            // Kernels cannot launch kernels, and from gfx9 on the apertures are in registers.
+            _ => return None,
+        };
+        Some(first + axis * kind.size() as usize)
     }
 }

@@ -11,6 +11,7 @@ mod cooperative;
 mod error;
 mod hidden;
 mod range;
+mod services;
 mod typed;
 
 pub use arguments::Arguments;
@@ -20,9 +21,10 @@ pub use config::{Grid, LaunchConfig, MAX_STACK_BYTES};
 pub use cooperative::CooperativeGrid;
 pub(crate) use cooperative::CooperativeLane;
 pub use error::{ArgumentError, LaunchError};
-pub(crate) use hidden::{Layout, Needs, Services};
-use queue::{Dispatch, Lane, Room, Writer};
+pub(crate) use hidden::Layout;
+use queue::{Lane, Room, Writer};
 pub use range::IndexSpace;
+pub(crate) use services::{Needs, Services};
 pub use typed::{Address, KernelArgument, KernelArguments};
 
 use crate::{Kernel, Result, Stream};
@@ -118,12 +120,12 @@ impl<'a> Launch<'a> {
     #[inline]
     unsafe fn write(&self, writer: &mut Writer, grid_sync: usize) -> queue::Result<()> {
         let metadata = self.kernel.metadata();
-        let dispatch =
-            Dispatch { dimensions: self.dimensions, ..self.config.dispatch(self.kernel) };
+        let mut dispatch = self.config.dispatch(self.kernel);
+        dispatch.dimensions = self.dimensions;
         let (size, align) = (metadata.kernarg_size as usize, metadata.kernarg_align as usize);
         let block = writer.arguments(size, align, |block| {
             self.arguments.write(metadata, block);
-            self.kernel.layout().write(metadata, &dispatch, &self.services, grid_sync, block);
+            self.kernel.layout().write(&dispatch, &self.services, grid_sync, block);
         });
         // SAFETY: a module outlives the work submitted before it is dropped, and the caller vouches
         // for the rest.
