@@ -1,6 +1,7 @@
 // Properties, attributes and the driver-style queries agree with each other; limits and flags read
 // back; the current device, the context stack and the last error belong to the thread.
 // machine: mi210-dual-socket
+// needs: 2-gpus gfx90a gfx942
 // flags: -Wno-deprecated-declarations
 #include "check.h"
 
@@ -27,7 +28,8 @@ static void describe(int device) {
   HIP(hipGetDevicePropertiesR0000(&old, device));
   EXPECT(!strcmp(p.gcnArchName, old.gcnArchName) && !strcmp(p.name, old.name));
   EXPECT(p.totalGlobalMem == old.totalGlobalMem && p.managedMemory == old.managedMemory);
-  EXPECT(p.major == 9 && p.minor == 0 && old.gcnArch == 910);
+  const bool is_gfx942 = processor() == "gfx942";
+  EXPECT(p.major == 9 && p.minor == (is_gfx942 ? 4 : 0) && old.gcnArch == (is_gfx942 ? 942 : 910));
   EXPECT(p.arch.hasDoubles && p.arch.has3dGrid && !p.arch.hasDynamicParallelism);
   EXPECT_EQ(p.regsPerBlock, 65536);
   EXPECT_EQ(attribute(hipDeviceAttributeMultiprocessorCount, device), p.multiProcessorCount);
@@ -67,7 +69,9 @@ static void contexts() {
   HIP(hipCtxPushCurrent(second));
   HIP(hipCtxGetCurrent(&seen));
   EXPECT(seen == second && current() == 1);
-  EXPECT_CODE(hipSetDevice(2), hipErrorInvalidDevice);
+  int count;
+  HIP(hipGetDeviceCount(&count));
+  EXPECT_CODE(hipSetDevice(count), hipErrorInvalidDevice);
   std::thread([] {
     HIP(hipGetLastError());
     EXPECT_EQ(current(), 0);

@@ -11,6 +11,7 @@ mod images;
 mod launches;
 mod managed;
 mod memory;
+mod mi300x;
 mod pools;
 mod properties;
 mod queues;

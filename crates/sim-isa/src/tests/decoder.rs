@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::llvm::{self, Line};
-use super::sweep::instructions;
 use crate::encoding::{decode, opcodes};
 use crate::instruction::{
     ACCUMULATORS, CacheBits, Fields, Form, Instruction, Operand, Part, Scope, VectorFields,
@@ -198,21 +197,15 @@ fn executes(target: Target, line: &Line) -> bool {
         .is_some()
 }
 
-#[test]
-fn every_opcode_decodes_as_in_llvm() {
-    for target in Target::ALL {
-        assert_all_agree(target, instructions(target), 20_000);
-    }
+pub fn every_opcode_decodes_as_in_llvm(target: Target, lines: &[Line]) {
+    assert_all_agree(target, lines, 20_000);
 }
 
-#[test]
-fn the_tables_have_no_name_that_llvm_lacks() {
-    for target in Target::ALL {
-        let known: BTreeSet<_> = instructions(target).iter().map(mnemonic).collect();
-        let names = opcodes::table(target).values().copied();
-        let extra: Vec<_> = names.filter(|name| !known.contains(name)).collect();
-        assert_eq!(extra, [""; 0], "{target}");
-    }
+pub fn the_table_has_no_name_that_llvm_lacks(target: Target, lines: &[Line]) {
+    let known: BTreeSet<_> = lines.iter().map(mnemonic).collect();
+    let names = opcodes::table(target).values().copied();
+    let extra: Vec<_> = names.filter(|name| !known.contains(name)).collect();
+    assert_eq!(extra, [""; 0], "{target}");
 }
 
 #[test]
@@ -226,8 +219,7 @@ fn the_compiled_math_library_decodes_and_executes() {
 }
 
 /// The tables in `docs/instruction-set.md`.
-#[test]
-fn the_manual_lists_exactly_the_opcodes_that_are_not_executed() {
+pub fn the_manual_lists_exactly_the_opcodes_that_are_not_executed(target: Target, lines: &[Line]) {
     let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/instruction-set.md");
     let manual = std::fs::read_to_string(manual).unwrap();
     let section = manual.split("## ").find(|part| part.starts_with("Not executed")).unwrap();
@@ -235,13 +227,10 @@ fn the_manual_lists_exactly_the_opcodes_that_are_not_executed() {
     let names = rows.flat_map(|cell| cell.split('`').step_by(2));
     let listed: BTreeSet<_> = names.filter(|name| name.contains('_')).collect();
 
-    for target in Target::ALL {
-        let lines = instructions(target);
-        let all: BTreeSet<_> = lines.iter().map(mnemonic).collect();
-        let executed = lines.iter().filter(|line| executes(target, line)).map(mnemonic).collect();
-        assert_eq!(&all - &executed, listed, "{target}");
-        let claim = format!("{} of {} |", executed.len(), all.len());
-        let row = manual.lines().find(|row| row.starts_with(&format!("| {target} ")));
-        assert!(row.is_some_and(|row| row.contains(&claim)), "{target} should have {claim}");
-    }
+    let all: BTreeSet<_> = lines.iter().map(mnemonic).collect();
+    let executed = lines.iter().filter(|line| executes(target, line)).map(mnemonic).collect();
+    assert_eq!(&all - &executed, listed, "{target}");
+    let claim = format!("{} of {} |", executed.len(), all.len());
+    let row = manual.lines().find(|row| row.starts_with(&format!("| {target} ")));
+    assert!(row.is_some_and(|row| row.contains(&claim)), "{target} should have {claim}");
 }

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
+use super::llvm::Line;
 use super::rig::Rig;
-use super::sweep::instructions;
 use crate::lanes::Lanes;
 use crate::{Core, Outcome, Target};
 
@@ -41,34 +41,26 @@ fn rig(target: Target) -> Rig {
     Rig::with_code(target, END.repeat(3))
 }
 
-#[test]
-fn arbitrary_bits_run_or_fault() {
+pub fn arbitrary_bits_run_or_fault(target: Target, lines: &[Line]) {
     let edges = [0, 1, u32::MAX, 1 << 31, u32::MAX >> 1, 0x7f80_0000, 0x7ff0_0000, 0x8000_8000];
     let noise = noise(|bits, choice| edges.get(choice as usize % 16).copied().unwrap_or(bits));
-    for target in Target::ALL {
-        let (mut rig, mut random) = (rig(target), Rng::with_seed(3));
-        let valid =
-            instructions(target).iter().step_by(9).map(|line| (line.bits, line.size.into()));
-        let cases = valid.chain((0..2000).map(|_| (random.u64(..), 8)));
-        let outcomes =
-            (0..).zip(cases).map(|(seed, (bits, size))| run(&mut rig, bits, size, &noise, seed).0);
-        assert!(outcomes.filter(|outcome| *outcome == Outcome::Done).count() > 1700);
-    }
+    let (mut rig, mut random) = (rig(target), Rng::with_seed(3));
+    let valid = lines.iter().step_by(9).map(|line| (line.bits, line.size.into()));
+    let cases = valid.chain((0..2000).map(|_| (random.u64(..), 8)));
+    let outcomes =
+        (0..).zip(cases).map(|(seed, (bits, size))| run(&mut rig, bits, size, &noise, seed).0);
+    assert!(outcomes.filter(|outcome| *outcome == Outcome::Done).count() > 1700);
 }
 
-#[test]
-fn baseline_and_vector_loops_agree() {
+pub fn baseline_and_vector_loops_agree(target: Target, lines: &[Line]) {
     // No NaNs: which of two the host passes on depends on the instruction that it uses.
     let noise = noise(|bits, _| bits & !0x0400_0400);
-    for target in Target::ALL {
-        let (mut fast, mut baseline) = (rig(target), Rig { core: Core::baseline(), ..rig(target) });
-        let lines = instructions(target)
-            .iter()
-            .filter(|line| line.text.starts_with("v_") && !line.text.contains("mfma"));
-        for (seed, line) in (0..).zip(lines.step_by(9)) {
-            let [a, b] = [&mut fast, &mut baseline]
-                .map(|rig| run(rig, line.bits, line.size.into(), &noise, seed));
-            assert!(a == b, "{}", line.text);
-        }
+    let (mut fast, mut baseline) = (rig(target), Rig { core: Core::baseline(), ..rig(target) });
+    let lines =
+        lines.iter().filter(|line| line.text.starts_with("v_") && !line.text.contains("mfma"));
+    for (seed, line) in (0..).zip(lines.step_by(9)) {
+        let [a, b] = [&mut fast, &mut baseline]
+            .map(|rig| run(rig, line.bits, line.size.into(), &noise, seed));
+        assert!(a == b, "{}", line.text);
     }
 }

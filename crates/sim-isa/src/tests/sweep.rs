@@ -1,11 +1,11 @@
 //! Every opcode of every encoding, with seeded random fields, as far as LLVM accepts them.
 
 use std::fmt::Write;
-use std::sync::OnceLock;
 
 use fastrand::Rng;
 
 use super::llvm::{self, Line};
+use super::{decoder, robustness};
 use crate::Target;
 
 /// Fixed bits; the opcode's first bit and count; masks of the other fields.
@@ -109,9 +109,24 @@ const LAYOUTS: &[Layout] = &[
 /// Tries per opcode. Most fail, since LLVM wants unused fields to be zero.
 const TRIES: u64 = 24;
 
-pub fn instructions(target: Target) -> &'static [Line] {
-    static SWEEPS: [OnceLock<Vec<Line>>; Target::ALL.len()] = [const { OnceLock::new() }; _];
-    SWEEPS[target as usize].get_or_init(|| sweep(target))
+#[test]
+fn gfx90a() {
+    check(Target::Gfx90a);
+}
+
+#[test]
+fn gfx942() {
+    check(Target::Gfx942);
+}
+
+/// All checks share one test, since making the sweep takes longer than they do.
+fn check(target: Target) {
+    let lines = sweep(target);
+    decoder::every_opcode_decodes_as_in_llvm(target, &lines);
+    decoder::the_table_has_no_name_that_llvm_lacks(target, &lines);
+    decoder::the_manual_lists_exactly_the_opcodes_that_are_not_executed(target, &lines);
+    robustness::arbitrary_bits_run_or_fault(target, &lines);
+    robustness::baseline_and_vector_loops_agree(target, &lines);
 }
 
 fn sweep(target: Target) -> Vec<Line> {
