@@ -1,8 +1,8 @@
 //! The GPUs of a machine, as their driver sees them.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Once};
 
 use sim_isa::Target;
 use sim_machine::Gpu;
@@ -56,6 +56,8 @@ pub struct Device {
     pub(crate) inbox: Inbox,
     pub(crate) workers: Workers,
     code_generation: AtomicU64,
+    /// For each GPU, the message that it runs no kernels. Callers try many times.
+    refusals: Vec<Once>,
 }
 
 impl Device {
@@ -70,6 +72,7 @@ impl Device {
         let observers = options.observers.leak();
         Box::leak(Box::new(Self {
             memory: AddressSpace::new(gpus.len(), counters, observers),
+            refusals: gpus.iter().map(|_| Once::new()).collect(),
             gpus,
             host,
             counters,
@@ -113,10 +116,12 @@ impl Device {
         let name = &self.gpus[gpu].target;
         Target::named(name).ok_or_else(|| {
             let known = Target::ALL.map(|target| target.to_string()).join(" and ");
-            eprintln!(
-                "rocdev: simulated GPU {gpu}: cannot run kernels on {name}: \
+            self.refusals[gpu].call_once(|| {
+                eprintln!(
+                    "rocdev: simulated GPU {gpu}: cannot run kernels on {name}: \
                  the simulator executes only {known}"
-            );
+                )
+            });
             io::Error::from_raw_os_error(libc::EOPNOTSUPP)
         })
     }
