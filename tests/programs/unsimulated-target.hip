@@ -1,6 +1,7 @@
 // On a GPU whose code the simulator cannot execute, queries and allocation work, and whatever needs
 // a kernel fails with a code and an explanation, every time.
 // machine: rx7900xtx
+// only: rocdev (AMD's runtime crashes in hipMemset when it can have no queue)
 // stderr-has: cannot run kernels on gfx1100: the simulator executes only gfx90a and gfx942
 #include "check.h"
 

@@ -52,6 +52,15 @@ impl Half {
     }
 }
 
+/// As [`Half::from_bits`], but to an f32, of which the host converts twice as many at once.
+#[inline(always)]
+pub(crate) fn widen_f16(bits: u32) -> f32 {
+    let aligned = (bits & 0x7fff) << 13;
+    let finite = (f32::from_bits(aligned) * power_of_two(127 - 15) as f32).to_bits();
+    let magnitude = if bits & 0x7c00 == 0x7c00 { aligned | 0xff << 23 } else { finite };
+    f32::from_bits(magnitude | (bits & 0x8000) << 16)
+}
+
 #[inline(always)]
 pub(crate) fn flush_f16(bits: u32) -> u32 {
     if bits & 0x7c00 == 0 { bits & 0x8000 } else { bits }

@@ -2,6 +2,16 @@
 
 use super::rig::{UNTOUCHED, check_lanes};
 
+/// With one byte of A and of B set to 1, each element of C gains 1.
+#[test]
+#[rustfmt::skip]
+fn a_matrix_result_may_overlap_its_addend() {
+    check_lanes(&[
+        ("v_mov_b32 v1, 1; v_mov_b32 v6, 6; v_mov_b32 v8, v0; v_mfma_i32_4x4x4i8 v[8:11], v1, v1, v[6:9]; v_mov_b32 v8, v10", |lane| lane + 1),
+        ("v_mov_b32 v1, 1; v_mov_b32 v8, v0; v_mov_b32 v10, 6; v_mfma_i32_4x4x4i8 v[6:9], v1, v1, v[8:11]; v_mov_b32 v8, v6", |lane| lane + 1),
+    ]);
+}
+
 #[test]
 #[rustfmt::skip]
 fn execution_masks() {

@@ -170,6 +170,15 @@ fn uncommon_integer_operations() {
 }
 
 #[test]
+fn every_half_widens_to_its_f32() {
+    for bits in 0..=u16::MAX {
+        let (got, want) =
+            (crate::float::widen_f16(bits.into()), half::f16::from_bits(bits).to_f32());
+        assert!(got.to_bits() == want.to_bits() || (got.is_nan() && want.is_nan()), "{bits:#x}");
+    }
+}
+
+#[test]
 fn every_half_survives_conversion_and_ties_go_to_even() {
     let _nearest = FloatEnvironment::enter(0);
     for bits in 0..0x7c00_u16 {

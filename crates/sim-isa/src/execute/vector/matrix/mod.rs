@@ -11,14 +11,12 @@ use std::convert::identity;
 use self::layout::{Row, Shape, regroup};
 use crate::execute::source::{Type, Uniform, Value};
 use crate::execute::{Operation, operation};
-use crate::float::{Float8, Half, flush_f16, flush_f32};
+use crate::float::{Float8, flush_f16, flush_f32, widen_f16};
 use crate::instruction::{Form, Operand, VectorFields};
 use crate::lanes::{Lanes, ZERO, join};
 use crate::wave::Wave;
 use crate::{LANES, Target};
 
-/// The most elements of the result in one lane.
-const MOST_RESULTS: usize = 32;
 /// The bits of an f32 that xf32 uses: ten of the mantissa.
 const XF32_BITS: u32 = !0 << 13;
 
@@ -26,7 +24,6 @@ pub(super) fn bind(name: &str, fields: &VectorFields, target: Target) -> Option<
     let (shape, format) = Shape::parse(name)?;
     let product = Product::new(shape, fields, if format == "f64" { Type::F64 } else { Type::F32 })?;
     let fused = f32::mul_add;
-    let f16 = |bits: u32| Half::from_bits(bits as u16).0 as f32;
     let bf16 = |bits: u32| f32::from_bits(bits << 16);
     let flushes = target.has_flushing_adders();
     let settle = move |value: f32| if flushes { flush_f32(value) } else { value };
@@ -41,8 +38,9 @@ pub(super) fn bind(name: &str, fields: &VectorFields, target: Target) -> Option<
         }
         "f64" => product.bind::<_, 1>(|_, bits| f64::from_raw(bits), f64::mul_add, identity),
         "f16" => {
-            let element =
-                move |_, bits: u64| f16(if flushes { flush_f16(bits as u32) } else { bits as u32 });
+            let element = move |_, bits: u64| {
+                widen_f16(if flushes { flush_f16(bits as u32) } else { bits as u32 })
+            };
             product.bind::<_, 8>(element, fused, settle)
         }
         "bf16" => product.bind::<_, 8>(move |_, bits| settle(bf16(bits as u32)), fused, settle),
@@ -111,6 +109,8 @@ struct Product {
     /// For a sparse A, the register and first bit that give each element's place among its four.
     positions: Option<(Matrix, usize)>,
     destination: u16,
+    /// The result may overlap C, so its registers are made in the order that spares unread ones.
+    backwards: bool,
 }
 
 impl Product {
@@ -132,7 +132,14 @@ impl Product {
             blgp,
             positions,
             destination: fields.destination,
+            backwards: matches!(c, Matrix::Registers(first) if first < fields.destination),
         })
+    }
+
+    /// The bits of an element of a matrix, negated if the instruction says so.
+    #[inline(always)]
+    fn signed<T: Value>(&self, matrix: usize, bits: u64) -> u64 {
+        if T::TYPE.is_wide() { bits ^ self.signs[matrix] } else { bits }
     }
 
     /// `element` reads an element of A (0) or B (1) from its bits, of which a lane holds at most
@@ -143,7 +150,7 @@ impl Product {
         multiply_add: impl Fn(T, T, T) -> T + Send + 'static,
         settle: impl Fn(T) -> T + Send + 'static,
     ) -> Option<Operation> {
-        let (shape, results) = (self.shape, self.shape.results());
+        let results = self.shape.results();
         let words = 1 + usize::from(T::TYPE.is_wide());
         operation(move |context| {
             context.simd.run(
@@ -152,23 +159,20 @@ impl Product {
                 |wave| {
                     let mut factors = Factors::<T, ITEMS>::default();
                     factors.read(&self, wave, &element);
-                    // Staged, since the destination may overlap C.
-                    let mut sums = [[T::default(); LANES]; MOST_RESULTS];
-                    for (item, sums) in sums[..results].iter_mut().enumerate() {
-                        let convert = |bits: u64| settle(T::from_raw(bits ^ self.signs[2]));
-                        self.matrices[2].read(wave, 32 * words * item, sums, convert);
-                    }
-                    let flat = sums.as_flattened_mut();
-                    match shape.size {
-                        4 => factors.accumulate::<4>(&self, flat, &multiply_add),
-                        16 => factors.accumulate::<16>(&self, flat, &multiply_add),
-                        _ => factors.accumulate::<32>(&self, flat, &multiply_add),
-                    }
-                    // Matrix instructions ignore EXEC.
-                    for word in 0..results * words {
-                        let (sums, shift) = (&sums[word / words], 32 * (word % words));
-                        let register = wave.vector_mut(self.destination + word as u16);
-                        register.set_each(|lane| (settle(sums[lane]).to_raw() >> shift) as u32);
+                    for index in 0..results {
+                        let item = if self.backwards { results - 1 - index } else { index };
+                        let mut sums = [T::default(); LANES];
+                        let convert = |bits: u64| settle(T::from_raw(self.signed::<T>(2, bits)));
+                        self.matrices[2].read(wave, 32 * words * item, &mut sums, convert);
+                        factors.add_products(&self, item, &mut sums, &multiply_add);
+                        // Matrix instructions ignore EXEC.
+                        for word in 0..words {
+                            let register =
+                                wave.vector_mut(self.destination + (words * item + word) as u16);
+                            register.set_each(|lane| {
+                                (settle(sums[lane]).to_raw() >> (32 * word)) as u32
+                            });
+                        }
                     }
                 },
             );
@@ -191,13 +195,13 @@ impl<T: Copy + Default, const ITEMS: usize> Default for Factors<T, ITEMS> {
     }
 }
 
-impl<T: Copy, const ITEMS: usize> Factors<T, ITEMS> {
+impl<T: Value, const ITEMS: usize> Factors<T, ITEMS> {
     #[inline(always)]
     fn read(&mut self, product: &Product, wave: &Wave, element: impl Fn(usize, u64) -> T) {
         let shape = product.shape;
         for (side, items) in [shape.items, shape.b_items()].into_iter().enumerate() {
             for (item, lanes) in self.sides[side][..items].iter_mut().enumerate() {
-                let convert = |bits: u64| element(side, bits ^ product.signs[side]);
+                let convert = |bits: u64| element(side, product.signed::<T>(side, bits));
                 product.matrices[side].read(wave, item * shape.item_bits, lanes, convert);
                 regroup(lanes, if side == 1 { product.blgp } else { 0 });
             }
@@ -207,29 +211,53 @@ impl<T: Copy, const ITEMS: usize> Factors<T, ITEMS> {
         }
     }
 
+    /// Adds to `sums`, which are element `item` of each lane's results.
     #[inline(always)]
-    fn accumulate<const SIZE: usize>(
+    fn add_products(
         &self,
         product: &Product,
-        sums: &mut [T],
+        item: usize,
+        sums: &mut [T; LANES],
+        multiply_add: impl Fn(T, T, T) -> T,
+    ) {
+        // Only narrow formats can be sparse, and saying so spares compiling loops for the others.
+        match (product.shape.size, ITEMS > 2 && product.shape.sparse) {
+            (4, _) => self.accumulate::<4, false>(product, item, sums, multiply_add),
+            (16, false) => self.accumulate::<16, false>(product, item, sums, multiply_add),
+            (16, true) => self.accumulate::<16, true>(product, item, sums, multiply_add),
+            (_, false) => self.accumulate::<32, false>(product, item, sums, multiply_add),
+            (_, true) => self.accumulate::<32, true>(product, item, sums, multiply_add),
+        }
+    }
+
+    #[inline(always)]
+    fn accumulate<const SIZE: usize, const SPARSE: bool>(
+        &self,
+        product: &Product,
+        item: usize,
+        sums: &mut [T; LANES],
         multiply_add: impl Fn(T, T, T) -> T,
     ) {
         let (shape, [a, b]) = (product.shape, &self.sides);
-        for (row, sums) in product.rows.iter().zip(sums.as_chunks_mut::<SIZE>().0) {
+        let rows = &product.rows[item * (LANES / SIZE)..];
+        for (row, sums) in rows.iter().zip(sums.as_chunks_mut::<SIZE>().0) {
             let mut partial = *sums;
             // The next `items` values of k are in the lanes after all the blocks.
-            for step in (0..LANES).step_by(SIZE * shape.blocks) {
-                let lane = row.a_lane + step;
-                for (item, a) in a.iter().enumerate().take(shape.items) {
-                    let partner = match shape.sparse {
+            let mut step = 0;
+            while step < LANES {
+                let (lane, columns) =
+                    (row.a_lane + step, row.b_lane + step..row.b_lane + step + SIZE);
+                for (item, a) in a[..shape.items].iter().enumerate() {
+                    let partner = match SPARSE {
                         true => item / 2 * 4 + (self.positions[lane] >> (2 * item) & 3) as usize,
                         false => item,
                     };
-                    let (a, b) = (a[lane], &b[partner][row.b_lane + step..][..SIZE]);
+                    let (a, b) = (a[lane], &b[partner][columns.clone()]);
                     for column in 0..SIZE {
                         partial[column] = multiply_add(a, b[column], partial[column]);
                     }
                 }
+                step += SIZE * shape.blocks;
             }
             *sums = partial;
         }
