@@ -59,3 +59,11 @@ fn the_flush_register_is_written_before_each_launch_when_asked() {
         },
     );
 }
+
+#[test]
+fn scratch_memory_grows_on_every_die_and_is_handed_back() {
+    for runtime in ["rocdev", "amd"] {
+        let run = machine("mi300x-node").options(["--runtime", runtime]);
+        run.program(run.compile("simulator/compute.hip"), &["scratch-growth"]).succeeded();
+    }
+}
