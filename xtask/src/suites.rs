@@ -17,8 +17,8 @@ pub enum Work {
     Doc,
     /// The HIP programs, once in each mode.
     Programs(&'static [Mode]),
-    /// The same, for the programs whose names contain this.
-    SomePrograms(&'static str, &'static [Mode]),
+    /// The same, for the programs whose names contain one of these.
+    SomePrograms(&'static [&'static str], &'static [Mode]),
 }
 
 const PLAIN: Mode = Mode { tags: &["programs"], machine: None, options: &[], env: &[] };
@@ -67,9 +67,29 @@ pub const SUITES: &[Suite] = &[
         work: Work::Programs(&[CHECK, CHECK_NO_BARRIER]),
     },
     Suite {
-        name: "mi300x",
-        about: "the programs on mi300x-node, built for gfx942",
+        name: "gfx942",
+        about: "the programs that depend most on the processor, on mi300x-node",
         slow: false,
+        // Compiling all of them a second time would take three minutes.
+        work: Work::SomePrograms(
+            &[
+                "isa-",
+                "launch-arguments",
+                "printf",
+                "recursion",
+                "resident-grid",
+                "graph-kernel-args",
+                "pitched-copies",
+                "stream-values",
+                "stress-order",
+            ],
+            &[MI300X],
+        ),
+    },
+    Suite {
+        name: "mi300x",
+        about: "all the programs on mi300x-node, built for gfx942",
+        slow: true,
         work: Work::Programs(&[MI300X]),
     },
     Suite {
@@ -120,7 +140,7 @@ pub const SUITES: &[Suite] = &[
         about: "the stress programs with more seeds, plain and under --check",
         slow: true,
         work: Work::SomePrograms(
-            "stress-",
+            &["stress-"],
             &[
                 Mode { env: &[("STRESS_SEEDS", "40"), ("STRESS_ROUNDS", "4")], ..PLAIN },
                 Mode { env: &[("STRESS_SEEDS", "20"), ("ROC_BARRIER_SYNC", "0")], ..NO_BARRIER },

@@ -102,8 +102,9 @@ fn run_suite(suite: &Suite, selection: &Selection) -> Result<Tally> {
     match suite.work {
         Work::Rust(arguments) => rust::run(arguments, selection),
         Work::Doc => rust::run_doc_tests(selection),
-        Work::SomePrograms(part, modes) if selection.filters.is_empty() => {
-            run_programs(modes, &Selection { filters: vec![part.into()], ..*selection })
+        Work::SomePrograms(parts, modes) if selection.filters.is_empty() => {
+            let filters = parts.iter().map(|&part| part.into()).collect();
+            run_programs(modes, &Selection { filters, ..*selection })
         }
         Work::Programs(modes) | Work::SomePrograms(_, modes) => run_programs(modes, selection),
     }
