@@ -191,9 +191,9 @@ template <class T, size_t count> static T* variable(T (&symbol)[count]) {
   return static_cast<T*>(address);
 }
 
-// The device heap asks the host for a block that is this large.
+// The smallest block that the device heap asks the host for.
 __global__ void use_heap(size_t index, bool frees_first) {
-  auto* block = static_cast<volatile char*>(malloc(5000));
+  auto* block = static_cast<volatile char*>(malloc(3073));
   if (frees_first) free(const_cast<char*>(block));
   block[index] = 1;
 }
@@ -267,7 +267,7 @@ int main(int, char** argv) {
       {"after-variable", [] { store(variable(tables::odd), 10); }},
       {"after-last-variable", [] { store(variable(tables::last), 16); }},
       {"before-variable", [] { store(variable(tables::first), -1); }},
-      {"after-malloc", [] { store_in_heap(5000, false); }},
+      {"after-malloc", [] { store_in_heap(3073, false); }},
       {"freed-malloc", [] { store_in_heap(2, true); }},
       {"null", [] { store<int>(nullptr, 4); }},
       {"notes", leak_and_offset_free},

@@ -100,6 +100,15 @@ fn a_dispatch_needs_an_agent_acquire_to_read_what_an_earlier_one_wrote() {
 }
 
 #[test]
+fn an_l2_for_each_xcc_needs_an_agent_release_too() {
+    let report = ["missing release: a write may still be in the L2 cache of another XCC"];
+    assert_only_mistake_found(checked("mi300x-node"), &report, |mistake| {
+        let rig = Rig::new(0);
+        hand_over(&rig, rig.vram(), if mistake { NONE } else { AGENT }, None, AGENT);
+    });
+}
+
+#[test]
 fn no_fence_of_its_own_is_needed_after_a_barriers_or_for_fine_grained_memory() {
     checked("mi210").run(|| {
         let rig = Rig::new(0);

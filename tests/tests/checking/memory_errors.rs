@@ -165,8 +165,8 @@ fn bytes_that_belong_to_no_variable_are_out_of_bounds() {
 #[test]
 fn a_large_block_from_malloc_in_a_kernel_is_checked() {
     assert_both_runtimes_find(&[
-        ("after-malloc", OUTSIDE, "0 bytes after an allocation of 5000 bytes"),
-        ("freed-malloc", FREED, "2 bytes inside a freed allocation of 5000 bytes"),
+        ("after-malloc", OUTSIDE, "0 bytes after an allocation of 3073 bytes"),
+        ("freed-malloc", FREED, "2 bytes inside a freed allocation of 3073 bytes"),
     ]);
 }
 

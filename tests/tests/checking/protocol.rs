@@ -5,14 +5,15 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use hsa::Grain;
 
-use crate::rig::{Packet, Queue, Rig, at, wait, wait_until};
+use crate::rig::{NONE, Packet, Queue, Rig, at, wait, wait_until};
 use crate::{assert_only_mistake_found, checked, machine_without_svm};
 
 #[test]
 fn a_dependency_between_queues_is_missing() {
     let report =
         ["missing dependency", "store (packet 1 of", "writes it", "copy (packet 1 of", "reads it"];
-    for seed in ["1", "2", "3"] {
+    // A queue that has a backlog skips its pauses only while it is alone.
+    for (seed, backlog) in [("1", 0), ("2", 0), ("3", 0), ("1", 100)] {
         assert_only_mistake_found(checked("mi210").options(["--seed", seed]), &report, |mistake| {
             let rig = Rig::new(0);
             let ([first, second], [data, result]) =
@@ -20,6 +21,7 @@ fn a_dependency_between_queues_is_missing() {
             let [gate, stored, copied] = [(); 3].map(|()| rig.signal());
             first.submit(Packet::wait(gate));
             first.submit(rig.store(data, 7).without_barrier_bit().completing(stored));
+            (0..backlog).for_each(|_| _ = first.submit(Packet::fence(NONE, NONE)));
             second.submit(Packet::wait(if mistake { gate } else { stored }));
             second.submit(rig.copy(result, data).without_barrier_bit().completing(copied));
             rig.let_device_look();

@@ -129,13 +129,16 @@ impl Rig {
             Vec::from_iter(agents.filter(|agent| agent.kind().unwrap() == kind))
         };
         let (cpu, gpus) = (of_kind(AgentKind::Cpu)[0], of_kind(AgentKind::Gpu));
+        let target =
+            gpus[gpu].isa_name().unwrap().replace("amdgcn-amd-amdhsa--", "--offload-arch=");
+        let image = rocdev_tests::code_object(KERNELS, &[&target]);
         // SAFETY: clang made the image.
-        let code = unsafe { Executable::load(gpus[gpu], rocdev_tests::code_object(KERNELS, &[])) };
+        let code = unsafe { Executable::load(gpus[gpu], image) };
         Self { system, cpu, gpu: gpus[gpu], gpus, code: code.unwrap() }
     }
 
     pub fn queue(&self) -> Queue {
-        Queue(hsa::Queue::new(self.gpu, 64, drop).unwrap())
+        Queue(hsa::Queue::new(self.gpu, 128, drop).unwrap())
     }
 
     pub fn signal(&self) -> &'static Signal {

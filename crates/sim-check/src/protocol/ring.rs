@@ -192,17 +192,12 @@ impl State {
             now[0] = now[0] & !RELEASE_BITS | packet.0[0] & RELEASE_BITS;
         }
         if let Some(word) = first_difference(&packet.0, &now) {
-            self.reporter.finding(
-                "packet changed after publication",
-                queue.layout().id.into(),
-                || {
-                    let (offset, before, after) = (8 * word, packet.0[word], now[word]);
-                    let packet = describe(queue, index);
-                    format!(
-                        "{packet}\nthe word at offset {offset} was {before:#x} and is {after:#x}"
-                    )
-                },
-            );
+            let title = "packet changed after publication";
+            self.reporter.finding(title, queue.layout().id.into(), || {
+                let (offset, before, after) = (8 * word, packet.0[word], now[word]);
+                let packet = describe(queue, index);
+                format!("{packet}\nthe word at offset {offset} was {before:#x} and is {after:#x}")
+            });
         }
         if let Some(offset) = arguments.first_change(bus) {
             let Range { start, end } = arguments.range;

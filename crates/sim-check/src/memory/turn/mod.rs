@@ -89,6 +89,7 @@ impl Checker for Turn<'_> {
         match operation {
             CacheOperation::WriteBackL2 => self.state.release(self.memory, self.gpu),
             CacheOperation::InvalidateL2 => self.state.acquire(self.gpu),
+            // Narrower scopes leave this L2 alone: it stands for all of a GPU's.
             _ => {}
         }
     }
