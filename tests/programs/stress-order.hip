@@ -3,6 +3,7 @@
 // graphs to try, and STRESS_FIRST_SEED where to start.
 // machine: mi210-small-bar mi210-dual-socket mi250x-node
 // needs: 1-gpu
+// skip: check-amd (with two GPUs, AMD's runtime misses the release of tests/checking/moved-copy.hip)
 #include <condition_variable>
 #include <mutex>
 

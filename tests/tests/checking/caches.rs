@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use hsa::Grain;
+use rocdev_tests::program;
 
 use crate::rig::{AGENT, NONE, Packet, Rig, SYSTEM, at, wait};
-use crate::{assert_only_mistake_found, checked};
+use crate::{assert_finds, assert_only_mistake_found, checked};
 
 fn scope(mistake: bool) -> u64 {
     if mistake { AGENT } else { SYSTEM }
@@ -115,6 +116,21 @@ fn no_fence_of_its_own_is_needed_after_a_barriers_or_for_fine_grained_memory() {
         hand_over(&rig, rig.vram(), NONE, Some(Packet::fence(AGENT, NONE)), NONE);
         hand_over(&rig, rig.host(Grain::Fine), NONE, None, NONE);
     });
+}
+
+#[test]
+fn amds_runtime_misses_a_release_before_a_copy_that_it_moves_to_another_gpu() {
+    let (machine, program) = (|| checked("mi210-dual-socket"), program("checking/moved-copy.hip"));
+    machine().program(&program, &[]).succeeded();
+    let outcome = machine().options(["--runtime", "amd"]).program(&program, &[]);
+    assert_finds(&outcome, &["missing release", "by a copy engine", "set(int*) wrote it on GPU 1"]);
+}
+
+/// That fault keeps this program out of the suite that checks AMD's runtime.
+#[test]
+fn amds_runtime_orders_random_work_on_one_gpu() {
+    let run = checked("mi210-small-bar").options(["--runtime", "amd"]);
+    run.program(program("programs/stress-order.hip"), &[]).succeeded();
 }
 
 #[test]
