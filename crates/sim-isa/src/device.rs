@@ -1,6 +1,6 @@
 //! Everything outside a compute unit, as running code meets it.
 
-use crate::GlobalWaveSync;
+use crate::{AccessKind, GlobalWaveSync};
 
 /// A range of GPU addresses that is contiguous in host memory.
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +63,7 @@ pub trait Checker {
 
     /// Separate accesses to these addresses are likely to follow, so their misses of the host's
     /// cache can overlap. Those of inactive lanes mean nothing.
-    fn prefetch(&mut self, _addresses: &[u64]) {}
+    fn prefetch(&mut self, _addresses: &[u64], _kind: AccessKind) {}
 
     /// A wave executed a cache instruction.
     fn cache(&mut self, operation: CacheOperation);

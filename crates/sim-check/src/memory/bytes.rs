@@ -27,14 +27,24 @@ fn words(range: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
     })
 }
 
+/// The same, if there is only one word, as there nearly always is for one lane.
+#[inline(always)]
+fn one_word(range: &Range<usize>) -> Option<(usize, u64)> {
+    let (shift, len) = (range.start % 64, range.end - range.start);
+    (shift + len <= 64).then(|| (range.start / 64, u64::MAX >> (64 - len) << shift))
+}
+
 fn lowest((word, bits): (usize, u64)) -> Option<usize> {
     (bits != 0).then(|| 64 * word + bits.trailing_zeros() as usize)
 }
 
 impl ByteSet {
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, range: Range<usize>) {
-        words(range).for_each(|(word, bits)| self.0[word] |= bits);
+        match one_word(&range) {
+            Some((word, bits)) => self.0[word] |= bits,
+            None => words(range).for_each(|(word, bits)| self.0[word] |= bits),
+        }
     }
 
     #[inline(always)]
@@ -50,9 +60,10 @@ impl ByteSet {
         self.0[byte / 64] >> (byte % 64) & 1 != 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn covers(&self, range: Range<usize>) -> bool {
-        words(range).all(|(word, bits)| self.0[word] & bits == bits)
+        let has = |(word, bits): (usize, u64)| self.0[word] & bits == bits;
+        one_word(&range).map_or_else(|| words(range).all(has), has)
     }
 
     pub fn first_in(&self, range: Range<usize>) -> Option<usize> {

@@ -22,8 +22,7 @@ pub(crate) const CAPACITY_PAGES: usize = 1 << 14;
 pub(crate) struct Cache {
     /// Where each page is in `pages`, by its host address.
     slots: BTreeMap<u64, u16>,
-    #[allow(clippy::vec_box, reason = "growing must not move the contents")]
-    pages: Vec<Box<CachedPage>>,
+    pages: Vec<CachedPage>,
     vacant: Vec<u16>,
     /// The slots of the pages that have been written, and when the first of them was.
     written: Vec<u16>,
@@ -66,7 +65,10 @@ impl Cache {
             None => {
                 let (bytes, dirty) = ([0; PAGE], ByteSet::default());
                 let page = CachedPage { bytes, present: 0, dirty, writer: None, host, address };
-                self.pages.push(Box::new(page));
+                if self.pages.is_empty() {
+                    self.pages = host_page::in_huge_pages(CAPACITY_PAGES);
+                }
+                self.pages.push(page);
                 self.pages.len() as u16 - 1
             }
         })
@@ -80,7 +82,7 @@ impl Cache {
     /// Writes `bytes` on behalf of `kernel`. Returns whether they differ from what was there.
     #[inline(always)]
     pub fn write(&mut self, slot: u16, offset: usize, bytes: &[u8], kernel: &Arc<Kernel>) -> bool {
-        let (page, range) = (&mut *self.pages[usize::from(slot)], offset..offset + bytes.len());
+        let (page, range) = (&mut self.pages[usize::from(slot)], offset..offset + bytes.len());
         if page.writer.is_none() {
             page.writer = Some(kernel.clone());
             self.written.push(slot);
@@ -144,10 +146,12 @@ impl Cache {
 
 impl CachedPage {
     #[inline(always)]
-    pub fn prefetch(&self, offset: usize) {
+    pub fn prefetch(&self, offset: usize, for_writing: bool) {
         host_page::prefetch(&self.present);
         host_page::prefetch(&self.bytes[offset]);
-        self.dirty.prefetch(offset);
+        if for_writing {
+            self.dirty.prefetch(offset);
+        }
     }
 
     /// Fills `bytes` from `offset`. Returns whether they are surely the newest.

@@ -47,6 +47,17 @@ pub(super) fn prefetch<T>(place: *const T) {
     unsafe { _mm_prefetch(place.cast(), _MM_HINT_T0) };
 }
 
+/// Room for `count` values, which takes memory only as it fills. Scattered accesses would otherwise
+/// spend most of their time on misses of the host's TLB.
+pub(super) fn in_huge_pages<T>(count: usize) -> Vec<T> {
+    let mut values = Vec::<T>::with_capacity(count);
+    let start = values.as_mut_ptr().map_addr(|address| address.next_multiple_of(PAGE));
+    let len = (count * size_of::<T>()).saturating_sub(PAGE) / PAGE * PAGE;
+    // SAFETY: the pages lie within the vector, and the advice changes no contents.
+    unsafe { libc::madvise(start.cast(), len, libc::MADV_HUGEPAGE) };
+    values
+}
+
 impl HostPage {
     /// # Safety
     /// The page at `address` is mapped whenever its bytes are used, and writable if it is written.

@@ -28,29 +28,28 @@ impl Turn<'_> {
             {
                 Ok(Some(page))
             }
-            known => self.admit_slowly(access, piece, known),
+            // Looking again keeps the page in registers, where a returned one would pass the stack.
+            _ if self.admit_slowly(access, piece)? => Ok(self.state.recent.get(piece.page)),
+            _ => Ok(None),
         }
     }
 
+    /// Returns whether the access goes ahead. If so, its page is among the recent ones.
     #[inline(never)]
-    fn admit_slowly(
-        &mut self,
-        access: &Access,
-        piece: &Piece,
-        known: Option<Page>,
-    ) -> Result<Option<Page>, Refused> {
+    fn admit_slowly(&mut self, access: &Access, piece: &Piece) -> Result<bool, Refused> {
         let address = piece.page + piece.bytes.start as u64;
         let Some(translation) = self.state.translations.find(self.memory, self.gpu, piece.page)
         else {
             self.report(access, piece, piece.bytes.start, Problem::Unmapped);
             // It is only chance that no red zone is mapped there, so go on as if one were.
             let is_near_miss = self.state.heap.is_near_miss(address);
-            return if is_near_miss { Ok(None) } else { Err(Refused { address }) };
+            return if is_near_miss { Ok(false) } else { Err(Refused { address }) };
         };
         if !translation.writable && piece.kind != AccessKind::Read {
             self.report(access, piece, piece.bytes.start, Problem::ReadOnly);
             return Err(Refused { address });
         }
+        let known = self.state.recent.get(piece.page);
         let mut page = known.unwrap_or_else(|| self.enter(access.path, piece.page, &translation));
         if !piece.meant.is_empty() {
             if let Some(byte) = self.first_unusable(access, piece, &mut page, &translation) {
@@ -63,7 +62,7 @@ impl Turn<'_> {
             }
         }
         self.state.recent.insert(piece.page, page);
-        Ok(Some(page))
+        Ok(true)
     }
 
     /// Gives a page its places in the cache and in the footprint.

@@ -68,18 +68,19 @@ impl Checker for Turn<'_> {
         }
     }
 
-    fn prefetch(&mut self, addresses: &[u64]) {
+    fn prefetch(&mut self, addresses: &[u64], kind: AccessKind) {
         let State { recent, caches, running, .. } = &mut *self.state;
         for address in addresses {
             let offset = (address % PAGE_BYTES) as usize;
             let Some(page) = recent.get(address - offset as u64) else { continue };
             page.host.prefetch(offset);
             if let Some(slot) = page.cached {
-                caches[self.gpu].page(slot).prefetch(offset);
+                caches[self.gpu].page(slot).prefetch(offset, kind != AccessKind::Read);
             }
             if let Some(slot) = page.marks {
                 let marks = running[self.work].footprint.marks(slot);
-                [&marks.read, &marks.changed].iter().for_each(|set| set.prefetch(offset));
+                let set = if kind == AccessKind::Read { &marks.read } else { &marks.changed };
+                set.prefetch(offset);
             }
         }
     }
