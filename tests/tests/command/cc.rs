@@ -58,7 +58,7 @@ impl Project {
 #[test]
 fn several_files_in_several_languages_make_one_program() {
     let project = Project::new();
-    project.cc("-D FACTOR=7 main.cpp scale.hip six.c --offload-arch=gfx90a -o app");
+    project.cc("-D FACTOR=7 main.cpp scale.hip six.c -o app");
     project.assert_prints("42");
 }
 
@@ -67,7 +67,7 @@ fn objects_and_shared_libraries_link() {
     let project = Project::new();
     project.cc("-c -g -O0 main.cpp");
     project.cc("-c six.c -o six.o");
-    project.cc("-shared scale.hip -DFACTOR=2 --offload-arch=gfx90a -o libscale.so");
+    project.cc("-shared scale.hip -DFACTOR=2 -o libscale.so");
     project.cc("main.o six.o -L . -lscale -Wl,-rpath,$ORIGIN -o app");
     project.assert_prints("12");
 }
@@ -76,15 +76,7 @@ fn objects_and_shared_libraries_link() {
 fn paths_may_have_spaces() {
     let project = Project::new();
     let app = project.0.path().join("my app");
-    let mut cc = rocdev(&[
-        "cc",
-        "-DFACTOR=3",
-        "main.cpp",
-        "scale.hip",
-        "six.c",
-        "--offload-arch=gfx90a",
-        "-o",
-    ]);
+    let mut cc = rocdev(&["cc", "-DFACTOR=3", "main.cpp", "scale.hip", "six.c", "-o"]);
     Outcome::of(cc.arg(&app).current_dir(&project.0)).succeeded();
     assert_eq!(machine("mi210").program(app, &[]).succeeded().stdout, "18");
 }

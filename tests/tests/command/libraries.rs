@@ -101,6 +101,7 @@ fn every_way_of_opening_the_hip_library_gives_the_chosen_one() {
 
 /// Runs a program with that command, and gives what the loader says of the libraries it starts.
 fn libraries_used_by(rocdev: &Path) -> String {
+    rocdev_tests::needs_simulator("a particular simulated machine");
     let mut run = Command::new(rocdev);
     run.args(["run", "--machine", "mi210", "--", "env", "LD_DEBUG=libs"]);
     run.env_clear().env("ROCM_PATH", toolchain().root()).arg(program("programs/symbols.hip"));

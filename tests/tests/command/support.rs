@@ -10,6 +10,9 @@ use tempfile::NamedTempFile;
 
 /// `rocdev` with these arguments.
 pub fn rocdev(arguments: &[&str]) -> Command {
+    if arguments.iter().any(|argument| argument.starts_with("--machine")) {
+        rocdev_tests::needs_simulator("a particular simulated machine");
+    }
     let mut command = rocdev_tests::rocdev();
     command.args(arguments);
     command

@@ -14,6 +14,7 @@ fn traced(arguments: &[&str]) -> (Timeline, Outcome) {
 
 #[test]
 fn children_add_to_one_file_wherever_they_are() {
+    rocdev_tests::needs_simulator("a particular simulated machine");
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a trace"), "left from before").unwrap();
     let mut run = rocdev();

@@ -6,7 +6,7 @@ use rocdev_tests::{Outcome, dist, toolchain, workspace};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::repository::{Repository, build_folder};
+use crate::repository::Repository;
 
 const MANIFEST: &str = r#"
 [package]
@@ -52,9 +52,11 @@ fn a_project_that_depends_on_rocdev_runs_and_tests_on_the_simulator() {
 
 #[test]
 fn each_published_crate_builds_from_its_package_which_has_just_what_it_needs() {
+    // All new, since cargo would keep using an earlier run's packages of the same version.
+    let (repository, target) = (Repository::new("packages"), TempDir::new().unwrap());
     let cargo = |arguments: &[&str]| {
-        let mut cargo = rocdev_tests::cargo(arguments);
-        cargo.env("CARGO_TARGET_DIR", build_folder().join("packages"));
+        let mut cargo = repository.cargo(arguments);
+        cargo.current_dir(workspace()).env("CARGO_TARGET_DIR", target.path());
         Outcome::of(&mut cargo).succeeded().stdout
     };
     let metadata = cargo(&["metadata", "--no-deps", "--format-version=1"]);

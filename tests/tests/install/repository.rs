@@ -14,7 +14,7 @@ pub struct Repository {
 }
 
 /// Where this suite builds. It is kept for the next run, and closed to other users.
-pub fn build_folder() -> PathBuf {
+fn build_folder() -> PathBuf {
     let folder = target_folder().join("install");
     DirBuilder::new().recursive(true).mode(0o700).create(&folder).unwrap();
     folder
@@ -25,11 +25,11 @@ impl Repository {
     pub fn new(name: &str) -> Self {
         let folder = build_folder().join(name);
         _ = fs::remove_dir_all(&folder);
-        fs::create_dir_all(folder.join("cargo")).unwrap();
+        fs::create_dir_all(folder.join("cargo/registry")).unwrap();
         // Other people's crates are not downloaded again.
         let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from);
         let cargo_home = cargo_home.unwrap_or_else(|| env::home_dir().unwrap().join(".cargo"));
-        for shared in ["registry", "config.toml", ".package-cache"] {
+        for shared in ["registry/index", "registry/cache", "config.toml", ".package-cache"] {
             symlink(cargo_home.join(shared), folder.join("cargo").join(shared)).unwrap();
         }
 
