@@ -1,5 +1,5 @@
 // Arrays of every shape keep their texels, whichever call copies them, and describe themselves.
-// skip: mi300x (gfx942 has no image instructions)
+// needs: images
 #include <string>
 
 #include "array.h"

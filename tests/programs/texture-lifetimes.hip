@@ -1,6 +1,6 @@
 // Textures outlive their arrays, stale handles are refused, a reset takes everything with it, and
 // the driver-style and deprecated calls work on the same objects.
-// skip: mi300x (gfx942 has no image instructions)
+// needs: images
 // module: modules/texture.hip --genco
 // only: rocdev (AMD's runtime follows stale handles, and mistakes offsets and partial rows)
 #include "array.h"

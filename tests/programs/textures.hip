@@ -1,6 +1,6 @@
 // Kernels read textures in every addressing mode, filter and format as loops on the host do, and
 // read and write surfaces.
-// skip: mi300x (gfx942 has no image instructions)
+// needs: images
 #include "array.h"
 
 constexpr int W = 8, H = 4, N = 200;

@@ -28,6 +28,18 @@ pub(crate) fn default_targets() -> Vec<String> {
     list.split(',').map(String::from).collect()
 }
 
+/// Whether GPUs of this target have image instructions. The MI300 series and later Instincts do not.
+pub fn has_images(target: &str) -> bool {
+    !["gfx94", "gfx95"].iter().any(|series| target.starts_with(series))
+}
+
+/// Under `--hardware`, ends the calling test as skipped if the GPU has no images.
+pub fn needs_images() {
+    if !has_images(&default_targets()[0]) {
+        crate::needs_simulator("a GPU with images");
+    }
+}
+
 /// The devices of a machine, as `rocdev info --json` describes them. There is at least one.
 #[derive(Clone, Debug)]
 pub struct Gpus(Vec<Value>);

@@ -21,7 +21,7 @@ mod run;
 mod skip;
 
 pub use compile::{code_object, compile, compile_for, program};
-pub use gpus::{Gpus, HARDWARE_VARIABLE, has_gpu, on_hardware};
+pub use gpus::{Gpus, HARDWARE_VARIABLE, has_gpu, has_images, needs_images, on_hardware};
 pub use outcome::Outcome;
 pub use outside::{debian_opencl, python_packages};
 pub use places::{

@@ -1,5 +1,6 @@
 //! One run of a program under `rocdev run`, with a time limit.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
@@ -15,6 +16,9 @@ use crate::{Gpus, Outcome, compile_for, dist, needs_simulator, on_hardware, tool
 /// Long enough for a busy machine: the limit is there to end hangs.
 const DEFAULT_SECONDS: u64 = 120;
 
+/// Chooses the devices that OpenCL lists.
+const ORDINAL: &str = "GPU_DEVICE_ORDINAL";
+
 /// The options of `rocdev run` that mean nothing on a real GPU.
 const SIMULATOR_OPTIONS: [&str; 3] = ["--check", "--inject", "--pin"];
 
@@ -27,7 +31,8 @@ pub fn machine(machine: impl AsRef<OsStr>) -> Run {
         needs_simulator("a particular simulated machine");
     } else if on_hardware() {
         tell(USED_HARDWARE);
-        return hardware();
+        // That machine has one GPU, and an OpenCL context would take them all.
+        return hardware().env(ORDINAL, env::var_os(ORDINAL).unwrap_or("0".into()));
     }
     Run { machine: Some(machine.into()), ..hardware() }
 }

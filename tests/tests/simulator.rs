@@ -128,6 +128,7 @@ fn the_largest_cooperative_grid_is_resident() {
 
 #[test]
 fn compute_unit_masks_are_honoured() {
+    rocdev_tests::needs_simulator("the 104 compute units of the simulated mi210");
     compute(machine("mi210"), "masks").succeeded();
 }
 

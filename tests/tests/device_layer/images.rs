@@ -39,6 +39,7 @@ fn read(stream: &Stream, image: &Image) -> Vec<u8> {
 
 #[test]
 fn fills_and_kernels_agree_on_every_format() {
+    rocdev_tests::needs_images();
     let code = code_object(PAINT, &[]);
     machine("mi210").run(|| {
         let (stream, sampler) =

@@ -104,6 +104,7 @@ fn a_large_bar_is_reported_only_where_the_cpu_can_use_it() {
 
 #[test]
 fn one_device_has_a_view_for_each_front_end() {
+    rocdev_tests::needs_images();
     machine("mi210").run(|| {
         let texels =
             |front_end| gpu(0).properties().limits(front_end).images.unwrap().buffer_texels;

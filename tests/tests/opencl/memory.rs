@@ -15,6 +15,7 @@ fn plane(width: usize, height: usize) -> [usize; 9] {
 
 #[test]
 fn copying_a_host_pointer_allocates_device_memory_once() {
+    rocdev_tests::needs_images();
     // Large enough for ROCr to ask the driver each time.
     const SIDE: usize = 1024;
     for name in ["mi210", "mi250x-node"] {
@@ -108,6 +109,7 @@ fn shared_virtual_memory_has_one_address_on_both_sides() {
 
 #[test]
 fn a_kernel_samples_one_image_into_another() {
+    rocdev_tests::needs_images();
     machine("mi210").run(|| {
         let (gpu, format) = (Gpu::open(), [CL_R, CL_SIGNED_INT32]);
         let from = make!(clCreateImage(

@@ -8,7 +8,7 @@ use crate::support::{Gpu, ask, cl, machine, make, platform};
 
 #[test]
 fn with_no_usable_device_there_is_none_and_the_log_says_why() {
-    let run = machine("mi210").env("GPU_DEVICE_ORDINAL", "7").env("AMD_LOG_LEVEL", "1");
+    let run = machine("mi210").env("GPU_DEVICE_ORDINAL", "999").env("AMD_LOG_LEVEL", "1");
     let outcome = run.run(|| {
         let mut count = 1u32;
         cl!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, 0, 0, &mut count) => CL_DEVICE_NOT_FOUND);
@@ -20,6 +20,7 @@ fn with_no_usable_device_there_is_none_and_the_log_says_why() {
 
 #[test]
 fn wrong_and_released_handles_get_the_code_of_the_kind_expected() {
+    rocdev_tests::needs_images();
     machine("mi210").run(|| {
         let Gpu { context, queue, devices } = Gpu::open();
         assert_eq!(

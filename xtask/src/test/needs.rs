@@ -15,6 +15,7 @@ pub enum Need {
     /// Each GPU can reach every other's memory.
     Peers,
     Wave64,
+    Images,
     LargeBar(bool),
 }
 
@@ -32,12 +33,13 @@ impl Need {
         match word {
             "peers" => Some(Self::Peers),
             "wave64" => Some(Self::Wave64),
+            "images" => Some(Self::Images),
             "large-bar" => Some(Self::LargeBar(true)),
             "small-bar" => Some(Self::LargeBar(false)),
             "1-gpu" => Some(Self::Gpus(1)),
             _ => word.strip_suffix("-gpus").and_then(|count| count.parse().ok()).map(Self::Gpus),
         }
-        .context("expected targets, 1-gpu, N-gpus, peers, wave64, large-bar or small-bar")
+        .context("expected targets, 1-gpu, N-gpus, peers, wave64, images, large-bar or small-bar")
     }
 
     /// `devices` are those of `rocdev info --json`.
@@ -47,6 +49,7 @@ impl Need {
             Self::Gpus(count) => devices.len() >= *count,
             Self::Peers => device["links"].as_array().is_some_and(|l| l.len() + 1 == devices.len()),
             Self::Wave64 => device["wave_size"] == 64,
+            Self::Images => device["gfx"].as_str().is_some_and(rocdev_tests::has_images),
             Self::LargeBar(large) => device["large_bar"] == *large,
         })
     }
@@ -59,6 +62,7 @@ impl fmt::Display for Need {
             Self::Gpus(count) => write!(f, "{count} GPUs"),
             Self::Peers => f.write_str("GPUs that reach each other"),
             Self::Wave64 => f.write_str("waves of 64 lanes"),
+            Self::Images => f.write_str("a GPU with images"),
             Self::LargeBar(true) => f.write_str("a large BAR"),
             Self::LargeBar(false) => f.write_str("a small BAR"),
         }
@@ -78,7 +82,7 @@ mod tests {
             let needs = Need::parse_all(line).unwrap().into_iter();
             Vec::from_iter(needs.filter(|need| !need.is_met_by(&card)).map(|need| need.to_string()))
         };
-        assert_eq!(unmet("GFX90A gfx1100 1-gpu large-bar peers"), [""; 0]);
+        assert_eq!(unmet("GFX90A gfx1100 1-gpu large-bar peers images"), [""; 0]);
         assert_eq!(
             unmet("gfx90a gfx942 2-gpus wave64 small-bar"),
             ["2 GPUs", "waves of 64 lanes", "a small BAR", "gfx90a or gfx942"]
