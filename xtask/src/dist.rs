@@ -22,7 +22,12 @@ const BUILT: [(&str, &str); 5] = [
 /// The name that `-lamdhip64` looks for.
 const FOR_LINKING: &str = "lib/libamdhip64.so";
 
-const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
+/// Each licence in the checkout, and its place in the folder.
+const LICENCES: [(&str, &str); 3] = [
+    ("LICENSE-APACHE", "LICENSE-APACHE"),
+    ("LICENSE-MIT", "LICENSE-MIT"),
+    ("crates/rocdev/kernels/LICENSE-NCSA", "LICENSE-NCSA"),
+];
 
 /// The folder in the archive, and the archive's name without `.tar.gz`.
 const RELEASE: &str = concat!("rocdev-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
@@ -48,7 +53,8 @@ fn build() -> Result<PathBuf> {
     succeed(&mut cargo(&["build", "--release", "--package", "rocdev-cli"]))?;
     let (release, dist) = (target_folder().join("release"), target_folder().join("dist"));
     let built = BUILT.map(|(output, place)| (release.join(output), place));
-    for (source, place) in built.into_iter().chain(LICENCES.map(|l| (workspace().join(l), l))) {
+    let licences = LICENCES.map(|(file, place)| (workspace().join(file), place));
+    for (source, place) in built.into_iter().chain(licences) {
         let destination = dist.join(place);
         fs::create_dir_all(destination.parent().unwrap_or(&dist))?;
         // Renamed into place, because a running program may have the old file mapped.
@@ -70,7 +76,7 @@ fn archive(dist: &Path) -> Result<PathBuf> {
     tar.args(["--create", "--gzip", "--owner=0", "--group=0", "--numeric-owner"]);
     tar.args(["--mode=u=rwX,go=rX", &format!("--transform=s,^,{RELEASE}/,S")]);
     tar.arg("--file").arg(&archive).arg("--directory").arg(dist);
-    tar.args(BUILT.map(|(_, place)| place)).arg(FOR_LINKING).args(LICENCES);
+    tar.args(BUILT.iter().chain(&LICENCES).map(|(_, place)| place)).arg(FOR_LINKING);
     succeed(tar.arg("--directory").arg(workspace()).args(["README.md", "docs"]))?;
     Ok(archive)
 }
