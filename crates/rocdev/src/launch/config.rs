@@ -50,10 +50,10 @@ impl LaunchConfig {
         let (device, metadata) = (kernel.device(), kernel.metadata());
         let (gpu, group) = (device.properties(), self.group);
         let (Grid::Groups(counts) | Grid::Items(counts)) = self.grid;
-        if counts.contains(&0) || group.contains(&0) {
+        if !on_every_axis(|axis| counts[axis] != 0 && group[axis] != 0) {
             return Err(LaunchError::Empty);
         }
-        let fits_axes = (0..3).all(|axis| group[axis] <= gpu.max_group_extent[axis]);
+        let fits_axes = on_every_axis(|axis| group[axis] <= gpu.max_group_extent[axis]);
         let group_size = || group.iter().map(|&side| u64::from(side)).product::<u64>();
         if !fits_axes || group_size() > gpu.max_group_size.into() {
             return Err(LaunchError::GroupTooLarge(group));
@@ -76,8 +76,8 @@ impl LaunchConfig {
         let fits = |axis: usize| counts[axis].checked_mul(group[axis]).is_some();
         let is_whole = |axis: usize| counts[axis].is_multiple_of(group[axis]);
         match self.grid {
-            Grid::Groups(_) if !(0..3).all(fits) => Err(LaunchError::GridTooLarge),
-            Grid::Items(_) if metadata.uniform_workgroup_size && !(0..3).all(is_whole) => {
+            Grid::Groups(_) if !on_every_axis(fits) => Err(LaunchError::GridTooLarge),
+            Grid::Items(_) if metadata.uniform_workgroup_size && !on_every_axis(is_whole) => {
                 Err(LaunchError::PartialGroup)
             }
             _ => Ok(()),
@@ -97,6 +97,12 @@ impl LaunchConfig {
         dispatch.scratch_bytes = scratch_bytes(kernel) as u32;
         dispatch
     }
+}
+
+/// Written out, since a loop here is not unrolled and every launch pays for it.
+#[inline(always)]
+fn on_every_axis(holds: impl Fn(usize) -> bool) -> bool {
+    holds(0) && holds(1) && holds(2)
 }
 
 #[inline]
