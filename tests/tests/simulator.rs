@@ -158,3 +158,15 @@ fn the_device_starts_while_a_library_is_being_loaded() {
     let outcome = compute(machine("mi210").env("LIBRARY", library), "load-library").succeeded();
     assert_eq!(outcome.stat("sdma_bytes"), 2 * 4096);
 }
+
+#[test]
+fn a_program_runs_under_valgrind() {
+    rocdev_tests::needs_simulator("the simulator");
+    if std::process::Command::new("valgrind").arg("--version").output().is_err() {
+        return rocdev_tests::skip("Valgrind is not installed");
+    }
+    // This program waits for long enough to sleep in the driver.
+    let sleeper = program("programs/callback-order.hip");
+    let arguments = ["--tool=none", "--fair-sched=yes", sleeper.to_str().unwrap()];
+    assert_prints(&machine("mi210").program("valgrind", &arguments), "PASS");
+}
