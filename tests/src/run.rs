@@ -41,6 +41,7 @@ pub fn machine(machine: impl AsRef<OsStr>) -> Run {
 pub fn hardware() -> Run {
     Run {
         machine: None,
+        wrapper: Vec::new(),
         options: Vec::new(),
         env: Vec::new(),
         seconds: DEFAULT_SECONDS,
@@ -53,6 +54,7 @@ pub fn hardware() -> Run {
 #[must_use = "nothing has run yet"]
 pub struct Run {
     machine: Option<OsString>,
+    wrapper: Vec<OsString>,
     options: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     seconds: u64,
@@ -72,6 +74,12 @@ impl Run {
         if let Some(option) = simulator_option(&self.options) {
             needs_simulator(&format!("the simulator's {option}"));
         }
+        self
+    }
+
+    /// Starts `rocdev` through a command line that runs its further arguments, as in a container.
+    pub fn within(mut self, wrapper: impl IntoIterator<Item = OsString>) -> Self {
+        self.wrapper.extend(wrapper);
         self
     }
 
@@ -111,7 +119,7 @@ impl Run {
         // coreutils' `timeout` kills the whole process group, and says so on stderr.
         let mut command = Command::new("timeout");
         command.args(["--verbose", "--kill-after=5", &self.seconds.to_string()]);
-        command.arg(dist().join("bin/rocdev")).arg("run").args(&self.options);
+        command.args(&self.wrapper).arg(dist().join("bin/rocdev")).arg("run").args(&self.options);
         if let Some(machine) = &self.machine {
             command.arg("--machine").arg(machine).arg("--stats").arg(folder.join(STATS));
         }

@@ -155,6 +155,12 @@ pub const SUITES: &[Suite] = &[
         work: Work::Rust(&["--workspace", "--test", "clients"]),
     },
     Suite {
+        name: "applications",
+        about: "Debian's llama.cpp and ROCm libraries, unmodified",
+        slow: true,
+        work: Work::Rust(&["--workspace", "--test", "applications"]),
+    },
+    Suite {
         name: "install",
         about: "installing, packaging and building on rocdev, as a new user",
         slow: true,

@@ -1,0 +1,5 @@
+//! Debian's unmodified builds of real applications and libraries, on rocdev.
+
+mod ggml;
+mod llama;
+mod tree;
