@@ -77,7 +77,9 @@ impl Stop {
                 return Self::Memory(MemoryFault { address, read_only });
             }
             FaultKind::Trap { .. } => return Self::Error(QueueError::Trap, None),
-            FaultKind::IllegalInstruction { .. } => QueueError::IllegalInstruction,
+            FaultKind::IllegalInstruction { .. }
+            | FaultKind::NotModelled { .. }
+            | FaultKind::UndeclaredRegister { .. } => QueueError::IllegalInstruction,
             FaultKind::LdsOverrun { .. } => QueueError::Aperture,
         };
         let kernel = match KernelSymbol::find(bus, kernel_object) {

@@ -119,6 +119,7 @@ impl Core {
         let limit = limit.min(self.instructions + TURN);
         let stop = run_wave(&mut context, &mut self.code, &mut self.instructions, limit);
         let pc = context.memory.pc;
+        let stop = wave.undeclared.map_or(stop, Stop::wave_fault);
         wave.state = match stop {
             Stop::Jump(_) | Stop::Sleep => State::Ready,
             Stop::GlobalSync(ref ticket) => State::AtGlobalSync(**ticket),

@@ -13,6 +13,8 @@ pub struct Mapping {
     pub host: *mut u8,
     /// Whether the GPU may write to it.
     pub writable: bool,
+    /// Whether it is coherent without a fence.
+    pub fine_grained: bool,
 }
 
 // SAFETY: a mapping only describes memory; `Device` promises its validity on any thread.

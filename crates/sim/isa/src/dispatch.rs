@@ -2,6 +2,8 @@
 
 use crate::Target;
 
+const MOST_USER_REGISTERS: u32 = 16;
+
 /// The 64 bytes that an AQL packet's `kernel_object` points to. The older `amd_kernel_code_t`
 /// starts with the same fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,6 +18,7 @@ pub struct KernelDescriptor {
     pub entry: u64,
     pub(crate) rsrc1: u32,
     pub(crate) rsrc2: u32,
+    pub(crate) rsrc3: u32,
     pub(crate) properties: u32,
     /// Words of the arguments to load into user registers: 7 bits of length, then the offset.
     pub(crate) preload: u32,
@@ -32,6 +35,7 @@ impl KernelDescriptor {
             entry: address.wrapping_add(u64::from_le_bytes(bytes.as_chunks().0[2])),
             rsrc1: word(48),
             rsrc2: word(52),
+            rsrc3: word(44),
             properties: word(56) & 0xffff,
             preload: word(56) >> 16,
         }
@@ -46,6 +50,29 @@ impl KernelDescriptor {
     pub fn vector_registers(&self) -> u32 {
         ((self.rsrc1 & 0x3f) + 1) * 8
     }
+
+    /// Which of the vector registers is also the first accumulation register.
+    pub(crate) fn first_accumulator(&self) -> u32 {
+        ((self.rsrc3 & 0x3f) + 1) * 4
+    }
+
+    /// Scalar registers that each wave occupies. They are declared in eights, and given in sixteens.
+    pub(crate) fn scalar_registers(&self) -> u32 {
+        (((self.rsrc1 >> 6 & 0xf) + 1) * 8).next_multiple_of(16)
+    }
+
+    /// A setting that would change what the kernel does, and is not simulated; as a noun phrase.
+    pub fn unmodelled_setting(&self) -> Option<&'static str> {
+        let (user_registers, preloaded) = (self.rsrc2 >> 1 & 0x1f, self.preload & 0x7f);
+        [
+            (self.properties >> 10 & 1 != 0, "waves of 32 lanes"),
+            (self.rsrc2 >> 24 & 0x7f != 0, "traps on arithmetic exceptions"),
+            (user_registers > MOST_USER_REGISTERS, "more than 16 user registers"),
+            (preloaded > user_registers, "more preloaded arguments than user registers"),
+        ]
+        .into_iter()
+        .find_map(|(is_set, what)| is_set.then_some(what))
+    }
 }
 
 /// One kernel dispatch. All addresses are GPU addresses.
@@ -53,6 +80,8 @@ impl KernelDescriptor {
 pub struct Dispatch {
     /// The processor that runs it.
     pub target: Target,
+    /// Whether its registers have error correction (`sramecc`).
+    pub sram_ecc: bool,
     /// The kernel to run.
     pub kernel: KernelDescriptor,
     /// Work-items in each dimension. The last workgroup of a dimension may be partial.

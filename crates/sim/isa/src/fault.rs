@@ -36,6 +36,21 @@ pub enum FaultKind {
         /// Its name, if it has one.
         mnemonic: Option<&'static str>,
     },
+    /// The instruction is executed, but not with these operands: hardware's result is not known.
+    #[error("cannot simulate {what}")]
+    NotModelled {
+        /// The case, as a noun phrase.
+        what: &'static str,
+    },
+    /// The wave has written a register that its kernel does not declare, at or shortly before the
+    /// fault's address. Hardware would drop the write.
+    #[error("a write to the undeclared register {file}{number}")]
+    UndeclaredRegister {
+        /// `s`, `v` or `a`.
+        file: char,
+        /// The register's number in that file.
+        number: u16,
+    },
     /// `s_trap`. Compilers use id 2 for `abort` and failed assertions.
     #[error("trap {id}")]
     Trap {

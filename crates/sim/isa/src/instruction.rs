@@ -133,6 +133,8 @@ pub(crate) struct LdsFields {
     pub address: u16,
     pub data: [u16; 2],
     pub offset: u16,
+    /// It is for the global data share.
+    pub global: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -213,4 +215,6 @@ pub(crate) struct ImageFields {
     pub short_addresses: bool,
     /// Two 16-bit channels in each register.
     pub short_data: bool,
+    /// A further register tells whether the level of detail was clamped.
+    pub warns_of_level: bool,
 }

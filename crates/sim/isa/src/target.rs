@@ -33,6 +33,16 @@ impl Target {
         self == Self::Gfx942
     }
 
+    /// Whether only the L2 cache can do atomics on floats. Fine-grained memory is not kept there.
+    pub(crate) fn has_float_atomics_only_in_l2(self) -> bool {
+        self == Self::Gfx90a
+    }
+
+    /// Whether flat and scratch instructions are checked against the size of a wave's scratch.
+    pub(crate) fn checks_scratch_bounds(self) -> bool {
+        self == Self::Gfx90a
+    }
+
     /// Whether matrix and dot products of 16-bit floats, and atomic f32 sums in global memory,
     /// take denormals for zero whatever the mode.
     pub(crate) fn has_flushing_adders(self) -> bool {

@@ -1,8 +1,9 @@
 //! The registers of one wave.
 
 use crate::gws::Ticket;
-use crate::instruction::{EXEC, M0, Status, VCC};
+use crate::instruction::{ACCUMULATORS, EXEC, FLAT_SCRATCH, M0, Status, VCC};
 use crate::lanes::{Lanes, ZERO, join};
+use crate::{FaultKind, KernelDescriptor};
 
 /// Fields of the MODE register.
 pub(crate) mod mode {
@@ -45,9 +46,18 @@ pub(crate) struct Wave {
     /// The high words of the flat apertures.
     pub shared_aperture: u32,
     pub private_aperture: u32,
+    pub sram_ecc: bool,
+    /// Bytes of scratch per lane, if flat and scratch instructions are held to them.
+    pub scratch_limit: Option<u32>,
+    /// The first write to a register that the kernel does not declare.
+    pub undeclared: Option<FaultKind>,
     scalars: [u32; SCALARS],
-    /// Grows to the highest register written. As on hardware, a new wave finds old contents.
+    declared_scalars: u8,
+    /// Vector and accumulation registers are one file. It grows to the highest register written.
+    /// As on hardware, a new wave finds old contents.
     vectors: Vec<Lanes>,
+    declared_vectors: usize,
+    first_accumulator: u16,
 }
 
 impl Default for Wave {
@@ -61,13 +71,32 @@ impl Default for Wave {
             die: 0,
             shared_aperture: 0,
             private_aperture: 0,
+            sram_ecc: false,
+            scratch_limit: None,
+            undeclared: None,
             scalars: [0; SCALARS],
+            declared_scalars: FLAT_SCRATCH,
             vectors: Vec::new(),
+            declared_vectors: 2 * usize::from(ACCUMULATORS),
+            first_accumulator: ACCUMULATORS,
         }
     }
 }
 
 impl Wave {
+    pub fn allot_registers(&mut self, kernel: &KernelDescriptor) {
+        self.declared_scalars = kernel.scalar_registers() as u8;
+        self.declared_vectors = kernel.vector_registers() as usize;
+        self.first_accumulator = kernel.first_accumulator() as u16;
+        self.vectors.truncate(self.declared_vectors);
+    }
+
+    /// The bits that a 16-bit load may leave alone. With error correction, it writes them all.
+    #[inline(always)]
+    pub fn kept_by_half_loads(&self) -> u32 {
+        if self.sram_ecc { 0 } else { u32::MAX }
+    }
+
     #[inline(always)]
     pub fn scalar(&self, register: u8) -> u32 {
         self.scalars[usize::from(register) % SCALARS]
@@ -80,16 +109,31 @@ impl Wave {
 
     #[inline(always)]
     pub fn set_scalar(&mut self, register: u8, value: u32) {
+        self.check_scalar(register);
         self.scalars[usize::from(register) % SCALARS] = value;
     }
 
     #[inline(always)]
     pub fn set_scalar_pair(&mut self, register: u8, value: u64) {
+        self.check_scalar(register);
         // One store where the pair is aligned, so that the next 64-bit read is forwarded from it.
         let register = usize::from(register) % SCALARS;
         if let Some(pair) = self.scalars[register..].first_chunk_mut() {
             *pair = [value as u32, (value >> 32) as u32];
         }
+    }
+
+    /// Every wave has the registers from `FLAT_SCRATCH` up.
+    #[inline(always)]
+    fn check_scalar(&mut self, register: u8) {
+        if (self.declared_scalars..FLAT_SCRATCH).contains(&register) {
+            self.note_undeclared('s', register.into());
+        }
+    }
+
+    #[cold]
+    fn note_undeclared(&mut self, file: char, number: u16) {
+        self.undeclared.get_or_insert(FaultKind::UndeclaredRegister { file, number });
     }
 
     #[inline(always)]
@@ -114,21 +158,36 @@ impl Wave {
     }
 
     #[inline(always)]
+    fn place(&self, register: u16) -> usize {
+        let accumulator = register.checked_sub(ACCUMULATORS);
+        accumulator.map_or(register, |number| self.first_accumulator + number).into()
+    }
+
+    /// As on hardware, a register that is not declared reads as the first.
+    #[inline(always)]
     pub fn vector(&self, register: u16) -> &Lanes {
-        self.vectors.get(usize::from(register)).unwrap_or(&ZERO)
+        let place = self.place(register);
+        self.vectors.get(place).unwrap_or_else(|| {
+            self.vectors.first().filter(|_| place >= self.declared_vectors).unwrap_or(&ZERO)
+        })
     }
 
     #[inline(always)]
     pub fn vector_mut(&mut self, register: u16) -> &mut Lanes {
-        let register = usize::from(register);
-        if register >= self.vectors.len() {
+        let place = self.place(register);
+        if place >= self.vectors.len() {
             self.grow(register);
         }
-        &mut self.vectors[register]
+        &mut self.vectors[place]
     }
 
     #[cold]
-    fn grow(&mut self, register: usize) {
-        self.vectors.resize(register + 1, ZERO);
+    fn grow(&mut self, register: u16) {
+        let place = self.place(register);
+        if place >= self.declared_vectors {
+            let file = if register < ACCUMULATORS { 'v' } else { 'a' };
+            self.note_undeclared(file, register % ACCUMULATORS);
+        }
+        self.vectors.resize(place + 1, ZERO);
     }
 }

@@ -6,7 +6,6 @@ use crate::lanes::{ALL_LANES, Lanes, join};
 use crate::wave::{State, Wave, mode};
 use crate::{Dispatch, LANES, Placement, Target};
 
-const MOST_USER_REGISTERS: u32 = 16;
 /// Bytes at the start of a kernel with preloaded arguments, for firmware that cannot preload.
 const PRELOAD_HEADER: u64 = 256;
 
@@ -61,6 +60,8 @@ impl Workgroup {
             }
             let dimensions = (dispatch.kernel.rsrc2 >> 11 & 3) + 1;
             set_work_item_ids(wave.vector_mut(0), index * LANES as u32, size, dimensions);
+            // A kernel may ask for initial values that it has no room for, and never uses.
+            wave.undeclared = None;
         }
     }
 }
@@ -81,6 +82,10 @@ fn set_state(wave: &mut Wave, dispatch: &Dispatch, hardware_id: u32) {
     wave.hardware_id = hardware_id;
     wave.shared_aperture = (dispatch.shared_aperture >> 32) as u32;
     wave.private_aperture = (dispatch.private_aperture >> 32) as u32;
+    wave.sram_ecc = dispatch.sram_ecc;
+    let scratch_bytes = dispatch.scratch_wave_bytes / LANES as u32;
+    wave.scratch_limit = dispatch.target.checks_scratch_bounds().then_some(scratch_bytes);
+    wave.allot_registers(&dispatch.kernel);
     wave.set_scalar(M0, 0);
 }
 
@@ -108,7 +113,7 @@ fn set_user_registers(wave: &mut Wave, dispatch: &Dispatch) {
             register += if bit == 6 { 1 } else { 2 };
         }
     }
-    let words = (dispatch.kernel.preload & 0x7f).min(MOST_USER_REGISTERS) as u8;
+    let words = (dispatch.kernel.preload & 0x7f) as u8;
     if words > 0 {
         let offset = 4 * u64::from(dispatch.kernel.preload >> 7);
         let address = dispatch.kernarg_address.wrapping_add(offset);

@@ -28,6 +28,7 @@ pub(super) fn grid(
     check(gpu, packet)?;
     let dispatch = Dispatch {
         target,
+        sram_ecc: gpu.sram_ecc,
         kernel: KernelDescriptor::parse(packet.kernel_object(), &bus.read(packet.kernel_object())?),
         grid_size: packet.grid_size(),
         workgroup_size: packet.workgroup_size(),
@@ -42,6 +43,9 @@ pub(super) fn grid(
         shared_aperture: SHARED_APERTURE,
         private_aperture: PRIVATE_APERTURE,
     };
+    if let Some(what) = dispatch.kernel.unmodelled_setting() {
+        return Err(QueueError::Code.because(format!("cannot simulate a kernel with {what}")));
+    }
     let per_unit = workgroups_per_unit(gpu, &dispatch);
     if per_unit == 0 {
         return Err(QueueError::Registers.because(format!(

@@ -11,7 +11,8 @@ use sim_isa::Mapping;
 use super::{AddressSpace, Region};
 
 const CACHE_ENTRIES: usize = 64;
-const VACANT: Mapping = Mapping { start: 0, len: 0, host: ptr::null_mut(), writable: false };
+const VACANT: Mapping =
+    Mapping { start: 0, len: 0, host: ptr::null_mut(), writable: false, fine_grained: false };
 
 /// An access that the page table refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

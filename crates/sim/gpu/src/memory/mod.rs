@@ -156,6 +156,7 @@ impl AddressSpace {
             len: range.end - range.start,
             host: range.start.wrapping_add(region.host_offset) as *mut u8,
             writable: region.writable,
+            fine_grained: region.coherent,
         })
     }
 

@@ -52,13 +52,17 @@ pub(super) fn scalar(word: Word) -> Option<Instruction> {
 }
 
 pub(super) fn lds(word: Word) -> Option<Instruction> {
+    let mnemonic = word.mnemonic("DS", word.field(17, 8))?;
+    // A request for wave sync has its value in the address field.
+    let is_value = mnemonic.starts_with("ds_gws");
     let fields = LdsFields {
         destination: data_register(word, 56, 25),
-        address: word.field(32, 8) as u16,
+        address: if is_value { data_register(word, 32, 25) } else { word.field(32, 8) as u16 },
         data: [40, 48].map(|first| data_register(word, first, 25)),
         offset: word.field(0, 16) as u16,
+        global: word.bit(16),
     };
-    word.instruction(word.mnemonic("DS", word.field(17, 8))?, 8, Fields::Lds(fields))
+    word.instruction(mnemonic, 8, Fields::Lds(fields))
 }
 
 pub(super) fn flat(word: Word) -> Option<Instruction> {
@@ -111,7 +115,7 @@ pub(super) fn buffer(word: Word, encoding: &'static str, opcode: u32) -> Option<
 }
 
 pub(super) fn image(word: Word) -> Option<Instruction> {
-    let mnemonic = word.mnemonic("MIMG", word.field(18, 7))?;
+    let mnemonic = word.mnemonic("MIMG", word.field(18, 7) | word.field(0, 1) << 7)?;
     let fields = ImageFields {
         data: data_register(word, 40, 16),
         address: word.field(32, 8) as u16,
@@ -123,6 +127,7 @@ pub(super) fn image(word: Word) -> Option<Instruction> {
         layered: word.bit(14),
         short_addresses: word.bit(15),
         short_data: word.bit(63),
+        warns_of_level: word.bit(17),
     };
     word.instruction(mnemonic, 8, Fields::Image(fields))
 }

@@ -41,6 +41,11 @@ impl Stop {
     }
 
     #[cold]
+    pub fn not_modelled(what: &'static str) -> Self {
+        Self::wave_fault(FaultKind::NotModelled { what })
+    }
+
+    #[cold]
     fn lane_fault(kind: FaultKind, lane: usize) -> Self {
         Self::Fault(Box::new(LaneFault { kind, lane: Some(lane) }))
     }
@@ -70,7 +75,7 @@ pub(crate) fn bind(instruction: &Instruction, next: u64, illegal: FaultKind) -> 
         Fields::Scalar(fields) => scalar::bind(name, fields, next, illegal),
         Fields::Vector(fields) => vector::bind(name, fields, target),
         Fields::ScalarMemory(fields) => memory::bind_scalar(name, *fields),
-        Fields::Lds(fields) => memory::bind_lds(name, *fields, illegal),
+        Fields::Lds(fields) => memory::bind_lds(name, *fields, target, illegal),
         Fields::Flat(fields) => memory::bind_flat(name, *fields, target),
         Fields::Buffer(fields) => memory::bind_buffer(name, *fields, target),
         Fields::Image(fields) => memory::bind_image(name, *fields, target, illegal),

@@ -45,11 +45,7 @@ fn decoded_registers(instruction: &Instruction) -> Vec<Operand> {
                 if reads_lane { Scalar(f.destination as u8) } else { Vector(f.destination) };
             [first, Scalar(f.mask_destination)].into_iter().chain(f.sources).collect()
         }
-        Fields::Lds(f) => {
-            // A GWS value is data, in the address field.
-            let address = f.address + f.destination / ACCUMULATORS * ACCUMULATORS;
-            [f.destination, f.address, address, f.data[0], f.data[1]].map(Vector).to_vec()
-        }
+        Fields::Lds(f) => [f.destination, f.address, f.data[0], f.data[1]].map(Vector).to_vec(),
         Fields::Flat(f) => {
             let address = vector(f.uses_address.then_some(f.address));
             vec![Vector(f.destination), address, Vector(f.data), scalar(f.scalar_address)]

@@ -3,6 +3,7 @@
 
 mod checking;
 mod decoder;
+mod float_atomics;
 mod gfx942;
 mod lanes;
 mod llvm;

@@ -10,7 +10,7 @@ use crate::{
 
 /// Read-only.
 pub const CODE: u64 = 0x7000_0000_0000;
-/// Two pages, mapped separately.
+/// Two pages, mapped separately. The second is fine-grained.
 pub const DATA: u64 = 0x12_3400_0000;
 pub const PAGE: u64 = 0x8000;
 /// What registers hold before a test writes them.
@@ -35,9 +35,16 @@ unsafe impl Device for Gpu {
             len: PAGE,
             host: data.wrapping_add(at as usize),
             writable: true,
+            fine_grained: at != 0,
         };
         [
-            Mapping { start: CODE, len: self.code.len() as u64, host: code, writable: false },
+            Mapping {
+                start: CODE,
+                len: self.code.len() as u64,
+                host: code,
+                writable: false,
+                ..page(0)
+            },
             page(0),
             page(PAGE),
         ]
@@ -131,10 +138,12 @@ impl Rig {
         let data = (0..2 * PAGE / 8).map(word).collect();
         let dispatch = Dispatch {
             target,
+            sram_ecc: true,
             kernel: KernelDescriptor {
                 entry: CODE,
-                rsrc1: 0xaf_0000,
+                rsrc1: 0xaf_033f,
                 rsrc2: 2 << 1,
+                rsrc3: 0x3f,
                 properties: 1 << 3,
                 ..Default::default()
             },
@@ -143,6 +152,7 @@ impl Rig {
             group_segment_size: 1000,
             kernarg_address: DATA,
             scratch_descriptor: [DATA as u32, (DATA >> 32) as u32, 0, 0],
+            scratch_wave_bytes: 4096,
             shared_aperture: 1 << 48,
             private_aperture: 2 << 48,
             ..Default::default()
@@ -230,4 +240,12 @@ pub fn check_lanes_on(target: Target, cases: &[PerLane]) {
             }
         },
     );
+}
+
+/// Each program must stop with a fault whose message has these words.
+pub fn check_refusals(cases: &[(&str, &str)]) {
+    for (source, words) in cases {
+        let Outcome::Fault(fault) = Rig::new(source).run() else { panic!("{source} ran") };
+        assert!(fault.to_string().contains(words), "{source}: {fault}");
+    }
 }

@@ -1,6 +1,6 @@
 //! Texel formats, image addressing and sampling. Byte `n` at `s[0:1]` is `n % 256`.
 
-use super::rig::{DATA, Recorder, Rig, UNTOUCHED, run_each};
+use super::rig::{DATA, Recorder, Rig, UNTOUCHED, check_refusals, run_each};
 use crate::Target;
 use crate::{Fault, FaultKind, Outcome};
 
@@ -76,7 +76,7 @@ fn texels_become_colours() {
         case(RGB10A2 | SCALED, 2 << 30 | 5 << 20 | 1023, all, bits([1023.0, 0.0, 5.0, 2.0])),
         case(R11G11B10 | FLOAT, 0x1f0 << 22 | 0x400 << 11 | 0x380, all, bits([0.5, 2.0, 1.5, 1.0])),
         case(RGBA8 | UINT, 0x0403_0201, "image_load v[8:9], v0, s[8:15] dmask:10", vec![2, 4]),
-        case(RGBA8 | UNORM, 0xff00, "image_load v[8:9], v0, s[8:15] dmask:7 d16", vec![0x3c00_0000, 0xdddd_0000]),
+        case(RGBA8 | UNORM, 0xff00, "image_load v[8:9], v0, s[8:15] dmask:7 d16", vec![0x3c00_0000, 0]),
         case(R8 | UNORM, 0x80, "image_load_pck v8, v0, s[8:15] dmask:1", vec![0x80]),
         case(R8 | UNORM, 0x80, "image_load_pck_sgn v8, v0, s[8:15] dmask:1", vec![0xffff_ff80]),
     ]);
@@ -100,6 +100,7 @@ fn colours_become_texels() {
         // A store undoes the descriptor's selection, which here is that of ARGB.
         case(RGBA8 | UINT, vec![1, 2, 3, 4], &(set("s", 11, &[LINE << 28 | 0o4765]) + all), 0x0302_0104),
         case(RG16 | SINT, vec![0xfffe_0005], "image_store v4, v0, s[8:15] dmask:3 d16", 0xfffe_0005),
+        case(RG16 | SINT, vec![0xfffe_0005], "image_store v4, v0, s[8:15] dmask:10 d16", 0xfffe_0005),
         case(RG16 | UNORM, vec![77], "image_store_pck v4, v0, s[8:15] dmask:1", 77),
     ]);
 }
@@ -122,6 +123,7 @@ fn the_descriptor_decides_what_coordinates_mean() {
         case(PLANES, &[3, 2, 0], &(set("s", 13, &[1]) + load), &[43]),
         case(VOLUME, &[2 << 16 | 3, 1], "image_load v8, v[4:5], s[8:15] dmask:1 a16", &[43]),
         case(PLANE, &[4, 1], load, &[0]),
+        case(PLANE, &[4, 1], "image_load v8, v[4:5], s[8:15] dmask:8", &[0]),
         case(PLANE, &[1, u32::MAX], load, &[0]),
         case(PLANE, &[1, 1, 0], level, &[9]),
         case(PLANE, &[1, 1, 1], level, &[0]),
@@ -149,7 +151,7 @@ fn atomics_on_texels() {
 #[rustfmt::skip]
 fn addressing_modes_and_filters() {
     const TEXELS: u32 = 1 << 15;
-    const LINEAR: u32 = 1 << 20;
+    const LINEAR: u32 = 5 << 20;
     // Every texel's value is its offset. The border is white.
     let case = |kind, modes, filter, at: Vec<u32>, want: f32| {
         let setup = image(kind, R8 | SCALED) + &set("s", 4, &[modes, 0, filter, 2 << 30]) + &set("v", 4, &at);
@@ -189,10 +191,11 @@ fn formatted_buffers() {
         case(2, "buffer_load_format_xyzw v[8:11], v1, s[4:7], 0 idxen", &[10, 9, 8, 1]),
         case(6, "buffer_load_format_xyzw v[8:11], v1, s[4:7], 0 idxen", &[0, 0, 0, 1]),
         case(2, "buffer_load_format_d16_xy v8, v1, s[4:7], 4 idxen", &[13 << 16 | 14]),
-        case(2, "buffer_load_format_d16_hi_x v8, v1, s[4:7], 0 idxen", &[10 << 16 | 0xdddd]),
+        case(2, "buffer_load_format_d16_hi_x v8, v1, s[4:7], 0 idxen", &[10 << 16]),
         case(0, "buffer_store_format_xy v[2:3], v1, s[4:7], 0 idxen; global_load_dword v8, v0, s[0:1]", &[0x01_ff00]),
         case(2, "tbuffer_load_format_xy v[8:9], v1, s[4:7], 0 format:[BUF_DATA_FORMAT_8_8,BUF_NUM_FORMAT_USCALED] idxen", &bits([8.0, 9.0])),
         case(0, "tbuffer_store_format_xy v[2:3], v1, s[4:7], 0 format:[BUF_DATA_FORMAT_16_16,BUF_NUM_FORMAT_UINT] idxen; global_load_dword v8, v0, s[0:1]", &[300 << 16 | 1]),
+        case(2, "tbuffer_load_format_xyzw v[8:11], v1, s[4:7], 0 format:[BUF_DATA_FORMAT_8_8,BUF_NUM_FORMAT_UINT] idxen", &[8, 9, 0, 0]),
         // Without an index the buffer has six bytes, which is not all of the texel.
         case(0, "tbuffer_load_format_x v8, v1, s[4:7], 0 format:[BUF_DATA_FORMAT_32_32,BUF_NUM_FORMAT_UINT] offen", &[0]),
     ]);
@@ -208,9 +211,32 @@ fn a_checker_sees_texels_and_unsimulated_kinds_fault() {
     let accesses = rig.gpu.recorder.unwrap().accesses;
     assert!(matches!(accesses[..], [(access, 16)] if access.address == DATA));
 
-    let outcome = Rig::new(&(image(CUBE, R32 | UINT) + load)).run();
-    assert!(matches!(
-        outcome,
-        Outcome::Fault(Fault { kind: FaultKind::IllegalInstruction { .. }, .. })
-    ));
+    let (mipmap, compressed) = (set("s", 13, &[1 << 28]), set("s", 14, &[1 << 21]));
+    for (kind, change) in [(CUBE, ""), (LINE, &mipmap), (LINE, &compressed)] {
+        let outcome = Rig::new(&(image(kind, R32 | UINT) + change + load)).run();
+        assert!(matches!(
+            outcome,
+            Outcome::Fault(Fault { kind: FaultKind::IllegalInstruction { .. }, .. })
+        ));
+    }
+}
+
+#[test]
+fn settings_that_are_not_modelled_are_named() {
+    let sample = |sampler: [u32; 4]| {
+        let setup = image(LINE, R8 | UNORM) + &set("s", 4, &sampler);
+        setup + "image_sample v8, v0, s[8:15], s[4:7] dmask:1"
+    };
+    let reserved = set("s", 2, &[64, 15 << 15]) + "buffer_load_format_x v8, off, s[0:3], 0";
+    check_refusals(&[
+        (&sample([0, 0, 15 << 20, 0]), "anisotropic"),
+        (&sample([0, 0, 1 << 20, 0]), "different filters"),
+        (&sample([1 << 29, 0, 0, 0]), "minimum or maximum"),
+        (&sample([1 << 19, 0, 0, 0]), "mc_coord_trunc"),
+        (&sample([1 << 20, 0, 0, 0]), "force_degamma"),
+        (&sample([0, 0, 0, 3 << 30]), "border colour"),
+        (&(image(LINE, R8 | UINT) + "image_atomic_add v8, v0, s[8:15] dmask:1"), "another size"),
+        (&(image(LINE, R8 | UINT) + "image_load v8, v0, s[8:15] dmask:1 lwe"), "(image_load)"),
+        (&reserved, "reserved format"),
+    ]);
 }

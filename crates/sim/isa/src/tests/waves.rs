@@ -48,6 +48,43 @@ fn registers_start_as_the_descriptor_asks() {
     assert_eq!(wave.vector(0)[..2], [4 | 3 << 20, 1 << 10 | 3 << 20]);
 }
 
+/// With 16 scalar registers, and 32 vector registers of which the last 16 are for accumulation.
+fn with_few_registers(source: &str) -> Rig {
+    let mut rig = Rig::new(source);
+    rig.dispatch.kernel.rsrc1 = 0xaf_0003;
+    rig.dispatch.kernel.rsrc3 = 3;
+    rig.workgroup.start(&rig.dispatch, [0; 3], Placement::default());
+    rig
+}
+
+#[test]
+fn a_wave_has_only_the_registers_that_its_kernel_declares() {
+    let source = "v_accvgpr_write_b32 a15, 7; v_add_u32 v8, v31, v32; s_mov_b32 s15, 0";
+    assert_eq!(with_few_registers(source).finish().wave().vector(8)[..3], [7, 8, 9]);
+    for (source, file, number) in [
+        ("v_mov_b32 v32, 0", 'v', 32),
+        ("global_load_dwordx4 a[14:17], v0, s[0:1]", 'a', 16),
+        ("s_mov_b64 s[16:17], 0", 's', 16),
+    ] {
+        let Outcome::Fault(fault) = with_few_registers(source).run() else { panic!("{source}") };
+        assert_eq!(fault.kind, FaultKind::UndeclaredRegister { file, number });
+    }
+}
+
+#[test]
+fn descriptor_settings_that_are_not_modelled_are_named() {
+    let plain = Rig::new("s_nop 0").dispatch.kernel;
+    assert_eq!(plain.unmodelled_setting(), None);
+    for (kernel, words) in [
+        (KernelDescriptor { properties: 1 << 10, ..plain }, "32 lanes"),
+        (KernelDescriptor { rsrc2: 1 << 26, ..plain }, "exceptions"),
+        (KernelDescriptor { rsrc2: 17 << 1, ..plain }, "16 user registers"),
+        (KernelDescriptor { preload: 3, ..plain }, "preloaded"),
+    ] {
+        assert!(kernel.unmodelled_setting().is_some_and(|what| what.contains(words)), "{words}");
+    }
+}
+
 #[test]
 fn preloaded_arguments_follow_the_user_registers_and_skip_the_header() {
     let mut rig = Rig::new("s_trap 2; .balign 256");

@@ -1,7 +1,7 @@
 //! A GPU node, decoded for those who do not speak the driver's terms.
 
 use super::link::Link;
-use super::node::Node;
+use super::node::{CAPABILITY_SRAM_ECC, Node};
 
 /// A bit for each GPU, by its place in [`Topology::gpus`](super::Topology::gpus).
 pub type GpuSet = u128;
@@ -34,6 +34,8 @@ pub struct Gpu {
     pub waves_per_unit: u32,
     /// The LDS of one compute unit.
     pub lds_bytes: u32,
+    /// Whether its registers have error correction (`sramecc`).
+    pub sram_ecc: bool,
     /// The shader clock.
     pub clock_mhz: u32,
     /// The size of its memory.
@@ -69,6 +71,7 @@ impl Gpu {
             xccs: get("num_xcc").max(1),
             waves_per_unit: get("max_waves_per_simd").saturating_mul(get("simd_per_cu")),
             lds_bytes: get("lds_size_in_kb").saturating_mul(1024),
+            sram_ecc: node.properties.get("capability") & CAPABILITY_SRAM_ECC != 0,
             clock_mhz: get("max_engine_clk_fcompute"),
             vram_bytes: sizes.fold(0, u64::saturating_add),
             large_bar: node.has_large_bar(),

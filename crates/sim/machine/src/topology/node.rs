@@ -10,6 +10,8 @@ const HEAP_SYSTEM: u64 = 0;
 pub(crate) const HEAP_VISIBLE_VRAM: u64 = 1;
 /// `heap_type` of VRAM behind a small BAR.
 pub(crate) const HEAP_HIDDEN_VRAM: u64 = 2;
+/// The `capability` bit for error correction in registers.
+pub(crate) const CAPABILITY_SRAM_ECC: u64 = 1 << 26;
 /// The `capability` bit for the SVM interface.
 pub(crate) const CAPABILITY_SVM: u64 = 1 << 27;
 /// Render nodes are numbered from here.

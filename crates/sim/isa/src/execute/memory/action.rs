@@ -85,18 +85,18 @@ impl Action {
     /// Writes what the instruction received to the active lanes, from `register` on.
     #[inline(always)]
     pub fn receive(self, wave: &mut Wave, register: u16, data: &mut [Lanes]) {
-        let exec = wave.exec();
+        let (exec, kept) = (wave.exec(), wave.kept_by_half_loads());
         for (word, staged) in (0..self.received).zip(data) {
             let target = wave.vector_mut(register + word);
             if self.transfer.size < 4 {
-                self.widen(staged, target);
+                self.widen(staged, target, kept);
             }
             target.merge(staged, exec);
         }
     }
 
     #[inline(always)]
-    fn widen(self, staged: &mut Lanes, old: &Lanes) {
+    fn widen(self, staged: &mut Lanes, old: &Lanes, kept: u32) {
         if self.signed {
             let spare = 32 - 8 * self.transfer.size;
             staged.update(|value| ((value << spare) as i32 >> spare) as u32);
@@ -104,18 +104,18 @@ impl Action {
         if self.halves != Halves::Both {
             let shift = if self.halves == Halves::High { 16 } else { 0 };
             for (new, old) in staged.iter_mut().zip(old.iter()) {
-                *new = (*new & 0xffff) << shift | old & !(0xffff << shift);
+                *new = (*new & 0xffff) << shift | old & kept & !(0xffff << shift);
             }
         }
     }
 
-    /// Writes a word per lane to LDS, at M0 plus `offset`, in place of a register.
-    pub fn receive_in_lds(self, context: &mut Context, offset: u32) -> Flow {
+    /// Writes a word per lane to LDS, at the low half of `base` plus `offset`, in place of a register.
+    pub fn receive_in_lds(self, context: &mut Context, base: u32, offset: u32) -> Flow {
         let Staging { offsets, data, .. } = &mut context.staging.memory;
         if self.transfer.size < 4 {
-            self.widen(&mut data[0], offsets);
+            self.widen(&mut data[0], offsets, 0);
         }
-        let base = (context.wave.m0() & 0xffff).wrapping_add(offset);
+        let base = (base & 0xffff).wrapping_add(offset);
         offsets.set_each(|lane| base.wrapping_add(4 * lane as u32));
         let store = Transfer { direction: Direction::Store, size: 4, ..self.transfer };
         context.lds.transfer(store, context.memory.checked, offsets, context.wave.exec(), data)

@@ -1,11 +1,8 @@
 //! What atomic instructions compute.
 
-use half::bf16;
-
-use super::Update;
+use super::{FloatUpdate, Update};
 use crate::Target;
 use crate::execute::source::Value;
-use crate::float::{Half, flush_f32};
 
 /// An update written on typed values.
 macro_rules! typed {
@@ -18,7 +15,18 @@ macro_rules! typed {
 }
 
 /// The update and size of an LDS atomic, such as `min` of type `i32`.
-pub(super) fn typed(operation: &str, kind: &str) -> Option<(Update, usize)> {
+pub(super) fn typed(operation: &str, kind: &str, target: Target) -> Option<(Update, usize)> {
+    match FloatUpdate::parse(operation, kind, target) {
+        Some(update) => Some((Update::Float(update), size(kind))),
+        None => typed_integer(operation, kind),
+    }
+}
+
+fn size(kind: &str) -> usize {
+    if kind.ends_with("64") { 8 } else { 4 }
+}
+
+fn typed_integer(operation: &str, kind: &str) -> Option<(Update, usize)> {
     macro_rules! unsigned {
         ($t:ty) => {
             match operation {
@@ -41,16 +49,6 @@ pub(super) fn typed(operation: &str, kind: &str) -> Option<(Update, usize)> {
             }
         };
     }
-    macro_rules! float {
-        ($t:ty) => {
-            match operation {
-                "add" => typed!($t, |old, a, _| old + a),
-                "cmpst" => typed!($t, |old, expected, new| if old == expected { new } else { old }),
-                _ => ordered!($t),
-            }
-        };
-    }
-    // For floats, these prefer a number to a NaN.
     macro_rules! ordered {
         ($t:ty) => {
             match operation {
@@ -60,19 +58,15 @@ pub(super) fn typed(operation: &str, kind: &str) -> Option<(Update, usize)> {
             }
         };
     }
-    let update: Update = match kind {
+    let update: fn(u64, u64, u64) -> u64 = match kind {
         "b64" if operation == "condxchg32" => exchange_marked_words,
-        "f16" if operation == "pk_add" => add_half_pairs,
-        "bf16" if operation == "pk_add" => add_bf16_pairs,
         "u32" | "b32" => unsigned!(u32),
         "u64" | "b64" => unsigned!(u64),
         "i32" => ordered!(i32),
         "i64" => ordered!(i64),
-        "f32" => float!(f32),
-        "f64" => float!(f64),
         _ => return None,
     };
-    Some((update, if kind.ends_with("64") { 8 } else { 4 }))
+    Some((Update::Integer(update), size(kind)))
 }
 
 /// Each word whose top bit is set replaces its half of the old value, less that bit.
@@ -84,11 +78,9 @@ fn exchange_marked_words(old: u64, new: u64, _: u64) -> u64 {
 
 /// The update and size of a global atomic, named as after `atomic_`.
 pub(super) fn global(name: &str, target: Target) -> Option<(Update, usize)> {
-    if name == "add_f32" && target.has_flushing_adders() {
-        return Some((typed!(f32, |old, a, _| flush_f32(flush_f32(old) + flush_f32(a))), 4));
-    }
-    integer(name)
-        .or_else(|| name.rsplit_once('_').and_then(|(operation, kind)| typed(operation, kind)))
+    integer(name).or_else(|| {
+        name.rsplit_once('_').and_then(|(operation, kind)| typed(operation, kind, target))
+    })
 }
 
 /// The same for those on integers, whose names have no type.
@@ -98,20 +90,9 @@ pub(super) fn integer(name: &str) -> Option<(Update, usize)> {
         None => (name, ["u32", "i32"]),
     };
     match name {
-        "swap" => typed("wrxchg", unsigned),
-        "smin" | "smax" => typed(&name[1..], signed),
-        "umin" | "umax" => typed(&name[1..], unsigned),
-        _ => typed(name, unsigned),
+        "swap" => typed_integer("wrxchg", unsigned),
+        "smin" | "smax" => typed_integer(&name[1..], signed),
+        "umin" | "umax" => typed_integer(&name[1..], unsigned),
+        _ => typed_integer(name, unsigned),
     }
-}
-
-fn add_half_pairs(old: u64, addend: u64, _: u64) -> u64 {
-    let sum = |shift: u32| Half(Half::from_raw(old >> shift).0 + Half::from_raw(addend >> shift).0);
-    sum(0).to_raw() | sum(16).to_raw() << 16
-}
-
-fn add_bf16_pairs(old: u64, addend: u64, _: u64) -> u64 {
-    let part = |pair: u64, shift: u32| bf16::from_bits((pair >> shift) as u16);
-    let sum = |shift| u64::from((part(old, shift) + part(addend, shift)).to_bits());
-    sum(0) | sum(16) << 16
 }

@@ -1,42 +1,14 @@
 //! MUBUF instructions: memory behind a resource descriptor, scratch included.
 
 use super::action::Action;
+use super::resource::Resource;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
 use super::{Direction, Transfer, texture};
 use crate::execute::source::{Type, Uniform};
-use crate::execute::{Context, Flow, Operation, nothing, operation};
+use crate::execute::{Context, Flow, Operation, Stop, nothing, operation};
 use crate::instruction::{BufferFields, Scope};
-use crate::lanes::{Lanes, ZERO, active, filter};
-use crate::wave::Wave;
+use crate::lanes::{LANE_INDEX, Lanes, ZERO};
 use crate::{CacheOperation, LANES, Path, Target};
-
-/// A buffer resource descriptor, from four scalar registers.
-#[derive(Clone, Copy)]
-pub(super) struct Resource {
-    pub base: u64,
-    pub stride: u32,
-    pub records: u32,
-    swizzled: bool,
-    /// Records that are interleaved when swizzled, as a power of two.
-    row_shift: u32,
-    /// Each lane adds its number to the index.
-    per_lane: bool,
-}
-
-impl Resource {
-    #[inline(always)]
-    pub fn read(wave: &Wave, register: u8) -> Self {
-        let [second, records, fourth] = [1, 2, 3].map(|word| wave.scalar(register + word));
-        Self {
-            base: wave.scalar_pair(register) & ((1 << 48) - 1),
-            stride: second >> 16 & 0x3fff,
-            records,
-            swizzled: second >> 31 != 0,
-            row_shift: 3 + (fourth >> 21 & 3),
-            per_lane: fourth >> 23 & 1 != 0,
-        }
-    }
-}
 
 pub(super) fn cache_operation(cache: CacheOperation) -> Option<Operation> {
     operation(move |context| {
@@ -85,85 +57,88 @@ pub(in crate::execute) fn bind(
     })
 }
 
-/// Stages each lane's offset, and returns the buffer that they are offsets into.
-#[inline(always)]
-pub(super) fn locate(context: &mut Context, fields: &BufferFields, offset: Uniform) -> Resource {
-    let (wave, staging) = (&*context.wave, &mut context.staging.memory);
-    let mut resource = Resource::read(wave, fields.resource);
-    resource.base = resource.base.wrapping_add(offset.word(wave).into());
-    let lane_offsets = fields.lane_offset.map_or(&ZERO, |register| wave.vector(register));
-    staging.offsets.set_each(|lane| lane_offsets[lane].wrapping_add(fields.offset));
-    resource
-}
-
 #[inline(always)]
 fn run(context: &mut Context, fields: &BufferFields, offset: Uniform, action: Action) -> Flow {
-    let resource = locate(context, fields, offset);
-    let (wave, staging) = (&*context.wave, &mut context.staging.memory);
-    action.send(wave, fields.data, &mut staging.data);
-
-    let Resource { base, row_shift, swizzled, per_lane, .. } = resource;
-    if swizzled && per_lane && fields.index.is_none() && 1 << row_shift == LANES {
-        // Scratch, which has no bounds.
-        let swizzle = Swizzle { base, row_shift, columns: &SCRATCH_COLUMNS, path: Path::Scratch };
-        swizzle.transfer(&mut context.memory, action.transfer, wave.exec(), staging)?;
-    } else {
-        bounded(context, fields, resource, action.transfer, false)?;
-    }
+    let resource = Resource::read(context.wave, fields.resource).unformatted();
+    action.send(context.wave, fields.data, &mut context.staging.memory.data);
+    let by_word = !matches!(action.transfer.direction, Direction::Atomic(_));
+    access(context, fields, resource, offset, action.transfer, by_word)?;
     if fields.to_lds {
-        return action.receive_in_lds(context, fields.offset);
+        return action.receive_in_lds(context, context.wave.m0(), fields.offset);
     }
     action.receive(context.wave, fields.data, &mut context.staging.memory.data);
     Ok(())
 }
 
-/// Any buffer but scratch. Out of range, a word reads as 0 and is not written. A texel is in
-/// range as a whole or not at all.
-pub(super) fn bounded(
+/// Moves the staged data, and gives the lanes that were wholly in range. Out of range, data reads
+/// as 0 and is not written: a word at a time if `by_word`, and otherwise as a whole.
+#[inline(always)]
+pub(super) fn access(
     context: &mut Context,
     fields: &BufferFields,
     resource: Resource,
+    scalar_offset: Uniform,
     transfer: Transfer,
-    texel: bool,
-) -> Flow {
+    by_word: bool,
+) -> Result<u64, Stop> {
     let (wave, staging) = (&*context.wave, &mut context.staging.memory);
-    let Resource { base, stride, records, row_shift, .. } = resource;
-    let mut indices = fields.index.map_or(ZERO, |register| *wave.vector(register));
-    if resource.per_lane {
-        (0..).zip(indices.iter_mut()).for_each(|(lane, index)| *index = index.wrapping_add(lane));
+    let (exec, scalar_offset) = (wave.exec(), scalar_offset.word(wave));
+    if exec == 0 {
+        return Ok(0);
     }
-    let mut columns = Lanes::default();
-    columns.set_each(|lane| {
-        let (row, column) = (indices[lane] >> row_shift, indices[lane] & ((1 << row_shift) - 1));
-        (row.wrapping_mul(stride) << row_shift).wrapping_add(4 * column)
-    });
+    let limit = resource.limit(fields, scalar_offset)?;
+    let base = resource.base.wrapping_add(scalar_offset.into());
+    // Only this sum wraps at 32 bits.
+    let lane_offsets = fields.lane_offset.map_or(&ZERO, |register| wave.vector(register));
+    staging.offsets.set_each(|lane| lane_offsets[lane].wrapping_add(fields.offset));
 
-    let whole = matches!(transfer.direction, Direction::Atomic(_));
-    let piece = if whole { transfer } else { Transfer { size: transfer.size.min(4), ..transfer } };
-    for word in 0..transfer.size / piece.size {
-        let offsets = &staging.offsets;
-        let needed = if texel { transfer.size - 4 * word } else { piece.size };
-        let inside = filter(wave.exec(), |lane| match fields.index {
-            Some(_) if stride != 0 => indices[lane] < records,
-            None if resource.per_lane => true,
-            _ => u64::from(offsets[lane]) + needed as u64 <= records.into(),
-        });
-        // The piece is moved in the first staged word.
-        staging.data.swap(0, word);
-        if resource.swizzled {
-            let swizzle = Swizzle { base, row_shift, columns: &columns, path: Path::Vector };
-            swizzle.transfer(&mut context.memory, piece, inside, staging)?;
+    if resource.swizzled {
+        let row_shift = resource.row_shift;
+        let narrow;
+        let (columns, path) = if 1 << row_shift == LANES {
+            (&SCRATCH_COLUMNS, Path::Scratch)
         } else {
-            staging.addresses.set_each(|lane| {
-                let record = u64::from(indices[lane]) * u64::from(stride);
-                base.wrapping_add(record).wrapping_add(offsets[lane].into())
-            });
-            let (addresses, data) = (&staging.addresses, &mut staging.data);
-            context.memory.transfer(piece, Path::Vector, addresses, inside, data)?;
-        }
-        active(!inside).for_each(|lane| piece.set_value(&mut staging.data, lane, 0));
-        staging.data.swap(0, word);
-        staging.offsets.update(|offset| offset.wrapping_add(4));
+            narrow = columns(resource);
+            (&narrow, Path::Vector)
+        };
+        let swizzle = Swizzle { base, row_shift, columns, path };
+        return swizzle.transfer(&mut context.memory, transfer, exec, staging).map(|()| exec);
     }
-    Ok(())
+
+    let own = if resource.per_lane { &LANE_INDEX } else { &ZERO };
+    let indices = fields.index.map_or(own, |register| wave.vector(register));
+    let (offsets, addresses, data) = (&staging.offsets, &mut staging.addresses, &mut staging.data);
+    addresses.set_each(|lane| {
+        let record = u64::from(indices[lane]) * u64::from(resource.stride);
+        base.wrapping_add(record).wrapping_add(offsets[lane].into())
+    });
+    let whole = exec & limit.admits(indices, offsets, transfer.size);
+    context.memory.transfer(transfer, Path::Vector, addresses, whole, data)?;
+    if whole == exec {
+        return Ok(whole);
+    }
+
+    // The other lanes lose their last word, until the rest fits.
+    let mut left = exec & !whole;
+    for words in (0..transfer.words()).rev() {
+        data[words].merge(&ZERO, left);
+        if by_word && words > 0 {
+            let part = Transfer { size: 4 * words, ..transfer };
+            let lanes = left & limit.admits(indices, offsets, part.size);
+            context.memory.transfer(part, Path::Vector, addresses, lanes, data)?;
+            left &= !lanes;
+        }
+    }
+    Ok(whole)
+}
+
+/// Where each lane's first word is, if a row has fewer records than a wave has lanes.
+#[cold]
+fn columns(Resource { stride, row_shift, .. }: Resource) -> Lanes {
+    let mut columns = ZERO;
+    columns.set_each(|lane| {
+        let (row, column) = (lane as u32 >> row_shift, lane as u32 & ((1 << row_shift) - 1));
+        ((row * stride) << row_shift) + 4 * column
+    });
+    columns
 }

@@ -6,14 +6,19 @@ use crate::execute::{Context, Flow, Operation, nothing, operation};
 use crate::instruction::{CacheBits, LdsFields};
 use crate::lanes::{Lanes, ZERO, first};
 use crate::wave::Wave;
-use crate::{FaultKind, LANES};
+use crate::{FaultKind, LANES, Target};
 
 pub(in crate::execute) fn bind(
     name: &str,
     fields: LdsFields,
+    target: Target,
     illegal: FaultKind,
 ) -> Option<Operation> {
     let name = name.strip_prefix("ds_")?;
+    // Of the global data share, these targets have only the wave sync unit.
+    if fields.global != name.starts_with("gws_") {
+        return None;
+    }
     if let Some(request) = name.strip_prefix("gws_") {
         return wave_sync::bind(request, fields, illegal);
     }
@@ -21,26 +26,28 @@ pub(in crate::execute) fn bind(
     let format = format.strip_prefix("addtid_").unwrap_or(format);
     let by_lane = name.contains("addtid");
     let moving = |direction| Action::moving(direction, format, CacheBits::default());
+    let atomic = |verb, format| atomic_transfer(verb, format, target);
     match verb {
         "nop" => nothing(),
         "read" => single(moving(Direction::Load)?, fields, by_lane),
         "write" => single(moving(Direction::Store)?, fields, by_lane),
         "read2" | "read2st64" => double(moving(Direction::Load)?, fields, verb),
         "write2" | "write2st64" => double(moving(Direction::Store)?, fields, verb),
-        "wrxchg2" | "wrxchg2st64" => exchange_two(fields, verb, format),
-        "append" => counter(fields, "add"),
-        "consume" => counter(fields, "sub"),
+        "wrxchg2" | "wrxchg2st64" => exchange_two(fields, verb, atomic("wrxchg", format)?),
+        "append" => counter(fields, atomic("add", "u32")?),
+        "consume" => counter(fields, atomic("sub", "u32")?),
         "permute" | "bpermute" | "swizzle" => crossbar::bind(verb, fields),
         "pk" => {
             let format = format.strip_prefix("add_")?;
-            update(fields, atomic_transfer("pk_add", format)?, format.starts_with("rtn"))
+            update(fields, atomic("pk_add", format)?, format.starts_with("rtn"))
         }
-        _ => update(fields, atomic_transfer(verb, format)?, format.starts_with("rtn")),
+        _ => update(fields, atomic(verb, format)?, format.starts_with("rtn")),
     }
 }
 
-fn atomic_transfer(verb: &str, format: &str) -> Option<Transfer> {
-    let (update, size) = atomic::typed(verb, format.strip_prefix("rtn_").unwrap_or(format))?;
+fn atomic_transfer(verb: &str, format: &str, target: Target) -> Option<Transfer> {
+    let kind = format.strip_prefix("rtn_").unwrap_or(format);
+    let (update, size) = atomic::typed(verb, kind, target)?;
     Some(Transfer { direction: Direction::Atomic(update), size, cache: CacheBits::default() })
 }
 
@@ -93,6 +100,8 @@ fn two_offsets(fields: LdsFields, verb: &str, size: usize) -> [u32; 2] {
 fn double(action: Action, fields: LdsFields, verb: &str) -> Option<Operation> {
     let offsets = two_offsets(fields, verb, action.transfer.size);
     let words = action.transfer.words();
+    // Equal offsets name one address, which gets the first value.
+    let values = if offsets[0] == offsets[1] { [fields.data[0]; 2] } else { fields.data };
     operation(move |context| {
         context.simd.run(
             context,
@@ -100,7 +109,7 @@ fn double(action: Action, fields: LdsFields, verb: &str) -> Option<Operation> {
             |context| {
                 for (half, offset) in offsets.into_iter().enumerate() {
                     let data = &mut context.staging.memory.data[half * words..];
-                    action.send(context.wave, fields.data[half], data);
+                    action.send(context.wave, values[half], data);
                     access(context, action.transfer, fields.address, offset, half * words)?;
                 }
                 for word in [0, words] {
@@ -125,7 +134,7 @@ fn run_atomic(
     for (index, staged) in context.staging.memory.data[..2 * words].iter_mut().enumerate() {
         *staged = *context.wave.vector(data[index / words] + (index % words) as u16);
     }
-    access(context, transfer, address, offset, 0)
+    access(context, transfer.in_lds(context.wave.mode), address, offset, 0)
 }
 
 fn write_back(wave: &mut Wave, destination: u16, values: &[Lanes]) {
@@ -144,9 +153,11 @@ fn update(fields: LdsFields, transfer: Transfer, returns: bool) -> Option<Operat
     })
 }
 
-fn exchange_two(fields: LdsFields, verb: &str, format: &str) -> Option<Operation> {
-    let transfer = atomic_transfer("wrxchg", format)?;
+fn exchange_two(fields: LdsFields, verb: &str, transfer: Transfer) -> Option<Operation> {
     let (offsets, words) = (two_offsets(fields, verb, transfer.size), transfer.words());
+    if offsets[0] == offsets[1] {
+        return None;
+    }
     operation(move |context| {
         let mut old = [ZERO; 4];
         for (half, old) in old.chunks_mut(words).take(2).enumerate() {
@@ -159,8 +170,7 @@ fn exchange_two(fields: LdsFields, verb: &str, format: &str) -> Option<Operation
 }
 
 /// Moves a counter by the number of active lanes, each of which gets its old value.
-fn counter(fields: LdsFields, verb: &str) -> Option<Operation> {
-    let transfer = atomic_transfer(verb, "u32")?;
+fn counter(fields: LdsFields, transfer: Transfer) -> Option<Operation> {
     operation(move |context| {
         let Staging { offsets, data, .. } = &mut context.staging.memory;
         let exec = context.wave.exec();

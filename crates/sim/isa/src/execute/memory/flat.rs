@@ -1,11 +1,12 @@
 //! FLAT, GLOBAL and SCRATCH instructions.
 
-use super::Transfer;
 use super::action::Action;
+use super::resource::Limit;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
-use crate::execute::{Context, Flow, Operation, operation};
+use super::{Direction, Transfer, global};
+use crate::execute::{Context, Flow, Operation, Stop, operation};
 use crate::instruction::{FLAT_SCRATCH, FlatFields, Segment};
-use crate::lanes::{ZERO, filter, join};
+use crate::lanes::{ZERO, filter, first, join};
 use crate::{LANES, Path, Target};
 
 pub(in crate::execute) fn bind(
@@ -14,7 +15,7 @@ pub(in crate::execute) fn bind(
     target: Target,
 ) -> Option<Operation> {
     let action = Action::parse(name.split_once('_')?.1, fields.cache, target)?;
-    if fields.to_lds && !action.fits_lds() {
+    if fields.to_lds && (!action.fits_lds() || fields.segment == Segment::Flat) {
         return None;
     }
     operation(move |context| {
@@ -58,7 +59,7 @@ fn run(context: &mut Context, fields: &FlatFields, action: Action) -> Flow {
 #[inline(always)]
 fn finish(context: &mut Context, fields: &FlatFields, action: Action) -> Flow {
     if fields.to_lds {
-        return action.receive_in_lds(context, fields.offset as u32);
+        return action.receive_in_lds(context, context.wave.m0() & !3, fields.offset as u32);
     }
     action.receive(context.wave, fields.destination, &mut context.staging.memory.data);
     Ok(())
@@ -66,11 +67,7 @@ fn finish(context: &mut Context, fields: &FlatFields, action: Action) -> Flow {
 
 /// Serves the lanes whose flat addresses mean LDS or scratch, and tells which they were.
 #[inline(always)]
-fn apertures(
-    context: &mut Context,
-    fields: &FlatFields,
-    transfer: Transfer,
-) -> Result<u64, crate::execute::Stop> {
+fn apertures(context: &mut Context, fields: &FlatFields, transfer: Transfer) -> Result<u64, Stop> {
     let wave = &*context.wave;
     let high = wave.vector(fields.address + 1);
     let apertures = [wave.shared_aperture, wave.private_aperture];
@@ -85,9 +82,13 @@ fn apertures(
     stage_offsets(context, fields);
     if shared != 0 {
         let (staging, checked) = (&mut context.staging.memory, context.memory.checked);
+        let transfer = transfer.in_lds(context.wave.mode);
         context.lds.transfer(transfer, checked, &staging.offsets, shared, &mut staging.data)?;
     }
     if private != 0 {
+        if matches!(transfer.direction, Direction::Atomic(_)) && transfer.size == 8 {
+            return Err(Stop::not_modelled("a 64-bit flat atomic on scratch memory"));
+        }
         scratch(context, transfer, private)?;
     }
     Ok(shared | private)
@@ -103,6 +104,15 @@ fn stage_offsets(context: &mut Context, fields: &FlatFields) {
 }
 
 fn scratch(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow {
+    if let Some(bytes) = context.wave.scratch_limit {
+        let (offsets, limit) = (&context.staging.memory.offsets, Limit::Bytes(bytes));
+        let outside = lanes & !limit.admits(&ZERO, offsets, transfer.size);
+        if outside != 0 {
+            let lane = first(outside);
+            let address = join(offsets[lane], context.wave.private_aperture);
+            return Err(global::fault(address, transfer.access(), lane));
+        }
+    }
     let swizzle = Swizzle {
         base: context.wave.scalar_pair(FLAT_SCRATCH),
         row_shift: LANES.ilog2(),

@@ -149,6 +149,15 @@ impl<'a> Memory<'a> {
         lanes: u64,
         data: &mut [Lanes],
     ) -> Flow {
+        let lanes = match transfer.direction {
+            Direction::Atomic(Update::Float(update)) if update.needs_coarse_memory => {
+                self.drop_fine_grained(transfer, addresses, lanes, data)
+            }
+            _ => lanes,
+        };
+        if lanes == 0 {
+            return Ok(());
+        }
         if self.checked {
             return self.checked_transfer(transfer, path, addresses, lanes, data);
         }
@@ -159,6 +168,28 @@ impl<'a> Memory<'a> {
             return Ok(());
         }
         self.each_lane(transfer, addresses, lanes, data)
+    }
+
+    /// Gives 0 to the lanes whose atomic is a valid one on fine-grained memory, and returns the rest.
+    fn drop_fine_grained(
+        &mut self,
+        transfer: Transfer,
+        addresses: &Addresses,
+        mut lanes: u64,
+        data: &mut [Lanes],
+    ) -> u64 {
+        let mut recent = Mapping::EMPTY;
+        for lane in active(lanes) {
+            let address = addresses.0[lane];
+            if address.is_multiple_of(transfer.size as u64)
+                && self.locate(&mut recent, address, transfer.size, true).is_some()
+                && recent.fine_grained
+            {
+                transfer.set_value(data, lane, 0);
+                lanes &= !(1 << lane);
+            }
+        }
+        lanes
     }
 
     /// Moves one word per lane in a single copy, if the addresses are consecutive.

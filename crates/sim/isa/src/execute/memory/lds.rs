@@ -1,5 +1,7 @@
 //! A workgroup's local data share.
 
+use std::convert::Infallible;
+
 use super::{Direction, Transfer, Update, pack, unpack, with_size};
 use crate::FaultKind;
 use crate::execute::{Flow, Stop};
@@ -28,7 +30,7 @@ impl Lds {
         self.requested.next_multiple_of(GRANULE)
     }
 
-    /// Out of bounds, loads give 0 and stores are dropped, unless the run is `checked`.
+    /// A lane that ends out of bounds loads 0 and stores nothing, unless the run is `checked`.
     pub(super) fn transfer(
         &mut self,
         transfer: Transfer,
@@ -42,9 +44,13 @@ impl Lds {
         }
         let granted = self.granted() as usize;
         let mut window = Window(&mut self.bytes[..granted]);
+        let misaligned = |lane: usize| !offsets[lane].is_multiple_of(transfer.size as u32);
         match transfer.direction {
             Direction::Load => with_size!(transfer.size, window.gather(offsets, lanes, data)),
             Direction::Store => with_size!(transfer.size, window.scatter(offsets, lanes, data)),
+            Direction::Atomic(_) if active(lanes).any(misaligned) => {
+                return Err(Stop::not_modelled("a misaligned atomic in LDS"));
+            }
             Direction::Atomic(update) if transfer.size == 8 => {
                 window.atomics::<8>(transfer, update, offsets, lanes, data)
             }
@@ -75,36 +81,22 @@ impl Window<'_> {
 
     fn gather<const SIZE: usize>(&mut self, offsets: &Lanes, lanes: u64, data: &mut [Lanes]) {
         let (bytes, words) = (&*self.0, &mut data[..SIZE.div_ceil(4)]);
-        let inside = try_each(
+        let Ok(()) = try_each::<Infallible>(
             lanes,
             #[inline(always)]
             |lane| {
                 let start = offsets[lane] as usize;
-                bytes.get(start..start + SIZE).map(|bytes| unpack(bytes, words, lane)).ok_or(())
+                unpack(bytes.get(start..start + SIZE).unwrap_or(&[0; SIZE]), words, lane);
+                Ok(())
             },
         );
-        if inside.is_err() {
-            self.gather_past_end(SIZE, offsets, lanes, data);
-        }
-    }
-
-    #[cold]
-    fn gather_past_end(&self, size: usize, offsets: &Lanes, lanes: u64, data: &mut [Lanes]) {
-        for lane in active(lanes) {
-            let rest = self.0.get(offsets[lane] as usize..).unwrap_or_default();
-            let bytes: [u8; 16] = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
-            unpack(&bytes[..size], data, lane);
-        }
     }
 
     fn scatter<const SIZE: usize>(&mut self, offsets: &Lanes, lanes: u64, data: &[Lanes]) {
         let data = &data[..SIZE.div_ceil(4)];
         for lane in active(lanes) {
-            match self.at::<SIZE>(offsets[lane]) {
-                Some(bytes) => pack(bytes, data, lane),
-                None => {
-                    pack(self.0.get_mut(offsets[lane] as usize..).unwrap_or_default(), data, lane)
-                }
+            if let Some(bytes) = self.at::<SIZE>(offsets[lane]) {
+                pack(bytes, data, lane);
             }
         }
     }

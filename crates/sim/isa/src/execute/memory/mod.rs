@@ -10,8 +10,10 @@ mod checked;
 mod crossbar;
 mod data_share;
 mod flat;
+mod float_atomic;
 mod global;
 mod lds;
+mod resource;
 mod scalar;
 mod swizzled;
 mod texture;
@@ -28,6 +30,7 @@ pub(crate) use scalar::preload;
 pub(super) use texture::bind_image;
 pub(crate) use translations::Translations;
 
+use self::float_atomic::FloatUpdate;
 use crate::instruction::CacheBits;
 use crate::lanes::{Lanes, join};
 use crate::{AccessKind, LANES};
@@ -60,7 +63,11 @@ pub(super) struct Staging {
 }
 
 /// Gives an atomic's new value from the old one and the two operands.
-type Update = fn(u64, u64, u64) -> u64;
+#[derive(Clone, Copy)]
+enum Update {
+    Integer(fn(u64, u64, u64) -> u64),
+    Float(FloatUpdate),
+}
 
 #[derive(Clone, Copy)]
 enum Direction {
@@ -96,7 +103,19 @@ impl Transfer {
     #[inline(always)]
     fn update(self, update: Update, data: &[Lanes], lane: usize) -> impl Fn(u64) -> u64 + use<> {
         let (first, second) = (self.value(data, lane), self.value(&data[self.words()..], lane));
-        move |old| update(old, first, second)
+        move |old| match update {
+            Update::Integer(update) => update(old, first, second),
+            Update::Float(update) => update.apply(old, first, second),
+        }
+    }
+
+    /// The same transfer as LDS does it, for a wave with this MODE register.
+    #[inline(always)]
+    fn in_lds(mut self, mode: u32) -> Self {
+        if let Direction::Atomic(Update::Float(update)) = &mut self.direction {
+            *update = update.in_lds(mode);
+        }
+        self
     }
 
     /// A lane's one or two words.

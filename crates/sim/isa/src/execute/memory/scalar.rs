@@ -1,6 +1,7 @@
 //! SMEM instructions.
 
-use super::buffer::{Resource, cache_operation};
+use super::buffer::cache_operation;
+use super::resource::Resource;
 use super::{Direction, Transfer, atomic};
 use crate::execute::{Context, Flow, Operation, Stop, nothing, operation};
 use crate::instruction::{CacheBits, ScalarMemoryFields};
@@ -45,8 +46,15 @@ fn bind_access(name: &str, base: Base, fields: ScalarMemoryFields) -> Option<Ope
         (if verb == "load" { Direction::Load } else { Direction::Store }, 4 * words)
     };
     let transfer = Transfer { direction, size, cache: fields.cache };
+    // What hardware does with misaligned registers is undefined.
+    let descriptor_words = if matches!(base, Base::Buffer) { 4 } else { 2 };
+    if !fields.data.is_multiple_of(transfer.words().min(4) as u8)
+        || !fields.base.is_multiple_of(descriptor_words)
+    {
+        return None;
+    }
     operation(move |context| {
-        let (address, room) = locate(context.wave, base, &fields);
+        let (address, room) = locate(context.wave, base, &fields)?;
         let inside = Transfer { size: (room & !3).min(size as u64) as usize, ..transfer };
         match direction {
             Direction::Load => load(context, inside, address, fields.data, transfer.words()),
@@ -57,20 +65,24 @@ fn bind_access(name: &str, base: Base, fields: ScalarMemoryFields) -> Option<Ope
     })
 }
 
-/// The address, and how many bytes from there are in range.
-fn locate(wave: &Wave, base: Base, fields: &ScalarMemoryFields) -> (u64, u64) {
-    let register = u64::from(fields.offset_register.map_or(0, |register| wave.scalar(register)));
-    let offset = |scale: u64| (register * scale).wrapping_add_signed(fields.offset.into());
-    let (address, room) = match base {
-        Base::Pointer => (wave.scalar_pair(fields.base).wrapping_add(offset(1)), u64::MAX),
-        Base::Scratch => (wave.scalar_pair(fields.base).wrapping_add(offset(64)), u64::MAX),
+/// The address, and how many bytes from there are in range. Each part of the address loses its
+/// two lowest bits before they are added.
+fn locate(wave: &Wave, base: Base, fields: &ScalarMemoryFields) -> Result<(u64, u64), Stop> {
+    let register = i64::from(fields.offset_register.map_or(0, |register| wave.scalar(register)));
+    let scale = if matches!(base, Base::Scratch) { 64 } else { 1 };
+    let offset = ((register * scale) & !3) + i64::from(fields.offset & !3);
+    let (start, room) = match base {
+        Base::Pointer | Base::Scratch => (wave.scalar_pair(fields.base), u64::MAX),
+        Base::Buffer if offset < 0 => {
+            return Err(Stop::not_modelled("a scalar buffer access at a negative offset"));
+        }
         Base::Buffer => {
             let buffer = Resource::read(wave, fields.base);
             let size = u64::from(buffer.records) * u64::from(buffer.stride.max(1));
-            (buffer.base.wrapping_add(offset(1)), size.saturating_sub(offset(1)))
+            (buffer.base, size.saturating_sub(offset as u64))
         }
     };
-    (address & !3, room)
+    Ok(((start & !3).wrapping_add_signed(offset), room))
 }
 
 /// Loads kernel arguments for a starting wave, as a scalar load would.

@@ -39,7 +39,7 @@ impl Translations {
 
 impl Mapping {
     pub(super) const EMPTY: Self =
-        Self { start: 0, len: 0, host: std::ptr::null_mut(), writable: false };
+        Self { start: 0, len: 0, host: std::ptr::null_mut(), writable: false, fine_grained: false };
 
     /// Where the `size` bytes at `address` are in host memory, if all lie in this mapping.
     #[inline(always)]

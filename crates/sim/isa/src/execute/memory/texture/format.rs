@@ -7,7 +7,7 @@ use crate::float::Half;
 pub(super) type Colour = [u32; 4];
 
 /// The selection that leaves every component where it is.
-pub(super) const IN_ORDER: u32 = 0o7654;
+const IN_ORDER: u32 = 0o7654;
 
 const SELECT_ONE: u32 = 1;
 const SELECT_FIRST: u32 = 4;
@@ -68,7 +68,14 @@ impl Format {
             9 => Srgb,
             _ => return None,
         };
-        Some(Self { widths, number, selection })
+        let is_reserved = |channel: u32| matches!(field(selection, 3 * channel, 3), 2 | 3);
+        (!(0..4).any(is_reserved)).then_some(Self { widths, number, selection })
+    }
+
+    /// From the codes in an instruction. Channels for which it stores nothing are 0.
+    pub fn in_order(data: u32, number: u32) -> Option<Self> {
+        let format = Self::new(data, number, IN_ORDER)?;
+        Some(Self { selection: IN_ORDER & ((1 << (3 * format.widths.len())) - 1), ..format })
     }
 
     /// Bytes in a texel.
@@ -87,6 +94,11 @@ impl Format {
             components[index] = self.number_of(index).decode(raw, bits);
         }
         self.select(components)
+    }
+
+    /// What a load out of range gives: 0, except in a channel that is always 1.
+    pub fn outside(self) -> Colour {
+        self.select([0; 4])
     }
 
     /// Each component comes from the first channel that would show it.

@@ -28,14 +28,17 @@ pub(super) struct Image {
 impl Image {
     /// `None` if it is of a kind that is not simulated.
     fn read(wave: &Wave, register: u8) -> Option<Self> {
-        let word = [0, 1, 2, 3, 4, 5].map(|word| wave.scalar(register + word));
+        let word = [0, 1, 2, 3, 4, 5, 6].map(|word| wave.scalar(register + word));
         let format = Format::new(field(word[1], 20, 6), field(word[1], 26, 4), word[3])?;
         let (width, height) = (field(word[2], 0, 14) + 1, field(word[2], 14, 14) + 1);
         let (depth, first_layer) = (field(word[4], 0, 13) + 1, field(word[5], 0, 13));
         let layers = depth.saturating_sub(first_layer);
         let (axes, is_array, size) = match field(word[3], 28, 4) {
             _ if format.size() == 0 => (1, false, [0; 3]),
-            _ if field(word[3], 12, 8) != 0 => return None,
+            // Mipmap levels in the view or in the resource, or compression.
+            _ if field(word[3], 12, 8) | field(word[5], 28, 4) | field(word[6], 21, 1) != 0 => {
+                return None;
+            }
             8 => (1, false, [width, 1, 1]),
             9 => (2, false, [width, height, 1]),
             10 => (3, false, [width, height, depth]),
@@ -162,6 +165,14 @@ pub(in crate::execute) fn bind(
             Kind::Atomic(Action::parse(&format!("{name}{suffix}"), fields.cache, target)?)
         }
     };
+    let converts = match kind {
+        Kind::Load(form) | Kind::Store(form) => !form.packed,
+        Kind::Sample => true,
+        Kind::Atomic(_) | Kind::Size => false,
+    };
+    if fields.warns_of_level || (fields.short_data && !converts) {
+        return None;
+    }
     operation(move |context| {
         let image = Image::read(context.wave, fields.resource);
         let image = image.ok_or_else(|| Stop::wave_fault(illegal))?;
@@ -178,7 +189,6 @@ pub(in crate::execute) fn bind(
     })
 }
 
-/// Outside the image, a texel is all zeros.
 fn load(context: &mut Context, fields: &ImageFields, image: &Image, form: Form) -> Flow {
     let (format, inside) = (image.format, image.locate_named(context, fields, form.with_level));
     context.staging.memory.data = Default::default();
@@ -189,7 +199,11 @@ fn load(context: &mut Context, fields: &ImageFields, image: &Image, form: Form) 
             let spare = 32 - 8 * format.size();
             texel[0] = ((texel[0] << spare) as i32 >> spare) as u32;
         }
-        let colour = if form.packed { texel } else { format.decode(texel) };
+        let colour = match inside >> lane & 1 {
+            _ if form.packed => texel,
+            0 => format.outside(),
+            _ => format.decode(texel),
+        };
         registers(fields).write(context.wave, lane, format, colour);
     }
     Ok(())
@@ -197,8 +211,13 @@ fn load(context: &mut Context, fields: &ImageFields, image: &Image, form: Form) 
 
 fn store(context: &mut Context, fields: &ImageFields, image: &Image, form: Form) -> Flow {
     let inside = image.locate_named(context, fields, form.with_level);
+    let mut registers = registers(fields);
+    if fields.short_data {
+        // The mask only counts the halves.
+        registers.channels = (1 << registers.channels.count_ones()) - 1;
+    }
     for lane in active(inside) {
-        let colour = registers(fields).read(context.wave, lane, image.format);
+        let colour = registers.read(context.wave, lane, image.format);
         let texel = if form.packed { colour } else { image.format.encode(colour) };
         stage(&mut context.staging.memory.data, lane, texel);
     }
@@ -207,6 +226,9 @@ fn store(context: &mut Context, fields: &ImageFields, image: &Image, form: Form)
 
 fn atomic(context: &mut Context, fields: &ImageFields, image: &Image, action: Action) -> Flow {
     let inside = image.locate_named(context, fields, false);
+    if inside != 0 && image.format.size() != action.transfer.size {
+        return Err(Stop::not_modelled("an image atomic on texels of another size"));
+    }
     action.send(context.wave, fields.data, &mut context.staging.memory.data);
     transfer_lanes(context, action.transfer, inside)?;
     let data = &mut context.staging.memory.data;

@@ -10,9 +10,10 @@ mod sample;
 use format::{Colour, Format};
 pub(in crate::execute) use image::bind as bind_image;
 
+use super::resource::Resource;
 use super::{Direction, Transfer, buffer};
 use crate::execute::source::{Type, Uniform};
-use crate::execute::{Operation, operation};
+use crate::execute::{Operation, Stop, operation};
 use crate::instruction::BufferFields;
 use crate::lanes::{Lanes, active};
 use crate::wave::Wave;
@@ -59,10 +60,14 @@ impl Registers {
     }
 
     fn write(self, wave: &mut Wave, lane: usize, format: Format, colour: Colour) {
+        let mut last = None;
         for (channel, register, shift) in self.places() {
+            let is_second_half = last.replace(register) == Some(register);
+            let kept = if is_second_half { u32::MAX } else { wave.kept_by_half_loads() };
             let word = &mut wave.vector_mut(register)[lane];
             *word = shift.map_or(colour[channel], |shift| {
-                *word & !(0xffff << shift) | u32::from(format.narrow(colour[channel])) << shift
+                let half = u32::from(format.narrow(colour[channel]));
+                *word & kept & !(0xffff << shift) | half << shift
             });
         }
     }
@@ -83,25 +88,30 @@ pub(super) fn bind_formatted(
     operation(move |context| {
         let word = context.wave.scalar(fields.resource + 3);
         let format = match fields.format {
-            Some([data, number]) => Format::new(data.into(), number.into(), format::IN_ORDER),
+            Some([data, number]) => Format::in_order(data.into(), number.into()),
             None => Format::new(field(word, 15, 4), field(word, 12, 3), word),
         };
-        let (format, lanes) = (format.unwrap_or(Format::UNBOUND), context.wave.exec());
-        let resource = buffer::locate(context, &fields, offset);
+        let format = format.ok_or_else(|| Stop::not_modelled("a buffer of a reserved format"))?;
+        let (resource, lanes) =
+            (Resource::read(context.wave, fields.resource), context.wave.exec());
         if store {
             for lane in active(lanes) {
                 let texel = format.encode(registers.read(context.wave, lane, format));
                 stage(&mut context.staging.memory.data, lane, texel);
             }
         }
+        let mut inside = 0;
         if format.size() != 0 {
             let direction = if store { Direction::Store } else { Direction::Load };
             let transfer = Transfer { direction, size: format.size(), cache: fields.cache };
-            buffer::bounded(context, &fields, resource, transfer, true)?;
+            inside = buffer::access(context, &fields, resource, offset, transfer, false)?;
         }
         if !store {
             for lane in active(lanes) {
-                let colour = format.decode(staged(&context.staging.memory.data, lane));
+                let colour = match inside >> lane & 1 {
+                    0 => format.outside(),
+                    _ => format.decode(staged(&context.staging.memory.data, lane)),
+                };
                 registers.write(context.wave, lane, format, colour);
             }
         }

@@ -5,7 +5,7 @@ use super::format::Colour;
 use super::image::{Image, coordinate, registers};
 use super::{field, staged};
 use crate::LANES;
-use crate::execute::{Context, Flow};
+use crate::execute::{Context, Flow, Stop};
 use crate::float::Half;
 use crate::instruction::ImageFields;
 use crate::lanes::active;
@@ -72,10 +72,29 @@ impl Axis {
     }
 }
 
+/// The settings for levels of detail do nothing to an image of one level, and the comparison is
+/// only for instructions that gfx90a lacks.
+fn unmodelled_setting(word: [u32; 4]) -> Option<&'static str> {
+    let (magnifying, minifying) = (field(word[2], 20, 2), field(word[2], 22, 2));
+    [
+        (magnifying > 1 || minifying > 1, "a sampler with an anisotropic filter"),
+        (magnifying != minifying, "a sampler that magnifies and minifies with different filters"),
+        (field(word[0], 29, 2) != 0, "a sampler with a minimum or maximum filter"),
+        (field(word[0], 19, 1) != 0, "a sampler with mc_coord_trunc"),
+        (field(word[0], 20, 1) != 0, "a sampler with force_degamma"),
+        (field(word[3], 30, 2) == 3, "a sampler with a border colour from a table"),
+    ]
+    .into_iter()
+    .find_map(|(is_set, what)| is_set.then_some(what))
+}
+
 impl Sampler {
-    fn read(wave: &Wave, fields: &ImageFields, image: &Image) -> Self {
+    fn read(wave: &Wave, fields: &ImageFields, image: &Image) -> Result<Self, Stop> {
         use Outside::*;
         let word = [0, 1, 2, 3].map(|word| wave.scalar(fields.sampler + word));
+        if let Some(what) = unmodelled_setting(word) {
+            return Err(Stop::not_modelled(what));
+        }
         let axis = |axis: u32| {
             let mode = field(word[0], 3 * axis, 3) as usize;
             // The depth is filtered like the other axes unless it has a filter of its own.
@@ -90,12 +109,12 @@ impl Sampler {
             }
         };
         let border = field(word[3], 30, 2);
-        Self {
+        Ok(Self {
             axes: [0, 1, 2].map(axis),
             normalized: !fields.unnormalized && field(word[0], 15, 1) == 0,
             truncates: field(word[0], 27, 1) != 0,
             border: image.format.border(border == 2, matches!(border, 1 | 2)),
-        }
+        })
     }
 
     fn span(&self, axis: Axis, position: f64, size: u32) -> Span {
@@ -139,7 +158,7 @@ impl Sampler {
 }
 
 pub(super) fn run(context: &mut Context, fields: &ImageFields, image: &Image) -> Flow {
-    let (sampler, lanes) = (Sampler::read(context.wave, fields, image), context.wave.exec());
+    let (sampler, lanes) = (Sampler::read(context.wave, fields, image)?, context.wave.exec());
     let mut spans = [[Span::at(None); 3]; LANES];
     active(lanes).for_each(|lane| spans[lane] = sampler.spans(context.wave, fields, image, lane));
 
