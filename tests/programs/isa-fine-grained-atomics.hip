@@ -36,7 +36,7 @@ void check_each_memory() {
   });
   check<T>(on_fine, [](void** p, size_t n) { return hipHostMalloc(p, n, hipHostMallocCoherent); });
   check<T>(on_fine, [](void** p, size_t n) { return hipMallocManaged(p, n); });
-  check<T>(on_fine, [](void** p, size_t n) { return hipExtMallocWithFlags(p, n, hipDeviceMallocFinegrained); });
+  check<T>(on_fine, [](void** p, size_t n) { return hipExtMallocWithFlags(p, n, hipDeviceMallocUncached); });
 }
 
 int main() {
