@@ -26,8 +26,8 @@ static void owner(Partner other) {
   other.send_descriptor(descriptor);
   HIP(hipMemPoolExportToShareableHandle(&descriptor, pool, posix, 0));
   other.send_descriptor(descriptor);
-  hipMemPoolPtrExportData data;
-  HIP(hipMemPoolExportPointer(&data, pooled));
+  hipMemPoolPtrExportData data;  // Any address in a block names all of it.
+  HIP(hipMemPoolExportPointer(&data, pooled + 1000));
   other.send(data);
   other.meet();
   EXPECT_EQ(download(mapped, 1)[0], 3);

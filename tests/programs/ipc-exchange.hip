@@ -43,14 +43,14 @@ static void guest(Partner other) {
 #else
   HIP(hipSetDevice(1));
 #endif
-  int* words = open_memory(other.receive<hipIpcMemHandle_t>());
+  int* words = open_memory(other.receive<hipIpcMemHandle_t>()) + offset;
   EXPECT_EQ(download(words, 1)[0], 1);
   const hipEvent_t theirs = open_event(other), ours = export_new_event(other);
   HIP(hipEventQuery(theirs));
   other.send('.');
   for (int round = 0; round < rounds; round++) turn(other, words, theirs, ours, 2, round);
   other.meet();
-  HIP(hipIpcCloseMemHandle(words));
+  HIP(hipIpcCloseMemHandle(words - offset));
 }
 
 int main() {

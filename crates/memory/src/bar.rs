@@ -3,9 +3,9 @@
 //! Stores through a large BAR are write-combined and then pass the GPU's host data path (HDP), so
 //! they can still be on their way when a doorbell rings.
 
-use std::sync::atomic::{AtomicBool, Ordering, fence};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use hsa::{HdpRegisters, LinkType};
+use hsa::{HdpRegisters, LinkType, fence};
 use parking_lot::Mutex;
 use properties::{Architecture, Gpu};
 
@@ -48,7 +48,7 @@ impl BarFlush {
     /// Returns once `written`, whose last byte is `last`, and all before it have arrived.
     #[inline]
     pub fn run(self, written: &mut [u8], last: u8) {
-        fence(Ordering::SeqCst);
+        fence::stores();
         match (self, written.last_mut()) {
             (Self::Register(registers), _) => registers.flush(),
             (Self::ReadBack, Some(byte)) => {
@@ -56,7 +56,7 @@ impl BarFlush {
                 // SAFETY: the pointer comes from an exclusive reference.
                 unsafe {
                     byte.write_volatile(last);
-                    fence(Ordering::SeqCst);
+                    fence::stores_and_loads();
                     byte.read_volatile();
                 }
             }
@@ -77,7 +77,7 @@ impl BarWrites {
     /// Notes that the calling thread has written to a GPU whose [`BarFlush::deferrable`] this is.
     pub fn record(&self, flush: BarFlush) {
         // Another thread may do the flush, and cannot drain this core's write-combining buffers.
-        fence(Ordering::SeqCst);
+        fence::stores();
         let mut owed = self.owed.lock();
         if !owed.contains(&flush) {
             owed.push(flush);

@@ -19,31 +19,32 @@ static THIS_PROCESS: LazyLock<u32> =
 /// Names something that processes of one machine share. Send its bytes by any means.
 ///
 /// They end in a checksum, so bytes that are damaged, of another version or meant for another kind
-/// of thing are refused before the driver sees them.
+/// of thing are refused before the driver sees them. That catches accidents only: anyone can
+/// work out a checksum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Handle(pub [u8; 64]);
 
+/// Wraps `contents`, whose layout and version `format` names.
+pub fn seal<T: Pod>(format: &str, contents: T) -> Handle {
+    const { assert!(size_of::<T>() <= CONTENTS) };
+    let mut bytes = [0; 64];
+    bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&contents));
+    bytes[CONTENTS..SEALED].copy_from_slice(&THIS_PROCESS.to_ne_bytes());
+    let sum = checksum(format, &bytes[..SEALED]);
+    bytes[SEALED..].copy_from_slice(&sum);
+    Handle(bytes)
+}
+
+/// What [`seal`] was given, if that was with the same `format`.
+pub fn unseal<T: Pod>(handle: &Handle, format: &str) -> Result<T> {
+    let (sealed, sum) = handle.0.split_at(SEALED);
+    match checksum(format, sealed) == sum {
+        true => Ok(bytemuck::pod_read_unaligned(&sealed[..size_of::<T>()])),
+        false => Err(Error::BadHandle),
+    }
+}
+
 impl Handle {
-    /// Wraps `contents`, whose layout and version `format` names.
-    pub fn seal<T: Pod>(format: &str, contents: T) -> Self {
-        const { assert!(size_of::<T>() <= CONTENTS) };
-        let mut bytes = [0; 64];
-        bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&contents));
-        bytes[CONTENTS..SEALED].copy_from_slice(&THIS_PROCESS.to_ne_bytes());
-        let sum = checksum(format, &bytes[..SEALED]);
-        bytes[SEALED..].copy_from_slice(&sum);
-        Self(bytes)
-    }
-
-    /// What [`Self::seal`] was given, if that was with the same `format`.
-    pub fn unseal<T: Pod>(&self, format: &str) -> Result<T> {
-        let (sealed, sum) = self.0.split_at(SEALED);
-        match checksum(format, sealed) == sum {
-            true => Ok(bytemuck::pod_read_unaligned(&sealed[..size_of::<T>()])),
-            false => Err(Error::BadHandle),
-        }
-    }
-
     /// Whether this process made it.
     pub fn is_own(&self) -> bool {
         self.process() == *THIS_PROCESS
@@ -68,15 +69,15 @@ mod tests {
 
     #[test]
     fn only_an_unchanged_handle_of_the_right_format_opens() {
-        let handle = Handle::seal("test 1", [7u32; 13]);
-        assert_eq!(handle.unseal("test 1"), Ok([7u32; 13]));
+        let handle = seal("test 1", [7u32; 13]);
+        assert_eq!(unseal(&handle, "test 1"), Ok([7u32; 13]));
         assert!(handle.is_own());
-        assert_eq!(handle.unseal::<u32>("test 2"), Err(Error::BadHandle));
-        assert_eq!(Handle([0; 64]).unseal::<u32>("test 1"), Err(Error::BadHandle));
+        assert_eq!(unseal::<u32>(&handle, "test 2"), Err(Error::BadHandle));
+        assert_eq!(unseal::<u32>(&Handle([0; 64]), "test 1"), Err(Error::BadHandle));
         for bit in 0..512 {
             let mut damaged = handle;
             damaged.0[bit / 8] ^= 1 << (bit % 8);
-            assert_eq!(damaged.unseal::<u32>("test 1"), Err(Error::BadHandle));
+            assert_eq!(unseal::<u32>(&damaged, "test 1"), Err(Error::BadHandle));
         }
     }
 }

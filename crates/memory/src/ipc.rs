@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytemuck::{Pod, Zeroable};
 use hsa::ipc::{self, Attachment};
 
+use crate::handle::{seal, unseal};
 use crate::object::Backing;
 use crate::{Error, Handle, Kind, Memory, MemoryObject, Place, Result};
 
@@ -19,6 +20,7 @@ const FORMAT: &str = "memory 1";
 struct Exported {
     ticket: ipc::Ticket,
     size: usize,
+    /// Where the program's allocation starts in ROCr's.
     offset: usize,
     /// Tells apart the allocations that have had one address.
     id: u32,
@@ -33,7 +35,7 @@ pub(crate) struct Import {
 }
 
 impl Memory {
-    /// A handle through which other processes reach `address`, and the rest of its allocation.
+    /// A handle through which other processes reach the allocation that holds `address`.
     pub fn export(&self, address: usize) -> Result<Handle> {
         let (object, _) = self.find(address).ok_or(Error::Unknown(address))?;
         if object.kind() != Kind::Device {
@@ -43,19 +45,23 @@ impl Memory {
         let block = system.pointer_info(address).ok_or(Error::Unknown(address))?;
         let ticket = ipc::export(system, &block)?;
         object.exported.store(true, Relaxed);
-        let (size, offset) = (block.size, address - block.base);
-        Ok(Handle::seal(FORMAT, Exported { ticket, size, offset, id: object.id() as u32 }))
+        let (size, offset) = (block.size, object.address() - block.base);
+        Ok(seal(FORMAT, Exported { ticket, size, offset, id: object.id() as u32 }))
     }
 
-    /// Maps exported memory for GPU `device` and its peers, and returns the exported address as
-    /// this process knows it. An allocation is mapped once, however often it is opened.
-    pub fn import(&self, device: usize, handle: &Handle) -> Result<usize> {
-        let exported: Exported = handle.unseal(FORMAT)?;
+    /// Maps exported memory for GPU `device` and its peers, and returns the address of the
+    /// allocation's first byte. An allocation is mapped once, however often it is opened.
+    ///
+    /// # Safety
+    /// If `handle` has a right checksum, [`Self::export`] made it.
+    pub unsafe fn import(&self, device: usize, handle: &Handle) -> Result<usize> {
+        let exported: Exported = unseal(handle, FORMAT)?;
         let (key, mut imports) = ((handle.process(), exported.id), self.imports.lock());
         let import = match imports.get_mut(&key) {
             Some(import) => import,
             None => {
-                let object = self.insert(self.attach(device, exported)?)?;
+                // SAFETY: promised by the caller.
+                let object = self.insert(unsafe { self.attach(device, exported)? })?;
                 imports.entry(key).or_insert(Import { object, opens: 0 })
             }
         };
@@ -88,11 +94,16 @@ impl Memory {
         }
     }
 
-    fn attach(&self, device: usize, exported: Exported) -> Result<MemoryObject> {
+    /// # Safety
+    /// [`Self::export`] made `exported`.
+    unsafe fn attach(&self, device: usize, exported: Exported) -> Result<MemoryObject> {
         let (system, gpus) = (self.topology.system, &self.topology.gpus);
         let attach = |users: Vec<usize>| {
             let agents: Vec<_> = users.iter().map(|&gpu| gpus[gpu].agent).collect();
-            Attachment::new(system, exported.ticket, exported.size, &agents).map(|it| (it, users))
+            // SAFETY: promised by the caller.
+            let attached =
+                unsafe { Attachment::new(system, exported.ticket, exported.size, &agents) };
+            attached.map(|it| (it, users))
         };
         // The owner is unknown as yet, and a peer of this GPU may be no peer of that one.
         let peers =

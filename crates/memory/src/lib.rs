@@ -12,7 +12,7 @@ mod advice;
 mod allocate;
 mod bar;
 mod error;
-mod handle;
+pub mod handle;
 mod ipc;
 mod lending;
 mod managed;
@@ -28,7 +28,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 pub use advice::{Advice, Location};
-pub use allocate::{HostMemory, HostNode};
+pub use allocate::{DeviceMemory, HostMemory, HostNode};
 pub use bar::{BarFlush, BarWrites};
 pub use error::{Error, Result};
 pub use handle::Handle;

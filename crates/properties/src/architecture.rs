@@ -12,6 +12,9 @@ pub struct Architecture {
 }
 
 impl Architecture {
+    /// The most that [`Self::safe_cache_line`] can be.
+    pub const LONGEST_CACHE_LINE: u32 = 256;
+
     const fn new(major: u32, minor: u32, stepping: u32) -> Self {
         Self { major, minor, stepping }
     }
@@ -48,6 +51,38 @@ impl Architecture {
     /// Whether the HDP flush register can be relied on.
     pub fn flushes_by_register(self) -> bool {
         self >= Self::new(9, 0, 8) && (self.major != 10 || self.minor >= 3)
+    }
+
+    /// How far apart two things must start so as never to share a cache line, given the line size
+    /// that ROCr has `reported`. That is 64 where the driver does not know, whatever the truth.
+    pub fn safe_cache_line(self, reported: u32) -> u32 {
+        if self.major >= 12 || reported > 128 { Self::LONGEST_CACHE_LINE } else { 128 }
+    }
+
+    /// Whether it lacks a pool of uncached memory, and can only have single allocations so.
+    pub fn has_uncached_pages_only(self) -> bool {
+        (self.major, self.minor) == (12, 0)
+    }
+
+    /// Whether an image's descriptor holds its row pitch. If not, the hardware works the pitch out
+    /// from the width. Arrays and 3D images are `layered`.
+    pub fn describes_image_pitch(self, layered: bool) -> bool {
+        self.major <= 9 || !layered && self >= Self::new(10, 3, 0)
+    }
+
+    /// What the hardware rounds an image's rows up to, in bytes, when it works the pitch out.
+    pub fn image_row_alignment(self) -> usize {
+        if self.major >= 12 { 128 } else { 256 }
+    }
+
+    /// The most waves that the dispatcher gives one SIMD, though some have room for more.
+    pub(crate) fn dispatched_waves_per_simd(self) -> u32 {
+        if self.major <= 9 { 8 } else { 16 }
+    }
+
+    /// The unit in which a workgroup takes local data share, in bytes.
+    pub(crate) fn lds_block(self) -> u64 {
+        if self >= Self::new(10, 3, 0) { 1024 } else { 512 }
     }
 
     /// The vector registers of one SIMD lane, and the unit in which a wave takes them, for waves
@@ -105,5 +140,20 @@ mod tests {
             processors_where(Architecture::flushes_by_register),
             ["gfx908", "gfx90a", "gfx942", "gfx1030", "gfx1100"]
         );
+    }
+
+    #[test]
+    fn a_cache_line_is_never_taken_to_be_shorter_than_it_is() {
+        for (processor, reported, safe) in [
+            ("gfx900", 0, 128),
+            ("gfx90a", 128, 128),
+            ("gfx1100", 64, 128),
+            ("gfx1151", 256, 256),
+            ("gfx1201", 64, 256),
+            ("gfx1201", 256, 256),
+        ] {
+            let line = Architecture::parse(processor).unwrap().safe_cache_line(reported);
+            assert_eq!(line, safe, "{processor} that reports {reported}");
+        }
     }
 }

@@ -44,6 +44,14 @@ pub struct Limits {
 }
 
 impl Properties {
+    /// The most scratch memory that ROCr gives one wave, on any GPU.
+    pub const MAX_WAVE_SCRATCH_BYTES: u32 = ((1 << 13) - 1) * 1024;
+
+    /// The largest stack that a work-item can have, in a wave of the native size.
+    pub fn max_stack_bytes(&self) -> u32 {
+        Self::MAX_WAVE_SCRATCH_BYTES / self.wave_size.max(1)
+    }
+
     /// This GPU's limits in the view of `front_end`. One process may use both views.
     pub fn limits(&self, front_end: FrontEnd) -> Limits {
         let compute_units = match (front_end, self.cooperative_compute_units) {

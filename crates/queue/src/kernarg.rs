@@ -7,6 +7,7 @@
 use std::slice;
 
 use memory::{BarFlush, Grain, HostMemory, HostNode, MemoryObject};
+use properties::Architecture;
 use signal::Completion;
 
 use crate::hardware::prefetch_for_writing;
@@ -18,8 +19,8 @@ const REWIND_BYTES: usize = 16 << 10;
 /// The start of the block this many launches ahead is fetched, on the guess that they are alike.
 const PREFETCH_BLOCKS: usize = 4;
 const PREFETCH_BYTES: usize = 512;
-/// The largest GPU cache line. Blocks that shared one would be read stale through each other.
-pub(crate) const BLOCK_ALIGN: usize = 128;
+/// The longest cache line of any GPU, and so the most padding that a block needs.
+pub(crate) const BLOCK_ALIGN: usize = Architecture::LONGEST_CACHE_LINE as usize;
 
 /// The most bytes of arguments, with their padding, that one submission may have.
 pub const MAX_KERNARG_BYTES: usize = CHUNK_BYTES;
@@ -28,6 +29,9 @@ pub(crate) struct KernargRing {
     memory: MemoryObject,
     /// For a ring in VRAM, its flush and a place in host memory to assemble a block.
     in_vram: Option<(BarFlush, Vec<u8>)>,
+    /// One less than the GPU's cache line. A launch would cache a block that shared its line
+    /// before that was written.
+    line_mask: usize,
     chunk: usize,
     /// The first unused address of the current chunk, and the chunk's end.
     next: usize,
@@ -45,20 +49,17 @@ pub(crate) fn allocate(
     let wanted = gpu.properties.architecture.prefers_device_kernargs();
     let flush = BarFlush::for_kernargs(gpu, options.flush_kernargs_by_register)
         .filter(|_| options.device_kernargs.unwrap_or(wanted));
-    let memory = if flush.is_some() {
-        context.memory.allocate_device(device, size, Grain::Coarse)?
-    } else {
-        let grain = if options.barrier_sync { Grain::Coarse } else { Grain::Fine };
-        let how = HostMemory { grain, node: HostNode::Nearest };
-        context.memory.allocate_host(device, size, how)?
-    };
-    Ok((memory, flush))
+    let grain = if options.barrier_sync { Grain::Coarse } else { Grain::Fine };
+    let on_host = flush.is_none().then_some(HostMemory { grain, node: HostNode::Nearest });
+    Ok((context.memory.allocate_arguments(device, size, on_host)?, flush))
 }
 
 impl KernargRing {
     pub fn new(context: &Context, device: usize) -> Result<Self> {
         let (memory, flush) = allocate(context, device, CHUNKS * CHUNK_BYTES)?;
+        let gpu = &context.memory.topology().gpus[device].properties;
         Ok(Self {
+            line_mask: gpu.architecture.safe_cache_line(gpu.cache_line_bytes) as usize - 1,
             next: memory.address(),
             end: memory.address() + CHUNK_BYTES,
             memory,
@@ -103,7 +104,7 @@ impl KernargRing {
     /// Has `fill` write a block of `size` bytes, and returns its address once it has arrived.
     #[inline]
     pub fn push(&mut self, size: usize, align: usize, fill: impl FnOnce(&mut [u8])) -> usize {
-        let mask = (align - 1) | (BLOCK_ALIGN - 1);
+        let mask = (align - 1) | self.line_mask;
         let address = (self.next + mask) & !mask;
         self.next = address + size;
         assert!(self.next <= self.end, "a submission took more room than it asked for");

@@ -100,6 +100,9 @@ pub enum Error {
     /// The work asked about has not finished.
     #[error("the work has not finished")]
     NotReady,
+    /// The latest record of a shared event will never be reached.
+    #[error("the process that recorded the event ended or faulted before reaching it")]
+    Abandoned,
     /// A host function waited for work that cannot finish until it returns.
     #[error("a host function cannot wait for its own stream")]
     WouldDeadlock,

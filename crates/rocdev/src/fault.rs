@@ -51,6 +51,9 @@ pub enum Fault {
     /// The GPU was reset, or its memory failed.
     #[error("the GPU was reset or has failed")]
     DeviceLost,
+    /// A stream was waiting for a shared event whose record will never be reached.
+    #[error("a stream waits for an event of a process that has ended or faulted")]
+    Abandoned,
     /// This process was forked from one that was using GPUs, whose queues it does not have.
     #[error("GPUs cannot be used in a process forked after their first use")]
     Forked,

@@ -66,7 +66,6 @@ pub use fault::Fault;
 pub use hsa::{LinkType, Priority};
 pub use launch::{
     Address, ArgumentError, Grid, KernelArgument, KernelArguments, LaunchConfig, LaunchError,
-    MAX_STACK_BYTES,
 };
 pub use memory::{
     Advice, Grain, Handle as IpcHandle, HmmFlags, Location, Permission, PhysicalMemory,
@@ -85,7 +84,9 @@ pub use stream::{Stream, StreamOptions};
 /// Memory and work described by bare addresses, as front ends get them from their callers.
 pub mod raw {
     pub use hsa::Error as HsaError;
-    pub use memory::{Error as MemoryError, HostNode, Kind, Memory, MemoryObject, Place};
+    pub use memory::{
+        DeviceMemory, Error as MemoryError, HostNode, Kind, Memory, MemoryObject, Place,
+    };
 
     pub use crate::copy::{Extent, Fill, Pattern, Pitched, Transfer};
     pub use crate::device::Placement;

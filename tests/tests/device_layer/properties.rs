@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rocdev::raw::{HostNode, Placement};
+use rocdev::image::{ChannelOrder, ChannelType, Format, Geometry, Layout};
+use rocdev::raw::{DeviceMemory, HostNode, Placement};
 use rocdev::{Error, FrontEnd, Grain, LinkType, Route, Runtime};
 use rocdev_tests::{Run, compile, machine, workspace};
 
@@ -135,4 +136,38 @@ fn the_log_goes_to_a_file_and_has_only_the_subjects_asked_for() {
     let log = fs::read_to_string(file.path()).unwrap();
     assert!(log.contains("new queue for Shared(Normal)") && !log.contains("MI210"), "{log}");
     assert_eq!(outcome.stderr, "");
+}
+
+#[test]
+fn each_generation_has_its_own_line_stack_and_memory() {
+    let models = ["vega10", "mi210", "rx7900xtx", "rx9070xt"];
+    let gpus = models.map(|model| format!("[[gpu]]\nmodel = '{model}'\n")).concat();
+    described(&format!("[[cpu]]\n{gpus}")).run(|| {
+        let expected = [(64, 131_056), (128, 131_056), (128, 262_112), (256, 262_112)];
+        for (device, (line, stack)) in runtime().devices().zip(expected) {
+            assert_eq!(device.properties().cache_line_bytes, line);
+            device.set_stack_bytes(stack).unwrap();
+            assert!(device.set_stack_bytes(stack + 1).is_err());
+            for grain in [Grain::Fine, Grain::Extended] {
+                let wanted = Placement::DeviceLike(DeviceMemory::Nearest(grain));
+                let had = device.allocate(wanted, MIB, 0).unwrap().grain();
+                assert_eq!(had == Grain::Coarse, device == gpu(3));
+            }
+        }
+        // ROCr must accept an image whose rows are closer than the pitch that it is told.
+        let format = Format { order: ChannelOrder::R, channel: ChannelType::U8 };
+        let layout = Layout { geometry: Geometry::Volume, format, size: [100, 3, 2] };
+        let texels = gpu(3).new_image(layout).unwrap().memory();
+        assert_eq!([texels.row_pitch, texels.slice_pitch], [128, 768]);
+    });
+}
+
+#[test]
+fn a_kernel_says_whether_its_workgroups_span_a_pair_of_compute_units() {
+    let source = r#"extern "C" __global__ void nothing() {}"#;
+    for (flag, wgp_mode) in [("-mcumode", false), ("-mno-cumode", true)] {
+        let code = rocdev_tests::code_object(source, &["--offload-arch=gfx1100", flag]);
+        let object = rocdev::code_object::CodeObject::parse(&code).unwrap();
+        assert_eq!(object.kernels[0].wgp_mode, wgp_mode);
+    }
 }

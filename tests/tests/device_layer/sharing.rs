@@ -72,8 +72,9 @@ fn exported_memory_and_events_come_and_go() {
     reaches_a_steady_state(|stream| {
         let block = gpu(0).allocate(Placement::Device(Grain::Coarse), SIZE, 0).unwrap();
         assert!(!runtime().memory().is_shared(&block));
-        let opened =
-            gpu(0).open_memory(&runtime().export_memory(block.address()).unwrap()).unwrap();
+        let handle = runtime().export_memory(block.address()).unwrap();
+        // SAFETY: the handle was just exported.
+        let opened = unsafe { gpu(0).open_memory(&handle) }.unwrap();
         assert!(runtime().memory().is_shared(&block));
         touch(stream, opened);
         let event = Event::default();

@@ -25,6 +25,7 @@ impl From<rocdev::Error> for Error {
             Cause::NoSuchSymbol { .. } => Self::NotFound,
             Cause::Unsupported(_) => Self::NotSupported,
             Cause::Untimed => Self::InvalidHandle,
+            Cause::Abandoned => Self::LaunchFailure,
             Cause::WouldDeadlock => Self::IllegalState,
             Cause::NoThread(_) | Cause::NoSharedMemory(_) => Self::OutOfMemory,
             _ => Self::InvalidValue,

@@ -5,7 +5,7 @@ use std::ffi::c_uint;
 use hip_macros::api;
 use hip_sys::*;
 use rocdev::Grain;
-use rocdev::raw::{HostNode, Kind, MemoryError, Placement};
+use rocdev::raw::{DeviceMemory, HostNode, Kind, MemoryError, Placement};
 
 use crate::c::{Address, Out};
 use crate::device::{self, PITCH_ALIGNMENT};
@@ -37,12 +37,12 @@ fn hipMalloc(address: Out<Address>, size: usize) -> Result {
 
 #[api]
 fn hipExtMallocWithFlags(address: Out<Address>, size: usize, flags: c_uint) -> Result {
-    let on_device = |grain| allocate(address, Placement::Device(grain), size, flags);
+    let on_device = |wanted| allocate(address, Placement::DeviceLike(wanted), size, flags);
     match flags {
-        hipDeviceMallocDefault => on_device(Grain::Coarse),
-        hipDeviceMallocFinegrained => on_device(Grain::Fine),
-        hipDeviceMallocUncached => on_device(Grain::Extended).or_else(|_| on_device(Grain::Fine)),
-        hipDeviceMallocContiguous => Err(Error::NotSupported),
+        hipDeviceMallocDefault => hipMalloc(address, size),
+        hipDeviceMallocFinegrained => on_device(DeviceMemory::Nearest(Grain::Fine)),
+        hipDeviceMallocUncached => on_device(DeviceMemory::Nearest(Grain::Extended)),
+        hipDeviceMallocContiguous => on_device(DeviceMemory::Contiguous),
         hipMallocSignalMemory if size == size_of::<u64>() => {
             allocate(address, Placement::Host(Grain::Fine, HostNode::Nearest), size, flags)
         }

@@ -58,7 +58,9 @@ fn hipIpcGetMemHandle(handle: Out<hipIpcMemHandle_t>, address: Address) -> Resul
 #[api]
 fn hipIpcOpenMemHandle(address: Out<Address>, handle: hipIpcMemHandle_t, flags: c_uint) -> Result {
     require(!address.is_null() && flags == hipIpcMemLazyEnablePeerAccess)?;
-    match device::activate()?.open_memory(&decode(handle.reserved)?) {
+    let (device, handle) = (device::activate()?, decode(handle.reserved)?);
+    // SAFETY: HIP asks for a handle from `hipIpcGetMemHandle`.
+    match unsafe { device.open_memory(&handle) } {
         Err(gone @ rocdev::Error::Memory(MemoryError::Unavailable)) => {
             Err(Error::InvalidDevicePointer.because(gone))
         }

@@ -70,5 +70,7 @@ fn hipMemPoolImportPointer(
     data: In<hipMemPoolPtrExportData>,
 ) -> Result {
     let (address, handle) = (address.required()?, IpcHandle(data.get()?.reserved));
-    address.set(resolve(pool)?.blocks.device().open_memory(&handle)?)
+    let device = resolve(pool)?.blocks.device();
+    // SAFETY: HIP asks for data from `hipMemPoolExportPointer`.
+    address.set(unsafe { device.open_memory(&handle)? })
 }

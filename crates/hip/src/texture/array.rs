@@ -59,9 +59,10 @@ impl Array {
         let fits = |at: usize, length: usize, size| at.saturating_add(length) <= size;
         require(fits(x, extent.width, self.row_bytes()))?;
         require(fits(y, extent.height, rows) && fits(z, extent.depth, slices))?;
-        let Pitched { address, row_pitch, .. } = self.image.memory();
-        let address = address + (z * rows + y) * row_pitch + x;
-        Ok(Pitched { address, row_pitch, slice_pitch: rows * row_pitch })
+        let Pitched { address, row_pitch, slice_pitch } = self.image.memory();
+        let slice_pitch = if has_layers { row_pitch } else { slice_pitch };
+        let address = address + z * slice_pitch + y * row_pitch + x;
+        Ok(Pitched { address, row_pitch, slice_pitch })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use memory::{HostMemory, HostNode, MemoryObject};
+use memory::{DeviceMemory, HostMemory, HostNode, MemoryObject};
 
 use crate::{Device, Grain, Location, Result, StreamOptions};
 
@@ -12,6 +12,8 @@ use crate::{Device, Grain, Location, Result, StreamOptions};
 pub enum Placement {
     /// In the device's own memory.
     Device(Grain),
+    /// The same, in the nearest kind of memory that the device has.
+    DeviceLike(DeviceMemory),
     /// In host memory that every GPU can reach.
     Host(Grain, HostNode),
     /// In memory that the CPU and every GPU share, and that may migrate.
@@ -44,6 +46,9 @@ impl Device {
         let object = match placement {
             Placement::Device(grain) => {
                 Ok(self.with_room(size, || Ok(memory.allocate_device(index, size, grain)?))?)
+            }
+            Placement::DeviceLike(wanted) => {
+                Ok(self.with_room(size, || Ok(memory.allocate_device_like(index, size, wanted)?))?)
             }
             // Without a barrier at each wait, the L2 cache must not hold host memory.
             Placement::Host(Grain::Coarse, node) if !runtime.settings().barrier_sync => {

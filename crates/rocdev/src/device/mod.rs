@@ -22,7 +22,7 @@ use crate::graph::{CapturingFollowers, GraphMemory};
 use crate::launch::CooperativeLane;
 use crate::module::Modules;
 use crate::stream::{NullStream, host_function};
-use crate::{Error, MAX_STACK_BYTES, Properties, Result, Route, Runtime, Settings, WaitPolicy};
+use crate::{Error, Properties, Result, Route, Runtime, Settings, WaitPolicy};
 
 const DEFAULT_STACK_BYTES: u32 = 1024;
 
@@ -154,9 +154,10 @@ impl Device {
         self.state.stack_bytes.load(Relaxed)
     }
 
-    /// Sets [`Self::stack_bytes`], to at most [`MAX_STACK_BYTES`].
+    /// Sets [`Self::stack_bytes`], to at most [`Properties::max_stack_bytes`].
     pub fn set_stack_bytes(self, bytes: usize) -> Result<()> {
-        let bytes = u32::try_from(bytes).ok().filter(|bytes| *bytes <= MAX_STACK_BYTES);
+        let most = self.properties().max_stack_bytes();
+        let bytes = u32::try_from(bytes).ok().filter(|bytes| *bytes <= most);
         let bytes = bytes.ok_or(Error::InvalidValue("the stack is larger than hardware allows"))?;
         self.state.stack_bytes.store(bytes, Relaxed);
         Ok(())

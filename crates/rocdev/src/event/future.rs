@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
-use signal::Completion;
 
-use crate::{Device, Error, Event, Result, WaitPolicy, workers};
+use super::Awaited;
+use crate::{Event, Result, WaitPolicy, workers};
 
 /// Resolves when the record that an [`Event`] had, when it was awaited, is reached.
 #[derive(Debug)]
 #[must_use = "a future does nothing until it is polled"]
 pub struct EventFuture {
-    work: Result<Option<(Device, Option<Completion>)>>,
+    work: Result<Option<Awaited>>,
     /// Set once a thread is waiting on the future's behalf.
     waker: Option<Arc<Mutex<Waker>>>,
 }
@@ -22,20 +22,19 @@ impl Future for EventFuture {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
-        let Some((device, completion)) = self.work.clone()? else { return Poll::Ready(Ok(())) };
+        let Some(awaited) = self.work.clone()? else { return Poll::Ready(Ok(())) };
         // Before looking, so that a completion in between wakes this task and not an earlier one.
         if let Some(waker) = &self.waker {
             waker.lock().clone_from(task.waker());
         }
-        let waiter = &device.runtime().context.waiter;
-        if waiter.poll(&completion).map_err(Error::from)? {
+        if awaited.is_reached()? {
             return Poll::Ready(Ok(()));
         }
         if self.waker.is_none() {
             let waker = self.waker.insert(Arc::new(Mutex::new(task.waker().clone()))).clone();
             workers::spawn(move || {
                 // After a fault the task is woken too, and finds it when it polls.
-                let _ = waiter.wait(&completion, WaitPolicy::Blocking);
+                let _ = awaited.wait(WaitPolicy::Blocking);
                 let waker = waker.lock().clone();
                 waker.wake();
             })?;
@@ -49,7 +48,7 @@ impl IntoFuture for &Event {
     type IntoFuture = EventFuture;
 
     fn into_future(self) -> EventFuture {
-        EventFuture { work: self.completion(), waker: None }
+        EventFuture { work: self.awaited(), waker: None }
     }
 }
 

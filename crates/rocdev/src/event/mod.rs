@@ -11,7 +11,7 @@ use queue::Point;
 use signal::Completion;
 
 use crate::graph::CapturedPoint;
-use crate::ipc::SharedEvent;
+use crate::ipc::{ForeignRecord, SharedEvent};
 use crate::pool::Frees;
 use crate::{Device, Error, IpcHandle, Result, Stream, WaitPolicy};
 
@@ -59,11 +59,38 @@ struct Record {
     frees: Frees,
     /// Set if the stream was capturing. Once that has ended, the event counts as reached.
     captured: Option<Arc<CapturedPoint>>,
+    foreign: Option<ForeignRecord>,
+}
+
+/// What the host waits for in order to see a record reached.
+#[derive(Clone, Debug)]
+struct Awaited {
+    device: Device,
+    completion: Option<Completion>,
+    foreign: Option<ForeignRecord>,
+}
+
+impl Awaited {
+    fn is_reached(&self) -> Result<bool> {
+        let is_over = self.device.runtime().context.waiter.poll(&self.completion)?;
+        if is_over { self.check_outcome().map(|()| true) } else { Ok(false) }
+    }
+
+    #[inline]
+    fn wait(&self, policy: WaitPolicy) -> Result<()> {
+        self.device.runtime().context.waiter.wait(&self.completion, policy)?;
+        self.check_outcome()
+    }
+
+    #[inline]
+    fn check_outcome(&self) -> Result<()> {
+        self.foreign.as_ref().map_or(Ok(()), ForeignRecord::check_reached)
+    }
 }
 
 impl Record {
     fn at(device: Device, point: Point) -> Self {
-        Self { device, stream: None, point, frees: Frees::default(), captured: None }
+        Self { device, stream: None, point, frees: Frees::default(), captured: None, foreign: None }
     }
 }
 
@@ -81,6 +108,10 @@ impl Event {
 
     /// A handle with which other processes [open](Self::open) this event, for as long as any has
     /// it. Each can then record it and wait for it. An event with timing cannot be shared.
+    ///
+    /// If a process ends before its record is reached, asking about that record or waiting for it
+    /// gives [`Error::Abandoned`]. A stream that was already waiting for it causes
+    /// [`Fault::Abandoned`](crate::Fault::Abandoned).
     pub fn export(&self, device: Device) -> Result<IpcHandle> {
         if self.options.timing {
             return Err(Error::InvalidValue("an event with timing cannot be shared"));
@@ -100,34 +131,38 @@ impl Event {
 
     /// Whether the work before it has finished.
     pub fn is_reached(&self) -> Result<bool> {
-        let Some((device, completion)) = self.completion()? else { return Ok(true) };
-        Ok(device.runtime().context.waiter.poll(&completion)?)
+        self.awaited()?.map_or(Ok(true), |awaited| awaited.is_reached())
     }
 
     /// Waits until the work before it has finished.
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
-        let Some((device, completion)) = self.completion()? else { return Ok(()) };
+        let Some(awaited @ Awaited { device, .. }) = self.awaited()? else { return Ok(()) };
         let policy =
             if self.options.blocking { WaitPolicy::Blocking } else { device.wait_policy() };
         let _span = trace::Span::wait();
-        device.runtime().context.waiter.wait(&completion, policy)?;
+        awaited.wait(policy)?;
         device.runtime().pools.settle();
         Ok(())
     }
 
     /// Like [`Self::synchronize`], for a thread that should sleep whatever the device's policy.
     pub fn sleep_until_reached(&self) -> Result<()> {
-        let Some((device, completion)) = self.completion()? else { return Ok(()) };
-        Ok(device.runtime().context.waiter.wait(&completion, WaitPolicy::Blocking)?)
+        self.awaited()?.map_or(Ok(()), |awaited| awaited.wait(WaitPolicy::Blocking))
     }
 
     #[inline]
-    fn completion(&self) -> Result<Option<(Device, Option<Completion>)>> {
+    fn awaited(&self) -> Result<Option<Awaited>> {
         let record = self.latest()?;
-        let Some(Record { device, point, captured, .. }) = &*record else { return Ok(None) };
+        let Some(Record { device, point, captured, foreign, .. }) = &*record else {
+            return Ok(None);
+        };
         captured.iter().try_for_each(|captured| captured.check_ended())?;
-        Ok(Some((*device, point.completion()?)))
+        Ok(Some(Awaited {
+            device: *device,
+            completion: point.completion()?,
+            foreign: foreign.clone(),
+        }))
     }
 
     /// The latest record, which may be another process's.
@@ -135,9 +170,9 @@ impl Event {
     fn latest(&self) -> Result<MutexGuard<'_, Option<Record>>> {
         let mut record = self.record.lock();
         if let Some(shared) = self.shared.get()
-            && let Some(point) = shared.newer_record()?
+            && let Some((point, foreign)) = shared.newer_record()?
         {
-            *record = Some(Record::at(shared.device, point));
+            *record = Some(Record { foreign, ..Record::at(shared.device, point) });
         }
         Ok(record)
     }
@@ -160,7 +195,8 @@ impl Stream {
             false => Ok(lane.announced_point()?),
         })?;
         let (device, stream) = (self.device(), Some(self.id()));
-        *event.record.lock() = Some(Record { device, stream, point, frees, captured: None });
+        *event.record.lock() =
+            Some(Record { device, stream, point, frees, captured: None, foreign: None });
         Ok(())
     }
 
@@ -180,9 +216,11 @@ impl Stream {
     /// does not wait.
     #[inline]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        let Some(Record { stream, point, frees, captured, .. }) = event.latest()?.clone() else {
+        let Some(Record { stream, point, frees, captured, foreign, .. }) = event.latest()?.clone()
+        else {
             return Ok(());
         };
+        foreign.as_ref().map_or(Ok(()), ForeignRecord::hold_stream)?;
         match captured {
             Some(captured) => self.wait_for_captured(&captured),
             None if self.is_capturing() => self.wait_outside_capture(stream, &point),

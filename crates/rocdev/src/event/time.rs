@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use signal::Completion;
 
+use super::Awaited;
 use crate::{Device, Error, Event, Result};
 
 impl Event {
@@ -40,8 +41,10 @@ impl Event {
     }
 
     fn stamp(&self) -> Result<(Device, Completion)> {
-        match self.completion()? {
-            Some((device, Some(marker))) if self.options.timing => Ok((device, marker)),
+        match self.awaited()? {
+            Some(Awaited { device, completion: Some(marker), .. }) if self.options.timing => {
+                Ok((device, marker))
+            }
             _ => Err(Error::Untimed),
         }
     }

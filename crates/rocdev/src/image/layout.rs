@@ -1,10 +1,11 @@
 //! Where the texels of an image lie.
 
 use super::{Format, Geometry, ImageError};
-use crate::ImageLimits;
 use crate::raw::{Extent, Pitched};
+use crate::{Architecture, ImageLimits};
 
-/// The address and the row pitch of every image are multiples of this many bytes.
+/// The address of an image, and any row pitch that a program chooses, are multiples of this many
+/// bytes.
 pub const ALIGNMENT: usize = 256;
 
 /// A descriptor holds the pitch in 16 bits.
@@ -36,12 +37,25 @@ impl Layout {
         Region { origin: [0; 3], size: self.size }
     }
 
-    /// The smallest row pitch, for a layout that [`check_image`](crate::Device::check_image) passed.
+    /// A row rounded up to [`ALIGNMENT`], for a layout that
+    /// [`check_image`](crate::Device::check_image) passed.
     pub fn row_pitch(&self) -> usize {
         self.extent(self.size).width.next_multiple_of(ALIGNMENT)
     }
 
-    /// The bytes that the image takes with that pitch.
+    /// The row and slice pitch of the image, packed as tightly as `chip` allows.
+    ///
+    /// gfx12 may put the rows of a slice closer together than it sizes the slice for. The layers of
+    /// a 1D array are slices to the hardware.
+    pub fn pitches(&self, chip: Architecture) -> [usize; 2] {
+        let alignment = match self.geometry {
+            Geometry::PlaneArray | Geometry::Volume => chip.image_row_alignment(),
+            _ => ALIGNMENT,
+        };
+        [self.extent(self.size).width.next_multiple_of(alignment), self.row_pitch() * self.size[1]]
+    }
+
+    /// The bytes that the image takes with those pitches.
     pub fn bytes(&self) -> usize {
         self.row_pitch() * self.size[1] * self.size[2]
     }
@@ -76,7 +90,21 @@ impl Layout {
         if fits { Ok(()) } else { Err(ImageError::Size { size, limit }) }
     }
 
-    pub(super) fn place(&self, address: usize, row_pitch: usize) -> Result<Pitched, ImageError> {
+    pub(super) fn place(
+        &self,
+        chip: Architecture,
+        address: usize,
+        row_pitch: usize,
+    ) -> Result<Pitched, ImageError> {
+        let layered =
+            matches!(self.geometry, Geometry::LineArray | Geometry::PlaneArray | Geometry::Volume);
+        if !chip.describes_image_pitch(layered) {
+            let [derived, slice_pitch] = self.pitches(chip);
+            let fits = address.is_multiple_of(ALIGNMENT) && row_pitch == derived;
+            return fits
+                .then_some(Pitched { address, row_pitch, slice_pitch })
+                .ok_or(ImageError::Placement);
+        }
         let widest = self.row_pitch().max(MAX_PITCH_TEXELS * self.format.texel_bytes());
         let aligned = (address | row_pitch).is_multiple_of(ALIGNMENT);
         if !aligned || !(self.row_pitch()..=widest).contains(&row_pitch) {
@@ -97,9 +125,13 @@ mod tests {
         size: [33, 5, 4],
     };
 
+    fn chip(name: &str) -> Architecture {
+        Architecture::parse(name).unwrap()
+    }
+
     #[test]
     fn a_region_is_found_by_the_pitches_and_never_leaves_the_image() {
-        let start = VOLUME.place(4096, VOLUME.row_pitch()).unwrap();
+        let start = VOLUME.place(chip("gfx90a"), 4096, VOLUME.row_pitch()).unwrap();
         let locate = |origin, size| VOLUME.locate(start, Region { origin, size });
         let (first, extent) = locate([2, 1, 3], [31, 4, 1]).unwrap();
         assert_eq!(first.address, 4096 + 16 + 512 + 3 * 5 * 512);
@@ -111,7 +143,33 @@ mod tests {
     #[test]
     fn memory_that_a_descriptor_cannot_express_is_refused() {
         for (address, pitch) in [(128, 512), (256, 256), (256, 520), (256, 1 << 20)] {
-            assert_eq!(VOLUME.place(address, pitch), Err(ImageError::Placement));
+            assert_eq!(VOLUME.place(chip("gfx90a"), address, pitch), Err(ImageError::Placement));
+        }
+    }
+
+    #[test]
+    fn an_image_lies_where_the_hardware_looks_for_it() {
+        use Geometry::{LineArray, Plane, PlaneArray, Volume};
+        // Rows of 264 bytes: the tightest pitches, and whether a wider row can be described.
+        for (name, geometry, pitches, may_be_wider) in [
+            ("gfx90a", Volume, [512, 2560], true),
+            ("gfx1010", Plane, [512, 2560], false),
+            ("gfx1030", Plane, [512, 2560], true),
+            ("gfx1100", PlaneArray, [512, 2560], false),
+            ("gfx1201", Plane, [512, 2560], true),
+            ("gfx1201", LineArray, [512, 2560], false),
+            ("gfx1201", PlaneArray, [384, 2560], false),
+            ("gfx1201", Volume, [384, 2560], false),
+        ] {
+            let layout = Layout { geometry, ..VOLUME };
+            assert_eq!(layout.pitches(chip(name)), pitches, "{name} {geometry:?}");
+            let start = layout.place(chip(name), 4096, pitches[0]).unwrap();
+            assert_eq!([start.row_pitch, start.slice_pitch], pitches, "{name} {geometry:?}");
+            assert_eq!(
+                layout.place(chip(name), 4096, 768).is_ok(),
+                may_be_wider,
+                "{name} {geometry:?}"
+            );
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Images and samplers.
 //!
-//! An image is linear memory, with rows [`ALIGNMENT`] apart, and a descriptor through which kernels
+//! An image is linear memory, with [padded rows](Layout::pitches), and a descriptor through which kernels
 //! read, write and sample it. It is never tiled, so moving its texels is an ordinary pitched copy,
 //! and any suitably aligned memory can be seen as an image.
 //!
@@ -57,7 +57,9 @@ pub enum ImageError {
         limit: [usize; 3],
     },
     /// The memory for an image starts, or has its rows, where the hardware cannot address them.
-    #[error("an image's address and pitch must be multiples of {ALIGNMENT} that fit its rows")]
+    #[error(
+        "an image's address must be a multiple of {ALIGNMENT}, and its pitch one that the GPU allows"
+    )]
     Placement,
     /// A region is not inside its image.
     #[error("{0:?} is not inside the image")]
@@ -136,17 +138,21 @@ impl Device {
     pub fn new_image(self, layout: Layout) -> Result<Image> {
         self.check_image(layout)?;
         let object = self.allocate(Placement::Device(Grain::Coarse), layout.bytes(), TAG)?;
-        let address = object.address();
-        self.describe(layout, address, layout.row_pitch(), Some(Arc::new(Listed(self, object))))
+        let (address, [row_pitch, _]) =
+            (object.address(), layout.pitches(self.properties().architecture));
+        self.describe(layout, address, row_pitch, Some(Arc::new(Listed(self, object))))
     }
 
-    /// Sees memory that the device can reach as an image, whose slices follow each other without
-    /// gaps. The memory must last for as long as the image is used. `row_pitch` is ignored if there
-    /// is only one row.
+    /// Sees memory that the device can reach as an image, whose slices follow each other as
+    /// [`Image::memory`] tells. The memory must last for as long as the image is used.
+    ///
+    /// `row_pitch` is ignored if there is only one row. From gfx10, arrays and 3D images can only
+    /// have that of [`Layout::pitches`], and before gfx1030 so can the others.
     pub fn image_over(self, layout: Layout, address: usize, row_pitch: usize) -> Result<Image> {
         self.check_image(layout)?;
         let one_row = layout.size[1..] == [1, 1];
-        self.describe(layout, address, if one_row { layout.row_pitch() } else { row_pitch }, None)
+        let [tightest, _] = layout.pitches(self.properties().architecture);
+        self.describe(layout, address, if one_row { tightest } else { row_pitch }, None)
     }
 
     /// Makes a sampler.
@@ -167,9 +173,11 @@ impl Device {
         storage: Option<Arc<Listed>>,
     ) -> Result<Image> {
         let Layout { geometry, format, size } = layout;
-        let start = layout.place(address, row_pitch)?;
+        let start = layout.place(self.properties().architecture, address, row_pitch)?;
         let address = End::for_kernel(self, start, layout.extent(size))?.on_gpu.address;
         let format = (format.order, format.channel);
+        // ROCr refuses a smaller pitch, also where the descriptor has no room for one.
+        let row_pitch = row_pitch.max(layout.row_pitch());
         let linear = hsa::image::Linear { geometry, format, size, address, row_pitch };
         let descriptor = hsa::image::Image::new(self.gpu().agent, &linear)?;
         Ok(Image { layout, start, parts: InUse::new(self, Parts { descriptor, storage }) })

@@ -2,16 +2,18 @@
 
 mod event;
 mod page;
+mod presence;
+mod segment;
 
 use std::mem::ManuallyDrop;
 
-pub(crate) use event::SharedEvent;
+pub(crate) use event::{ForeignRecord, SharedEvent};
 
 use crate::{Device, IpcHandle, Result, Runtime};
 
 impl Runtime {
-    /// A handle through which other processes reach the device memory at `address`, and the rest of
-    /// its allocation. That must not be freed before they have closed it.
+    /// A handle through which other processes reach the allocation of device memory that holds
+    /// `address`. That must not be freed before they have closed it.
     pub fn export_memory(&self, address: usize) -> Result<IpcHandle> {
         self.check()?;
         let handle = self.memory().export(address)?;
@@ -36,10 +38,22 @@ impl Runtime {
 
 impl Device {
     /// Maps memory that [`Runtime::export_memory`] has named, for this device and its peers, and
-    /// returns its address here. Handles of one allocation share a mapping.
-    pub fn open_memory(self, handle: &IpcHandle) -> Result<usize> {
+    /// returns the address here of the allocation's first byte, whichever of its addresses was
+    /// exported. Handles of one allocation share a mapping.
+    ///
+    /// # Safety
+    /// `handle` came from [`Runtime::export_memory`], in this process or another. Bytes that were
+    /// damaged on the way are refused, but the driver would trust ones that were made up.
+    ///
+    /// ```compile_fail,E0133
+    /// let gpu = rocdev::Runtime::get()?.device(0)?;
+    /// gpu.open_memory(&rocdev::IpcHandle([0; 64]))?;
+    /// # Ok::<(), rocdev::Error>(())
+    /// ```
+    pub unsafe fn open_memory(self, handle: &IpcHandle) -> Result<usize> {
         self.runtime().check()?;
-        let address = self.runtime().memory().import(self.index(), handle)?;
+        // SAFETY: promised by the caller.
+        let address = unsafe { self.runtime().memory().import(self.index(), handle)? };
         // The other process has written it, unseen.
         self.runtime().context.waiter.begin_host_epoch();
         Ok(address)

@@ -2,10 +2,7 @@
 
 use queue::Dispatch;
 
-use crate::{Kernel, LaunchError};
-
-/// The most scratch memory that a work-item can have: a wave of 64 may have 2^13 - 1 KiB.
-pub const MAX_STACK_BYTES: u32 = ((1 << 13) - 1) * 1024 / 64;
+use crate::{Kernel, LaunchError, Properties};
 
 /// The size of a grid along each axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +66,7 @@ impl LaunchConfig {
             return Err(LaunchError::TooMuchSharedMemory { needed, limit: gpu.lds_bytes });
         }
         if scratch_bytes(kernel) * u64::from(metadata.wavefront_size)
-            > u64::from(MAX_STACK_BYTES) * 64
+            > Properties::MAX_WAVE_SCRATCH_BYTES.into()
         {
             return Err(LaunchError::TooMuchScratch(scratch_bytes(kernel) as u32));
         }

@@ -17,7 +17,7 @@ mod typed;
 pub use arguments::Arguments;
 use buffered_printf::PrintfBuffer;
 pub use call::KernelCall;
-pub use config::{Grid, LaunchConfig, MAX_STACK_BYTES};
+pub use config::{Grid, LaunchConfig};
 pub use cooperative::CooperativeGrid;
 pub(crate) use cooperative::CooperativeLane;
 pub use error::{ArgumentError, LaunchError};

@@ -83,6 +83,7 @@ impl Kernel {
             vector_registers: metadata.vgpr_count,
             scalar_registers: metadata.sgpr_count,
             wave_size: metadata.wavefront_size,
+            wgp_mode: metadata.wgp_mode,
             lds_bytes: (shared_bytes as u64).saturating_add(metadata.group_segment_size.into()),
         }
     }

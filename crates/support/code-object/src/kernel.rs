@@ -29,6 +29,9 @@ pub struct Kernel {
     pub uses_dynamic_stack: bool,
     /// Lanes per wave: 32 or 64.
     pub wavefront_size: u32,
+    /// Whether a workgroup may spread over a pair of compute units, as it can from gfx10. Code
+    /// objects of version 4 do not say, and count as not.
+    pub wgp_mode: bool,
     /// Scalar registers per wave.
     pub sgpr_count: u32,
     /// Vector registers per lane; from gfx90a on, with the accumulation registers.

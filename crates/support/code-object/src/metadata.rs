@@ -41,6 +41,8 @@ struct KernelEntry<'a> {
     uses_dynamic_stack: Flag,
     #[serde(rename = ".wavefront_size")]
     wavefront_size: u32,
+    #[serde(rename = ".workgroup_processor_mode", default)]
+    wgp_mode: Flag,
     #[serde(rename = ".sgpr_count")]
     sgpr_count: u32,
     #[serde(rename = ".vgpr_count")]
@@ -157,6 +159,7 @@ fn kernel(entry: KernelEntry) -> Result<Kernel> {
         private_segment_size: entry.private_segment_size,
         uses_dynamic_stack: entry.uses_dynamic_stack.is_set(),
         wavefront_size: entry.wavefront_size,
+        wgp_mode: entry.wgp_mode.is_set(),
         sgpr_count: entry.sgpr_count,
         vgpr_count: entry.vgpr_count,
         max_workgroup_size: entry.max_workgroup_size,

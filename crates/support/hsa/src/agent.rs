@@ -2,14 +2,13 @@
 
 use std::ffi::CStr;
 use std::marker::PhantomData;
-use std::sync::atomic::{Ordering, fence};
 
 use bytemuck::Pod;
 use hsa_sys as sys;
 
 use crate::error::{ask, call};
 use crate::system::collect;
-use crate::{Pool, Result};
+use crate::{Pool, Result, fence};
 
 /// A CPU node or a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,7 +157,7 @@ impl HdpRegisters {
     /// Returns once the CPU's earlier writes to VRAM have arrived.
     pub fn flush(self) {
         let register = self.memory as *mut u32;
-        fence(Ordering::SeqCst);
+        fence::stores();
         // SAFETY: ROCr keeps the register mapped for the life of the process.
         unsafe {
             register.write_volatile(1);

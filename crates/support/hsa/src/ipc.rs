@@ -23,12 +23,14 @@ pub struct Attachment {
 impl Attachment {
     /// Maps the allocation for `gpus`. No other GPU can be added later.
     ///
-    /// ROCr trusts the sizes in a ticket, so it must be unchanged since [`export`] made it.
-    pub fn new(_: System, ticket: Ticket, size: usize, gpus: &[Agent]) -> Result<Self> {
+    /// # Safety
+    /// [`export`] made `ticket`, of an allocation of `size` bytes. ROCr trusts the sizes in it.
+    pub unsafe fn new(_: System, ticket: Ticket, size: usize, gpus: &[Agent]) -> Result<Self> {
         let ticket = sys::hsa_amd_ipc_memory_t { handle: ticket };
         let gpus: Vec<_> = gpus.iter().map(|gpu| gpu.raw()).collect();
         let count = gpus.len() as u32;
-        // SAFETY: the list has the length passed, and the answer is a pointer.
+        // SAFETY: the caller vouches for the ticket, the list has the length passed, and the
+        // answer is a pointer.
         let address =
             unsafe { ask!(hsa_amd_ipc_memory_attach(&ticket, size, count, gpus.as_ptr()))? };
         Ok(Self { address })

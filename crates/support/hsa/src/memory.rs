@@ -16,12 +16,33 @@ pub struct Allocation {
     address: usize,
 }
 
+/// What an [`Allocation`] has beyond the properties of its pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AllocationFlags(u32);
+
+impl AllocationFlags {
+    /// Nothing more.
+    pub const NONE: Self = Self(sys::HSA_AMD_MEMORY_POOL_STANDARD_FLAG);
+    /// One run of physical pages, if the driver finds one. Refused by drivers before KFD 1.16.
+    pub const CONTIGUOUS: Self = Self(sys::HSA_AMD_MEMORY_POOL_CONTIGUOUS_FLAG);
+    /// Permission to execute, which ROCr stopped giving to all memory in ROCm 6.4.
+    pub const EXECUTABLE: Self = Self(sys::HSA_AMD_MEMORY_POOL_EXECUTABLE_FLAG);
+    /// Never cached by GPUs. ROCm 7 declares it, and an earlier ROCr ignores it.
+    pub const UNCACHED: Self = Self(1 << 3);
+}
+
 impl Allocation {
     /// Allocates `size` bytes, which only the pool's owner can reach at first.
     #[inline]
     pub fn new(pool: Pool, size: usize) -> Result<Self> {
+        Self::with_flags(pool, size, AllocationFlags::NONE)
+    }
+
+    /// Like [`Self::new`], with `flags`.
+    #[inline]
+    pub fn with_flags(pool: Pool, size: usize, flags: AllocationFlags) -> Result<Self> {
         // SAFETY: the answer is a pointer.
-        let address = unsafe { ask!(hsa_amd_memory_pool_allocate(pool.raw(), size, 0))? };
+        let address = unsafe { ask!(hsa_amd_memory_pool_allocate(pool.raw(), size, flags.0))? };
         Ok(Self { address })
     }
 

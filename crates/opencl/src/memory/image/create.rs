@@ -85,7 +85,9 @@ fn create(
         Layout { geometry, format: format::supported(&context, format, geometry, flags)?, size };
     check_size(&context, layout)?;
 
-    let pitches = [layout.row_pitch(), layout.row_pitch() * size[1]];
+    // A device that would lay the texels out in another way refuses the image below.
+    let first = context.gpus().find(|gpu| gpu.check_image(layout).is_ok());
+    let pitches = layout.pitches(first.ok_or(Error::InvalidImageSize)?.properties().architecture);
     let (_, extent) = locate(&layout, 0, pitches, layout.whole())?;
     let from = contents(layout, extent, &description, host).ok_or(Error::InvalidImageDescriptor)?;
     let bytes = from.slice_pitch.checked_mul(size[2]).ok_or(Error::InvalidImageDescriptor)?;

@@ -60,6 +60,7 @@ pub(super) const MI210: Model = Model {
     bus_bits: 4096,
     memory_mhz: 1600,
     cache_kib: &[16, 8192],
+    cache_line_bytes: 128,
     pcie_bandwidth: 32_000,
     xgmi_bandwidth: 50_000,
 };
@@ -96,6 +97,7 @@ const MI300X: Model = Model {
     bus_bits: 8192,
     memory_mhz: 1300,
     cache_kib: &[32, 4096, 256 << 10],
+    cache_line_bytes: 128,
     pcie_bandwidth: 64_000,
     xgmi_bandwidth: 64_000,
 };
@@ -141,6 +143,7 @@ const VEGA10: Model = Model {
     bus_bits: 2048,
     memory_mhz: 945,
     cache_kib: &[16, 4096],
+    cache_line_bytes: 64,
     pcie_bandwidth: 16_000,
     ..MI210
 };
@@ -163,6 +166,7 @@ const RX6650XT: Model = Model {
     bus_bits: 128,
     memory_mhz: 1094,
     cache_kib: &[16, 2048, 32 << 10],
+    cache_line_bytes: 128,
     pcie_bandwidth: 16_000,
     ..RX7900XTX
 };
@@ -185,6 +189,7 @@ const RX7900XTX: Model = Model {
     bus_bits: 384,
     memory_mhz: 1249,
     cache_kib: &[32, 6144, 96 << 10],
+    cache_line_bytes: 128,
     ..MI210
 };
 
@@ -206,6 +211,7 @@ const RX9070XT: Model = Model {
     bus_bits: 256,
     memory_mhz: 1258,
     cache_kib: &[32, 8192, 64 << 10],
+    cache_line_bytes: 256,
     pcie_bandwidth: 64_000,
     ..RX7900XTX
 };

@@ -20,6 +20,8 @@ pub(crate) struct Model {
     memory_mhz: u64,
     /// From level 1 upwards.
     cache_kib: &'static [u64],
+    /// That of level 2, the one that ROCr reports. Every level is listed with it.
+    cache_line_bytes: u64,
     /// In MB/s.
     pub pcie_bandwidth: u64,
     /// Of one link, in MB/s.
@@ -58,18 +60,21 @@ impl Model {
             properties: Properties::of(&[self.family, self.properties, &own].concat()),
             mem_banks: vec![vram],
             // One entry for each level. The driver lists every instance, but ROCr reads the first.
-            caches: (1..).zip(self.cache_kib).map(|(level, &kib)| cache(level, kib)).collect(),
+            caches: (1..)
+                .zip(self.cache_kib)
+                .map(|(level, &kib)| cache(level, kib, self.cache_line_bytes))
+                .collect(),
             ..Node::default()
         }
     }
 }
 
-fn cache(level: u64, kib: u64) -> Properties {
+fn cache(level: u64, kib: u64, line_bytes: u64) -> Properties {
     const GPU_DATA_CACHE: u64 = 9;
     Properties::of(&[
         ("level", level),
         ("size", kib),
-        ("cache_line_size", 64),
+        ("cache_line_size", line_bytes),
         ("type", GPU_DATA_CACHE),
     ])
 }
