@@ -1,4 +1,5 @@
 // A program built for another GPU can use memory, and its launches fail with a code.
+// skip: check (a program that can run none of its kernels is a finding)
 // flags: --offload-arch=gfx1100
 #include "check.h"
 

@@ -2,6 +2,7 @@
 // a kernel fails with a code and an explanation, every time.
 // machine: rx7900xtx
 // only: rocdev (AMD's runtime crashes in hipMemset when it can have no queue)
+// skip: check (a GPU that can run no kernel is a finding)
 // stderr-has: cannot run kernels on gfx1100: the simulator executes only gfx90a and gfx942
 #include "check.h"
 
@@ -13,8 +14,12 @@ int main() {
   HIP(hipMalloc(&p, 4096));
   for (int attempt = 0; attempt < 2; attempt++) {
     store<<<1, 1>>>(p);
-    EXPECT(hipGetLastError() != hipSuccess);
-    EXPECT(hipMemset(p, 0, 4096) != hipSuccess);
+    EXPECT_CODE(hipGetLastError(), hipErrorNotSupported);
+    EXPECT_CODE(hipMemset(p, 0, 4096), hipErrorNotSupported);
+    EXPECT_CODE(hipMemcpy(p, &attempt, sizeof attempt, hipMemcpyDefault), hipErrorNotSupported);
+    hipFuncAttributes attributes;
+    const hipError_t loaded = hipFuncGetAttributes(&attributes, reinterpret_cast<void*>(store));
+    EXPECT_CODE(loaded, hipErrorNotSupported);
     (void)hipGetLastError();
   }
   HIP(hipDeviceSynchronize());

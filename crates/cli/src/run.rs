@@ -105,6 +105,9 @@ pub fn run(options: Options) -> Result<ExitCode> {
             return Ok(ExitCode::FAILURE);
         }
     }
+    if check && findings == 0 && counters.get(Counter::DispatchPackets) == 0 {
+        eprintln!("rocdev: the program ran no kernel, so --check has checked none");
+    }
     Ok(supervise::end_like(status))
 }
 

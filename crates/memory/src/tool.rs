@@ -16,13 +16,16 @@
 //! // A graph has allocated the first `size` bytes of a virtual-memory mapping, or with 0 has freed
 //! // them. It comes in stream order: earlier work has finished, and later work has not begun.
 //! void rocdev_tool_v1_lent(void* address, size_t size, const char* kind);
+//! // Optional. HIP has loaded code of the program's, with null; or could not, for this reason.
+//! void rocdev_tool_v1_code(const char* refusal);
 //! ```
 //!
 //! Any thread may call these, and they must not call back into the runtime.
 
 use std::ffi::{CString, OsStr, c_char};
+use std::fmt::Display;
 use std::sync::LazyLock;
-use std::{env, mem};
+use std::{env, mem, ptr};
 
 use libloading::Library;
 
@@ -42,6 +45,7 @@ struct Tool {
     map: extern "C" fn(usize) -> usize,
     unmap: extern "C" fn(usize, usize),
     lent: extern "C" fn(usize, usize, *const c_char),
+    code: Option<extern "C" fn(*const c_char)>,
 }
 
 impl Tool {
@@ -55,6 +59,7 @@ impl Tool {
                 map: *library.get(b"rocdev_tool_v1_map\0")?,
                 unmap: *library.get(b"rocdev_tool_v1_unmap\0")?,
                 lent: *library.get(b"rocdev_tool_v1_lent\0")?,
+                code: library.get(b"rocdev_tool_v1_code\0").ok().map(|function| *function),
             };
             mem::forget(library);
             Ok(tool)
@@ -82,6 +87,14 @@ impl Memory {
     pub fn announce_graph_allocation(&self, address: usize, size: usize) {
         if let Some(tool) = &*TOOL {
             (tool.lent)(address, size, c"graph memory".as_ptr());
+        }
+    }
+
+    /// Tells the tool that code of the program's has been loaded, or why it could not be.
+    pub fn announce_code(&self, refusal: Option<&dyn Display>) {
+        if let Some(code) = TOOL.as_ref().and_then(|tool| tool.code) {
+            let refusal = refusal.map(|why| CString::new(why.to_string()).unwrap_or_default());
+            code(refusal.as_ref().map_or(ptr::null(), |why| why.as_ptr()));
         }
     }
 

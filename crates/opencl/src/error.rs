@@ -95,6 +95,7 @@ impl From<rocdev::Error> for Error {
             Cause::NoSuchSymbol { .. } => Self::InvalidKernelName,
             Cause::Untimed | Cause::NotReady => Self::ProfilingInfoNotAvailable,
             Cause::Unsupported(_) => Self::InvalidOperation,
+            Cause::Hsa(error) if error.is_unsupported() => Self::InvalidOperation,
             Cause::NoThread(_) => Self::OutOfHostMemory,
             _ => Self::OutOfResources,
         };

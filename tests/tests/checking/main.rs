@@ -1,6 +1,7 @@
 //! `rocdev run --check` and `--inject`: each kind of mistake is caught, and its correction passes.
 
 mod caches;
+mod faults;
 mod injection;
 mod memory_errors;
 mod protocol;

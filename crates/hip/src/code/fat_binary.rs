@@ -55,8 +55,9 @@ impl FatBinary {
         }
         // Probing every page would read the code for all other GPUs from disk.
         // SAFETY: the image is constant, and mapped until it is unregistered.
-        let module =
-            device.load_module(unsafe { image::at(self.image, probe::ends_are_readable) }?)?;
+        let image = unsafe { image::at(self.image, probe::ends_are_readable) }?;
+        let announce = |error: &rocdev::Error| device.runtime().memory().announce_code(Some(error));
+        let module = device.load_module(image).inspect_err(announce)?;
         state.managed.iter().try_for_each(|(name, variable)| variable.bind(&module, name))?;
         let loaded = Arc::new(Functions::new(module));
         state.loaded.insert(device.index(), loaded.clone());

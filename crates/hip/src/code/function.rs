@@ -48,6 +48,7 @@ pub(super) struct Functions {
 
 impl Functions {
     pub fn new(module: Module) -> Self {
+        module.device().runtime().memory().announce_code(None);
         Self { module, by_name: Mutex::default() }
     }
 

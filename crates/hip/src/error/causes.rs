@@ -50,6 +50,7 @@ fn of_rocr(error: &HsaError) -> Error {
     match error {
         HsaError::NotInstalled(_) => Error::InsufficientDriver,
         _ if error.is_exhaustion() => Error::OutOfMemory,
+        _ if error.is_unsupported() => Error::NotSupported,
         _ => Error::InvalidValue,
     }
 }

@@ -9,6 +9,7 @@
 //! | `memory` | each access by a wave or a copy engine, and each GPU's cache |
 //! | `work` | what dispatches and copies did to each other's bytes |
 //! | `protocol` | the rules of packets and signals |
+//! | `faults` | kernels that did not run to their end, or could not start |
 //! | `schedule` | the order and pauses that follow from the seed |
 //! | `report` | the words of findings |
 //!
@@ -18,6 +19,7 @@
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 mod allocations;
+mod faults;
 mod inject;
 mod memory;
 mod observer;

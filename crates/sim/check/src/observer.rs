@@ -6,11 +6,10 @@ use std::sync::Arc;
 use sim_gpu::{
     AddressSpace, Bus, Delay, Observer, Packet, Phase, Queue, QueueKind, Region, SdmaPacket,
 };
-use sim_isa::{Checker, Dispatch, Fault, FaultKind};
+use sim_isa::{Checker, Dispatch, Fault};
 
 use crate::Check;
 use crate::memory::Turn;
-use crate::report::{Site, bytes};
 
 impl Observer for Check {
     fn unmapped(&self, gpu: usize, range: Range<u64>, region: &Region) {
@@ -23,7 +22,10 @@ impl Observer for Check {
 
     fn stopped(&self, queue: &Queue, faulted: bool) {
         let (mut state, id) = (self.state.lock(), queue.layout().id);
-        state.has_faulted |= faulted;
+        if faulted {
+            state.has_faulted = true;
+            state.report_queue_fault(queue);
+        }
         state.running.retain(|work| work.queue != id);
         state.rings.remove(&id);
         state.signals.forget_queue(id);
@@ -114,22 +116,10 @@ impl Observer for Check {
     }
 
     fn faulted(&self, queue: &Queue, dispatch: &Dispatch, workgroup: [u32; 3], fault: &Fault) {
-        // A turn has reported the accesses that it refused, and a trap is the program's own doing.
-        let FaultKind::LdsOverrun { offset, size, allocated, access } = fault.kind else { return };
-        let state = &mut *self.state.lock();
-        let Some(work) = state.find_work(queue, dispatch.dispatch_id) else { return };
-        let (kernel, gpu) = (&*state.running[work].kernel, queue.layout().gpu);
-        let &Fault { pc, wave, lane, .. } = fault;
-        let site = Site { kernel, dispatch, gpu, workgroup, wave, lane: Some(lane), pc };
-        state.reporter.once("LDS", pc, || {
-            let [size, allocated] = [size, allocated].map(|count| bytes(count.into()));
-            // An index below zero wraps.
-            let offset = offset as i32;
-            format!(
-                "invalid {access} of {size}: out of bounds of shared memory (LDS)\n{}\n\
-                 at offset {offset} of the workgroup's {allocated}",
-                site.describe()
-            )
-        });
+        self.state.lock().report_wave_fault(queue, dispatch, workgroup, fault);
+    }
+
+    fn unsimulated(&self, gpu: usize) {
+        self.state.lock().report_unsimulated(gpu);
     }
 }

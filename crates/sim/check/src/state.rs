@@ -8,6 +8,7 @@ use sim_gpu::{AddressSpace, Counters, Scope};
 use sim_machine::Gpu;
 
 use crate::allocations::{Block, Heap};
+use crate::faults::Code;
 use crate::memory::cache::Cache;
 use crate::memory::host_page::HostPage;
 use crate::memory::translation::{RecentPages, Translations};
@@ -37,6 +38,7 @@ pub(crate) struct State {
     pub rings: BTreeMap<u32, Ring>,
     pub signals: Signals,
     pub has_faulted: bool,
+    pub code: Code,
 }
 
 impl State {
@@ -55,6 +57,7 @@ impl State {
             rings: BTreeMap::new(),
             signals: Signals::default(),
             has_faulted: false,
+            code: Code::default(),
         }
     }
 

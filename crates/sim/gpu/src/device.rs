@@ -58,6 +58,7 @@ pub struct Device {
     code_generation: AtomicU64,
     /// For each GPU, the message that it runs no kernels. Callers try many times.
     refusals: Vec<Once>,
+    refused_queues: AtomicU64,
 }
 
 impl Device {
@@ -73,6 +74,7 @@ impl Device {
         Box::leak(Box::new(Self {
             memory: AddressSpace::new(gpus.len(), counters, observers),
             refusals: gpus.iter().map(|_| Once::new()).collect(),
+            refused_queues: AtomicU64::new(0),
             gpus,
             host,
             counters,
@@ -122,8 +124,20 @@ impl Device {
                  the simulator executes only {known}"
                 )
             });
+            self.refused_queues.fetch_add(1, Ordering::Relaxed);
+            self.observers.iter().for_each(|observer| observer.unsimulated(gpu));
             io::Error::from_raw_os_error(libc::EOPNOTSUPP)
         })
+    }
+
+    /// Whether it can execute the code of every GPU.
+    pub fn executes_all(&self) -> bool {
+        self.gpus.iter().all(|gpu| Target::named(&gpu.target).is_some())
+    }
+
+    /// How many queues it has refused because it cannot.
+    pub fn refused_queues(&self) -> u64 {
+        self.refused_queues.load(Ordering::Relaxed)
     }
 
     /// Abandons a queue's work. On return, no device thread touches memory on its behalf.

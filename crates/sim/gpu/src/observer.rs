@@ -21,6 +21,9 @@ pub trait Observer: Send + Sync {
     /// `queue` has been destroyed or has `faulted`. Its unfinished packets never complete.
     fn stopped(&self, queue: &Queue, faulted: bool) {}
 
+    /// A GPU whose code cannot be executed has been asked for an AQL queue.
+    fn unsimulated(&self, gpu: usize) {}
+
     /// Whether [`Self::poll`] and [`Self::sdma_announced`] are wanted, which slow the device down.
     fn wants_polling(&self) -> bool {
         false

@@ -37,6 +37,11 @@ impl Error {
         }
     }
 
+    /// Whether the GPU's instruction set cannot be used, so that trying again is useless.
+    pub fn is_unsupported(&self) -> bool {
+        self.status() == Some(Status::INVALID_ISA)
+    }
+
     /// Whether memory, or another resource of the driver, ran out or could never suffice.
     pub fn is_exhaustion(&self) -> bool {
         matches!(self.status(), Some(Status::OUT_OF_RESOURCES | Status::INVALID_ALLOCATION))
@@ -52,6 +57,8 @@ impl Status {
     pub const OUT_OF_RESOURCES: Self = Self(sys::HSA_STATUS_ERROR_OUT_OF_RESOURCES);
     /// A request is larger than its pool.
     const INVALID_ALLOCATION: Self = Self(sys::HSA_STATUS_ERROR_INVALID_ALLOCATION);
+    /// The GPU's instruction set cannot be used.
+    pub const INVALID_ISA: Self = Self(sys::HSA_STATUS_ERROR_INVALID_ISA);
     /// A kernel trapped, as a failed `assert` does.
     pub const EXCEPTION: Self = Self(sys::HSA_STATUS_ERROR_EXCEPTION);
     /// A kernel met an instruction that the GPU does not have.

@@ -138,7 +138,8 @@ impl Check {
 
     /// Notes what the program has not freed.
     pub fn exiting(&self) {
-        let state = self.state.lock();
+        let mut state = self.state.lock();
+        state.report_refused_code();
         let leaks = Vec::from_iter(state.heap.owned());
         if leaks.is_empty() {
             return;

@@ -43,6 +43,14 @@ impl Reporter {
         Self { counters, seen: HashSet::new() }
     }
 
+    pub fn has_found_nothing(&self) -> bool {
+        self.seen.is_empty()
+    }
+
+    pub fn has_blamed(&self, culprit: u64) -> bool {
+        self.seen.iter().any(|&(_, blamed)| blamed == culprit)
+    }
+
     /// Reports a finding, once for each `title` and `culprit`: a kernel, instruction or queue.
     pub fn finding(&mut self, title: &'static str, culprit: u64, details: impl FnOnce() -> String) {
         self.once(title, culprit, || format!("{title}\n{}", details()));

@@ -6,6 +6,7 @@
 
 mod agent;
 mod footprint;
+mod overhangs;
 
 use std::mem;
 use std::ops::Range;
@@ -16,6 +17,8 @@ use sim_gpu::{Queue, QueueKind};
 pub(crate) use self::agent::AgentScope;
 use self::agent::Unfenced;
 use self::footprint::Footprint;
+use self::overhangs::Overhangs;
+pub(crate) use self::overhangs::Suspect;
 use crate::report::Kernel;
 use crate::state::State;
 
@@ -34,6 +37,7 @@ pub(crate) struct Work {
     /// What a dispatch needs to its end: its arguments and its kernel's descriptor.
     pub needs: [Range<u64>; 2],
     pub footprint: Footprint,
+    pub overhangs: Overhangs,
     /// Whether it has used an atomic, a fence or a flag, by which it may have ordered itself.
     pub synchronises: bool,
     /// Work that finished while this was running.
@@ -79,6 +83,7 @@ impl State {
             kernel,
             needs,
             footprint: Footprint::default(),
+            overhangs: Overhangs::default(),
             synchronises: false,
             overlapped: Vec::new(),
             unfenced: index.map_or_else(Vec::new, |_| self.agents[gpu].unfenced()),
@@ -90,6 +95,9 @@ impl State {
     pub fn end_work(&mut self, queue: &Queue, index: u64) {
         let Some(place) = self.find_work(queue, index) else { return };
         let mut work = self.running.swap_remove(place);
+        for Suspect { access, pc, site } in work.overhangs.suspects.drain(..) {
+            self.reporter.access(&self.heap, &access, pc, || site);
+        }
         let (overlapped, unfenced) =
             (mem::take(&mut work.overlapped), mem::take(&mut work.unfenced));
         if !work.synchronises {

@@ -61,6 +61,15 @@ unsafe extern "C" fn rocdev_tool_v1_lent(address: usize, size: usize, kind: *con
 }
 
 /// # Safety
+/// `refusal` is null or a C string.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rocdev_tool_v1_code(refusal: *const c_char) {
+    // SAFETY: promised by the caller.
+    let refusal = (!refusal.is_null()).then(|| unsafe { CStr::from_ptr(refusal) });
+    with_check(|check| check.code_needed(refusal.map(|text| text.to_string_lossy().into())));
+}
+
+/// # Safety
 /// `rocdev_tool_v1_map` made this mapping, and nobody uses it.
 pub(super) unsafe fn unmap_unchecked(pages: Range<u64>) {
     if let Some(driver) = Driver::running() {

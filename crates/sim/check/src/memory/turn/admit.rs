@@ -9,10 +9,11 @@ use super::Turn;
 use super::piece::Piece;
 use crate::memory::PAGE;
 use crate::memory::translation::{Page, Translation};
-use crate::report::{BadAccess, Problem, Site};
+use crate::report::{BadAccess, Kernel, Problem, Site};
 use crate::state::State;
+use crate::work::Suspect;
 
-impl Turn<'_> {
+impl<'a> Turn<'a> {
     /// The page of `piece`, once any error has been reported. `None` if the access goes nowhere.
     #[inline(always)]
     pub(super) fn admit(
@@ -95,7 +96,7 @@ impl Turn<'_> {
 
     /// The first meant byte of `piece` that is in no live block. Notes in `page` what it learns.
     fn first_unusable(
-        &self,
+        &mut self,
         access: &Access,
         piece: &Piece,
         page: &mut Page,
@@ -112,15 +113,47 @@ impl Turn<'_> {
             page.usable = [usable.start, usable.end].map(on_page);
             start = usable.end;
         }
-        // An atomic of one or two bytes is a read and an exchange of the whole word. A program can
-        // round an allocation up for that, but not a variable.
-        let may_be_widened = access.lane_size == 4 && piece.kind != AccessKind::Write;
         loop {
+            let heap = &self.state.heap;
             let byte = heap.first_unusable(start..end, translation)?;
-            if !(may_be_widened && heap.shares_word_with_variable(byte)) {
-                return Some((byte - piece.page) as usize);
+            let (offset, word) = ((byte - piece.page) as usize, byte & !3);
+            let overhangs = access.lane_size == 4
+                && access.address.is_multiple_of(4)
+                && heap.usable(word, translation).is_some();
+            match piece.kind {
+                // The compiler knows a variable's alignment, and widens plain reads of it too.
+                AccessKind::Read if overhangs && heap.shares_word_with_variable(byte) => {}
+                AccessKind::Read if overhangs => self.suspect(access, byte),
+                AccessKind::Atomic if overhangs => self.overhang = Some(offset),
+                _ => return Some(offset),
             }
-            start = (byte | 3) + 1;
+            start = word + 4;
+        }
+    }
+
+    /// Notes a read that runs over the end of a block at `address`, within one word.
+    #[cold]
+    fn suspect(&mut self, access: &Access, address: u64) {
+        if self.state.running[self.work].overhangs.is_new(address, access.pc) {
+            let kernel = self.state.running[self.work].kernel.clone();
+            let (pc, site) = (access.pc, self.site(&kernel, access, address).describe());
+            let problem = Problem::OutOfBounds;
+            let access = BadAccess { kind: AccessKind::Read, size: 4, address, problem };
+            self.state.running[self.work].overhangs.suspects.push(Suspect { access, pc, site });
+        }
+    }
+
+    /// Reports the atomic that has just been admitted, if it updates bytes past a block's end.
+    pub(super) fn judge_overhang(
+        &mut self,
+        access: &Access,
+        piece: &Piece,
+        update: &dyn Fn(u64) -> u64,
+    ) {
+        if let Some(offset) = self.overhang.take()
+            && !self.state.running[self.work].overhangs.excuse(piece.page + offset as u64, update)
+        {
+            self.report(access, piece, offset, Problem::OutOfBounds);
         }
     }
 
@@ -134,18 +167,27 @@ impl Turn<'_> {
         problem: Problem,
     ) {
         let (address, size) = (piece.page + offset as u64, u64::from(access.lane_size));
-        let lanes_before = (address - access.address) / size;
-        let State { running, heap, reporter, .. } = &mut *self.state;
-        let site = Site {
-            kernel: &running[self.work].kernel,
+        let kernel = self.state.running[self.work].kernel.clone();
+        let site = self.site(&kernel, access, address);
+        let State { heap, reporter, .. } = &mut *self.state;
+        let bad = BadAccess { kind: piece.kind, size, address, problem };
+        reporter.access(heap, &bad, access.pc, || site.describe());
+    }
+
+    /// The lane of `access` that touches `address`.
+    fn site<'k>(&self, kernel: &'k Kernel, access: &Access, address: u64) -> Site<'k>
+    where
+        'a: 'k,
+    {
+        let lanes_before = (address - access.address) / u64::from(access.lane_size);
+        Site {
+            kernel,
             dispatch: self.dispatch,
             gpu: self.gpu,
             workgroup: self.workgroup,
             wave: access.wave,
             lane: (access.path != Path::Scalar).then_some(access.lane + lanes_before as u32),
             pc: access.pc,
-        };
-        let bad = BadAccess { kind: piece.kind, size, address, problem };
-        reporter.access(heap, &bad, access.pc, || site.describe());
+        }
     }
 }

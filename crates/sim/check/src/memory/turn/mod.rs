@@ -22,6 +22,8 @@ pub(crate) struct Turn<'a> {
     gpu: usize,
     /// The dispatch's place in `state.running`.
     work: usize,
+    /// The first byte past its block, on its page, of the atomic that is being admitted.
+    overhang: Option<usize>,
 }
 
 impl Checker for Turn<'_> {
@@ -106,7 +108,7 @@ impl<'a> Turn<'a> {
     ) -> Self {
         let (gpu, serial) = (state.running[work].gpu, state.running[work].serial);
         state.recent.serve(serial, memory.generation());
-        Self { state, memory, dispatch, workgroup, gpu, work }
+        Self { state, memory, dispatch, workgroup, gpu, work, overhang: None }
     }
 
     fn update<const SIZE: usize>(
@@ -121,7 +123,9 @@ impl<'a> Turn<'a> {
             SIZE,
             #[inline(always)]
             |piece, _| {
-                match self.admit(access, piece)? {
+                let page = self.admit(access, piece)?;
+                self.judge_overhang(access, piece, update);
+                match page {
                     Some(page) if page.cached.is_some() => {
                         // Nobody will look at the footprint of work that synchronises.
                         let page = Page { marks: None, ..page };
