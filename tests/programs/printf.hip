@@ -1,4 +1,6 @@
 // Device printf formats as the C library does, and every line of a divergent grid arrives whole.
+// variant: hostcall
+// variant: buffered -mprintf-kind=buffered
 #include "printed.h"
 
 #define FORMATS(print)                                                                       \
@@ -7,6 +9,7 @@
   print("%x %#X %o %hhd %hu\n", 0xbeefu, 0xcafeu, 8u, (signed char)-3, (unsigned short)9);   \
   print("%ld %llu %zu %#llx\n", -(1l << 40), ~0ull, (size_t)12, 1ull << 63);                 \
   print("%f %.2f %10.3e %g %G %a\n", 1.5f, 2.345, 12345.678, 1e-5, 1e20, 0.75);              \
+  print("%F %.1A %s %.15f %E\n", 2.25, 1.5, "four", 0.1, 1.5f);                              \
   print("%f %f %.0f\n", (double)INFINITY, -0.0, 1e22);                                       \
   print("%c%c %s|%s|%s|\n", 'o', 'k', "text", "", "8 bytes!");                               \
   print("%*d|%-*.*f|%p\n", 6, 42, 9, 2, 3.14159, (void*)0x1234);                             \

@@ -11,19 +11,18 @@ use rocdev_toolchain::{Need, Toolchain};
 use sim_machine::Settings;
 
 use crate::libraries::{HIP, OPENCL, REDIRECT, SIMULATOR};
-use crate::redirects::{self, Redirects};
+use crate::redirects::{self, Redirects, Rule};
 use crate::vendors;
 
-/// What programs get from the toolchain, where it has them. The C++ libraries are for the pinned
-/// one, whose ROCr needs newer ones than a program such as Python may load from the system.
-const TOOLCHAIN_LIBRARIES: [&str; 6] = [
-    "libhsa-runtime64.so.1",
-    "libamd_comgr.so.2",
-    "libhiprtc.so.6",
-    "libhiprtc-builtins.so.6",
-    "libstdc++.so.6",
-    "libgcc_s.so.1",
-];
+/// A process can have only one, and it is the one that rocdev is known to work with.
+const ROCR: &str = "libhsa-runtime64.so.1";
+
+/// For programs that have none of their own. A toolchain has one version of comgr or the other.
+const COMPILER_LIBRARIES: [&str; 4] =
+    ["libamd_comgr.so.2", "libamd_comgr.so.3", "libhiprtc.so.6", "libhiprtc-builtins.so.6"];
+
+/// The pinned ROCr needs newer ones than a program such as Python may load from the system.
+const CXX_LIBRARIES: [&str; 2] = ["libstdc++.so.6", "libgcc_s.so.1"];
 
 /// With an audit library, glibc sizes static thread-local storage before it loads the program's
 /// libraries, so those that need some, as jemalloc does, must fit in the spare bytes. These come
@@ -47,7 +46,9 @@ pub fn arrange(
 ) -> Result<()> {
     let need = if runtime == Some(Runtime::Amd) { Need::Everything } else { Need::Runtime };
     let toolchain = rocdev_toolchain::find(need)?;
-    command.env("ROCM_PATH", toolchain.root());
+    if !rocdev_toolchain::user_has_rocm() {
+        command.env("ROCM_PATH", toolchain.root()).env(redirects::LENT_VARIABLE, toolchain.root());
+    }
     command.env(redirects::VARIABLE, table(&toolchain, runtime)?.to_text());
 
     if runtime == Some(Runtime::Rocdev) {
@@ -84,27 +85,29 @@ pub fn arrange(
 
 fn table(toolchain: &Toolchain, runtime: Option<Runtime>) -> Result<Redirects> {
     let mut table = Redirects::default();
-    let mut add = |name: &str, file: &Path| {
-        table.add(name, file).with_context(|| format!("the path {file:?} has a line break"))
+    let mut add = |rule, name: &str, file: &Path| {
+        table.add(rule, name, file).with_context(|| format!("the path {file:?} has a line break"))
     };
-    // With no version, so that no other release's library can slip in unnoticed.
     match runtime {
         Some(Runtime::Rocdev) => {
-            add("libamdhip64.so", &HIP.find()?)?;
-            add(OPENCL.soname, &OPENCL.find()?)?;
+            add(Rule::OnlyThisVersion, HIP.soname, &HIP.find()?)?;
+            add(Rule::Always, OPENCL.soname, &OPENCL.find()?)?;
         }
-        Some(Runtime::Amd) => add("libamdhip64.so", &toolchain.amd_hip_library())?,
+        Some(Runtime::Amd) => add(Rule::OnlyThisVersion, HIP.soname, &toolchain.amd_hip_library())?,
         None => {}
     }
     // Even when this run does not preload it, an enclosing one may.
     if let Ok(simulator) = SIMULATOR.find() {
-        add(SIMULATOR.soname, &simulator)?;
+        add(Rule::Always, SIMULATOR.soname, &simulator)?;
     }
-    for name in TOOLCHAIN_LIBRARIES {
-        let file = toolchain.libraries().join(name);
-        if file.exists() {
-            add(name, &file)?;
-        }
+    let cxx = if toolchain.is_distributions() { &[][..] } else { &CXX_LIBRARIES };
+    let groups =
+        [(Rule::Always, &[ROCR][..]), (Rule::UnlessOwn, &COMPILER_LIBRARIES), (Rule::Always, cxx)];
+    for (rule, names) in groups {
+        let files = names.iter().map(|name| (name, toolchain.libraries().join(name)));
+        files
+            .filter(|(_, file)| file.exists())
+            .try_for_each(|(name, file)| add(rule, name, &file))?;
     }
     Ok(table)
 }

@@ -7,6 +7,7 @@ mod doctor;
 mod harness;
 mod info;
 mod libraries;
+mod own_rocm;
 mod partitions;
 mod run;
 mod setup;

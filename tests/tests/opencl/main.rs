@@ -4,5 +4,6 @@ mod events;
 mod faults;
 mod memory;
 mod platform;
+mod printf;
 mod programs;
 mod support;

@@ -28,8 +28,7 @@ impl Entry {
         {
             return None;
         }
-        let compiler =
-            (env!("CARGO_PKG_VERSION"), compiler::version().ok()?, env::var_os("ROCM_PATH"));
+        let compiler = (env!("CARGO_PKG_VERSION"), compiler::installation().ok()?);
         let inputs = format!("{:?}", (compiler, target, options, md5::compute(source)));
         let folder = rocdev_toolchain::cache().ok()?.join("opencl");
         Some(Self { key: format!("{:x}", md5::compute(inputs)), folder })

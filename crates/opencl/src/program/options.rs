@@ -98,6 +98,7 @@ impl Options {
             "-Xclang".into(),
             format!("-cl-ext=-all{supported}"),
             "-D__OPENCL_VERSION__=300".into(),
+            printf::KEEP_CALLS.into(),
         ];
         options.extend(device.images().map(|_| "-D__IMAGE_SUPPORT__=1".into()));
         options.extend((!device.gpu.runtime().settings().wgp_mode).then(|| "-mcumode".into()));

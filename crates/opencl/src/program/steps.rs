@@ -1,6 +1,6 @@
 //! Compiling and linking for one device.
 
-use compiler::{File, Job};
+use compiler::{File, Job, Language};
 use opencl_sys::*;
 
 use super::binary::Binary;
@@ -10,6 +10,9 @@ use crate::device::Device;
 
 /// A binary, or the log of the failure to make one.
 pub type Built = Result<Binary, String>;
+
+/// Code, or the last line of the log.
+type Made = Result<Vec<u8>, Box<dyn std::error::Error>>;
 
 fn target(device: &Device) -> &str {
     &device.gpu.properties().target
@@ -21,7 +24,7 @@ fn run(
     options: Vec<String>,
     log: &str,
     kind: cl_program_binary_type,
-    step: impl FnOnce(&mut Job) -> compiler::Result<Vec<u8>>,
+    step: impl FnOnce(&mut Job) -> Made,
 ) -> Built {
     let mut job = Job::new(target(device), options);
     let code = step(&mut job);
@@ -35,7 +38,9 @@ fn run(
 pub fn compile(device: &Device, source: &[u8], headers: &[File], options: &Options) -> Built {
     let files = [&[File::source("program.cl", source)], headers].concat();
     let kind = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT;
-    run(device, options.for_clang(device), "", kind, |job| job.compile(options.language(), &files))
+    run(device, options.for_clang(device), "", kind, |job| {
+        Ok(job.compile(options.language(), &files)?)
+    })
 }
 
 /// Links objects and libraries into a binary of `kind`.
@@ -50,9 +55,18 @@ pub fn link(
         |(index, input): (usize, &Binary)| File::bitcode(format!("{index}.bc"), &input.code[..]);
     let files: Vec<_> = inputs.iter().enumerate().map(file).collect();
     run(device, vec![optimisation.into()], log, kind, |job| match kind {
-        CL_PROGRAM_BINARY_TYPE_LIBRARY => job.merge(&files),
-        _ => job.link(&files),
+        CL_PROGRAM_BINARY_TYPE_LIBRARY => Ok(job.merge(&files)?),
+        _ => link_executable(job, &files),
     })
+}
+
+fn link_executable(job: &mut Job, files: &[File]) -> Made {
+    let may_print = files.iter().any(|file| printf::may_print(&file.content));
+    let text = may_print.then(|| job.disassemble(files)).transpose()?.unwrap_or_default();
+    let Some(lowered) = printf::lower(str::from_utf8(&text)?)? else { return Ok(job.link(files)?) };
+    let source = File::source("printf.cl", printf::DEVICE_SOURCE);
+    let support = job.compile(Language::OpenCl20, &[source])?;
+    Ok(job.link(&[File::bitcode("program.bc", lowered), File::bitcode("printf.bc", support)])?)
 }
 
 /// Makes an executable of a source.

@@ -1,4 +1,4 @@
-//! Owned handles over comgr 2's C interface.
+//! Owned handles over comgr's C interface.
 
 use std::ffi::{CStr, CString, c_char};
 use std::ptr;
@@ -20,7 +20,7 @@ macro_rules! functions {
 
         static API: LazyLock<Result<Api>> = LazyLock::new(|| {
             library::load(library::COMGR, |library| Ok(Api {
-                // SAFETY: the signatures are those of amd_comgr.h for this soname.
+                // SAFETY: the signatures are those of amd_comgr.h in both versions.
                 $($name: *unsafe { library.get(concat!("amd_comgr_", stringify!($name)).as_bytes()) }?,)*
             }))
         });
@@ -154,15 +154,44 @@ impl Drop for DataSet {
     }
 }
 
-/// comgr's actions, with its numbers for them.
+/// comgr's actions.
 #[derive(Clone, Copy)]
 pub(crate) enum Step {
-    AddPrecompiledHeaders = 0x1,
-    LinkBitcode = 0x4,
-    GenerateCode = 0x6,
-    LinkObjects = 0x9,
-    CompileToBitcode = 0xf,
-    CompileToObject = 0x10,
+    AddPrecompiledHeaders,
+    LinkBitcode,
+    GenerateCode,
+    GenerateAssembly,
+    LinkObjects,
+    CompileToBitcode,
+    CompileToObject,
+}
+
+/// comgr 3 has renumbered its actions and languages.
+fn by_version([in_2, in_3]: [u32; 2]) -> Result<u32> {
+    Ok(if library::version()?[0] == 2 { in_2 } else { in_3 })
+}
+
+impl Step {
+    fn number(self) -> Result<u32> {
+        by_version(match self {
+            Self::AddPrecompiledHeaders => [0x1, 0x1],
+            Self::LinkBitcode => [0x4, 0x3],
+            Self::GenerateCode => [0x6, 0x4],
+            Self::GenerateAssembly => [0x7, 0x5],
+            Self::LinkObjects => [0x9, 0x7],
+            Self::CompileToBitcode => [0xf, 0xc],
+            Self::CompileToObject => [0x10, 0xd],
+        })
+    }
+}
+
+fn language_number(language: Option<Language>) -> Result<u32> {
+    by_version(match language {
+        None => [0, 0],
+        Some(Language::OpenCl12) => [1, 1],
+        Some(Language::OpenCl20) => [2, 2],
+        Some(Language::Hip) => [4, 3],
+    })
 }
 
 pub(crate) struct Action(Handle);
@@ -175,7 +204,8 @@ impl Action {
         let isa = c_string(&format!("amdgcn-amd-amdhsa--{target}"))?;
         call!(action_info_set_isa_name(handle, isa.as_ptr()))
             .map_err(|_| Error::UnknownTarget(target.into()))?;
-        call!(action_info_set_language(handle, language.map_or(0, |language| language as u32)))?;
+        let language = language_number(language)?;
+        call!(action_info_set_language(handle, language))?;
         let options = options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         call!(action_info_set_option_list(handle, pointers.as_ptr(), pointers.len()))?;
@@ -184,7 +214,8 @@ impl Action {
     }
 
     pub fn run(&self, step: Step, inputs: &DataSet, outputs: &DataSet) -> Result<()> {
-        call!(do_action(step as u32, self.0, inputs.0, outputs.0)).map_err(|_| Error::Build)
+        let step = step.number()?;
+        call!(do_action(step, self.0, inputs.0, outputs.0)).map_err(|_| Error::Build)
     }
 }
 

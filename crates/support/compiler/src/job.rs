@@ -3,16 +3,16 @@
 use crate::comgr::{Action, DataSet, Step};
 use crate::{File, Kind, Result, library};
 
-/// A source language, with comgr's number for it.
+/// A source language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Language {
     /// OpenCL C 1.2.
-    OpenCl12 = 1,
+    OpenCl12,
     /// OpenCL C 2.0.
-    OpenCl20 = 2,
+    OpenCl20,
     /// HIP.
-    Hip = 4,
+    Hip,
 }
 
 /// A target and options to build with, and the diagnostics of the builds so far.
@@ -61,6 +61,16 @@ impl Job {
     /// Links bitcode into one piece of bitcode.
     pub fn merge(&mut self, files: &[File]) -> Result<Vec<u8>> {
         self.run(Step::LinkBitcode, None, &DataSet::of(files)?)?.product(Kind::Bitcode)
+    }
+
+    /// Links bitcode into one module, and gives it as text, which can stand for bitcode in a link.
+    pub fn disassemble(&mut self, files: &[File]) -> Result<Vec<u8>> {
+        let merged = self.run(Step::LinkBitcode, None, &DataSet::of(files)?)?;
+        let given = self.options.len();
+        self.options.extend(["-emit-llvm", "-Xclang", "-disable-llvm-passes"].map(String::from));
+        let text = self.run(Step::GenerateAssembly, None, &merged);
+        self.options.truncate(given);
+        text?.product(Kind::Source)
     }
 
     /// Links bitcode, bundled or not, into a code object.

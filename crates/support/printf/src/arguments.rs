@@ -4,8 +4,14 @@
 pub(crate) enum Arguments<'a> {
     /// HIP: eight bytes each, with strings inline and padded to eight.
     Words(&'a [u8]),
-    /// OpenCL: each of the size that the code object's table states.
-    Sized { bytes: &'a [u8], sizes: &'a [usize] },
+    /// OpenCL: cut up as the code object's table states.
+    Pieces(&'a [Piece<'a>]),
+}
+
+/// One argument of an OpenCL record, as `%s` reads it and as the other conversions do.
+pub(crate) struct Piece<'a> {
+    pub value: &'a [u8],
+    pub string: &'a [u8],
 }
 
 impl<'a> Arguments<'a> {
@@ -13,21 +19,27 @@ impl<'a> Arguments<'a> {
     pub fn value(&mut self) -> Option<&'a [u8]> {
         match self {
             Self::Words(bytes) => bytes.split_off(..8),
-            Self::Sized { bytes, sizes } => bytes.split_off(..*sizes.split_off_first()?),
+            Self::Pieces(pieces) => Some(pieces.split_off_first()?.value),
         }
     }
 
     /// The next argument as a string, without its terminator.
     pub fn string(&mut self) -> Option<&'a [u8]> {
-        let until_nul = |bytes: &'a [u8]| bytes.split(|byte| *byte == 0).next();
         match self {
-            Self::Words(bytes) => {
-                let length = until_nul(bytes)?.len();
-                bytes.split_off(..(length + 1).next_multiple_of(8))?.get(..length)
-            }
-            Self::Sized { .. } => until_nul(self.value()?),
+            Self::Words(bytes) => padded_string(bytes, 8),
+            Self::Pieces(pieces) => Some(until_nul(pieces.split_off_first()?.string)),
         }
     }
+}
+
+fn until_nul(bytes: &[u8]) -> &[u8] {
+    bytes.split(|byte| *byte == 0).next().unwrap_or_default()
+}
+
+/// Consumes a C string and its padding to a multiple of `unit`.
+pub(crate) fn padded_string<'a>(bytes: &mut &'a [u8], unit: usize) -> Option<&'a [u8]> {
+    let length = until_nul(bytes).len();
+    bytes.split_off(..(length + 1).next_multiple_of(unit))?.get(..length)
 }
 
 /// The little-endian integer in the first eight or fewer bytes.

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use crate::arguments::{Arguments, integer};
+use crate::arguments::{Arguments, Piece, integer, padded_string};
 use crate::{Error, Output, Sink, format::format};
 
 const HEADER_SIZE: usize = 8;
@@ -22,8 +22,17 @@ pub fn empty_buffer_header(size: u32) -> [u8; HEADER_SIZE] {
 pub struct Formats {
     /// By hash.
     hip: HashMap<u64, Vec<u8>>,
-    /// By id, each with the sizes of its arguments.
-    opencl: HashMap<u64, (Vec<u8>, Vec<usize>)>,
+    /// By id. `None` where different entries have the same.
+    opencl: HashMap<u64, Option<Layout>>,
+}
+
+/// What an OpenCL record holds.
+#[derive(Clone, Debug, PartialEq)]
+struct Layout {
+    /// `None` if it is the first piece.
+    format: Option<Vec<u8>>,
+    /// The size of each piece, or `None` for a pointer with its text.
+    sizes: Vec<Option<usize>>,
 }
 
 impl Formats {
@@ -37,8 +46,11 @@ impl Formats {
         Ok(formats)
     }
 
-    /// An entry is `ID:COUNT:SIZE:...:FORMAT` for OpenCL, and `0:0:HASH,FORMAT` for HIP.
+    /// LLVM's entries are `ID:COUNT:SIZE:...:FORMAT` for OpenCL, and `0:0:HASH,FORMAT` for HIP.
     fn add(&mut self, mut entry: &[u8]) -> Option<()> {
+        if let Some(entry) = entry.strip_prefix(b"rocdev:") {
+            return self.add_lowered(entry);
+        }
         let mut number = |terminator, radix| {
             let digits = entry.split_off(..entry.iter().position(|byte| *byte == terminator)?)?;
             entry.split_off_first();
@@ -48,11 +60,30 @@ impl Formats {
         if id == 0 {
             self.hip.insert(number(b',', 16)?, entry.into());
         } else {
-            let mut size = || Some(u32::try_from(number(b':', 10)?).ok()? as usize);
+            let mut size = || Some(Some(u32::try_from(number(b':', 10)?).ok()? as usize));
             let sizes = (0..count).map(|_| size()).collect::<Option<_>>()?;
-            self.opencl.insert(id, (unescape(entry), sizes));
+            self.add_opencl(id, Layout { format: Some(unescape(entry)), sizes });
         }
         Some(())
+    }
+
+    /// Reads an entry of [`lower`](crate::lower)'s.
+    fn add_lowered(&mut self, entry: &[u8]) -> Option<()> {
+        let mut fields = entry.splitn(3, |byte| *byte == b':');
+        let mut text = || str::from_utf8(fields.next()?).ok();
+        let size = |piece: &str| match piece {
+            "p" => Some(None),
+            _ => Some(Some(piece.parse::<u16>().ok()?.into())),
+        };
+        let id = text()?.parse().ok()?;
+        let sizes = text()?.split_terminator(',').map(size).collect::<Option<_>>()?;
+        self.add_opencl(id, Layout { format: fields.next().map(Vec::from), sizes });
+        Some(())
+    }
+
+    fn add_opencl(&mut self, id: u64, layout: Layout) {
+        let known = self.opencl.entry(id).or_insert_with(|| Some(layout.clone()));
+        known.take_if(|known| *known != layout);
     }
 
     /// What the kernels printed into `buffer`. A record that cannot be read ends the sequence.
@@ -65,7 +96,7 @@ impl Formats {
                 true => self.hip_record(word, &mut records),
                 false => self.opencl_record(word, &mut records),
             };
-            if matches!(output, Err(Error::Truncated | Error::UnknownFormat(_))) {
+            if output.as_ref().is_err_and(|error| *error != Error::TooLong) {
                 records = &[];
             }
             Some(output)
@@ -85,13 +116,26 @@ impl Formats {
     }
 
     fn opencl_record(&self, id: u64, records: &mut &[u8]) -> Result<Output, Error> {
-        let (template, sizes) = self.opencl.get(&id).ok_or(Error::UnknownFormat(id))?;
-        let bytes = records.split_off(..sizes.iter().sum()).ok_or(Error::Truncated)?;
-        Ok(Output {
-            stream: Sink::Stdout,
-            text: format(template, Arguments::Sized { bytes, sizes })?,
-        })
+        let layout = self.opencl.get(&id).ok_or(Error::UnknownFormat(id))?;
+        let layout = layout.as_ref().ok_or(Error::AmbiguousFormat(id))?;
+        let pieces = layout.sizes.iter().map(|size| piece(records, *size));
+        let pieces = pieces.collect::<Option<Vec<_>>>().ok_or(Error::Truncated)?;
+        let mut arguments = Arguments::Pieces(&pieces);
+        let template = layout.format.as_deref().or_else(|| arguments.string());
+        let text = format(template.ok_or(Error::Truncated)?, arguments)?;
+        Ok(Output { stream: Sink::Stdout, text })
     }
+}
+
+/// Consumes a value of `size` bytes, or with `None` a pointer and its text.
+fn piece<'a>(records: &mut &'a [u8], size: Option<usize>) -> Option<Piece<'a>> {
+    let Some(size) = size else {
+        let (value, string) = (records.split_off(..8)?, padded_string(records, 4)?);
+        return Some(Piece { value, string: if integer(value) == 0 { b"(null)" } else { string } });
+    };
+    // LLVM's pass stores a string as a value.
+    let value = records.split_off(..size.next_multiple_of(4))?.get(..size)?;
+    Some(Piece { value, string: value })
 }
 
 /// Undoes the escapes with which the compiler writes an OpenCL format.

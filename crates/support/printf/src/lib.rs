@@ -4,7 +4,7 @@
 //! puts those together. OpenCL kernels, and HIP kernels built with `-mprintf-kind=buffered`, append
 //! records to a buffer, which [`Formats`] reads afterwards. Both format as glibc does, and neither
 //! trusts a length, an id or a width from the device. Moving the words, and writing the text, is
-//! left to the device layer.
+//! left to the device layer. For OpenCL, [`lower`] also makes the code that writes the records.
 
 #![forbid(unsafe_code)]
 
@@ -14,10 +14,12 @@ mod float;
 mod format;
 mod hostcall;
 mod limits;
+mod lowering;
 mod spec;
 
 pub use buffered::{Formats, empty_buffer_header};
 pub use hostcall::{Messages, Served};
+pub use lowering::{DEVICE_SOURCE, KEEP_CALLS, lower, may_print};
 
 /// What one call printed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +60,12 @@ pub enum Error {
     /// A record's length does not fit the record or the buffer.
     #[error("a printf record is cut short")]
     Truncated,
+    /// Separately compiled parts of an older binary have given one id to different formats.
+    #[error("printf's format {0} is ambiguous: compile the program's parts again")]
+    AmbiguousFormat(u64),
+    /// An argument has this type of LLVM's, which is no scalar, vector or pointer.
+    #[error("printf cannot print a value of type {0}")]
+    Unprintable(String),
     /// The text would exceed 16 MiB.
     #[error("one printf call would print more than {} bytes", limits::TEXT_SIZE)]
     TooLong,

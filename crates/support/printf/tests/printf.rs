@@ -139,6 +139,15 @@ fn buffered_opencl_records() {
     assert!(matches!(Formats::parse(&["1:2:4:%d"]), Err(Error::BadFormatEntry(_))));
 }
 
+#[test]
+fn an_id_that_two_formats_share_prints_neither() {
+    let formats = Formats::parse(&["1:0:apples", "1:0:pears", "2:0:same", "2:0:same"]).unwrap();
+    assert_eq!(
+        texts(&formats, &buffer(&[&2u32.to_le_bytes(), &1u32.to_le_bytes()])),
+        [Ok("same".into()), Err(Error::AmbiguousFormat(1))]
+    );
+}
+
 fn doubles() -> impl Strategy<Value = f64> {
     // Sixteenths give many exact ties.
     prop_oneof![prop::num::f64::ANY, (-4000..4000).prop_map(|n| f64::from(n) / 16.0), -1e-3..1e-3]

@@ -30,8 +30,8 @@ impl Toolchain {
             ("include/hip".into(), Entry::Link(self.root().join("include/hip"))),
         ];
         // For `find_library`.
-        for name in ["lib/libamdhip64.so", "lib/libhiprtc.so"] {
-            entries.push((name.into(), Entry::Link(self.root().join(name))));
+        for name in ["libamdhip64.so", "libhiprtc.so"] {
+            entries.push((format!("lib/{name}"), Entry::Link(self.libraries().join(name))));
         }
         for (name, config) in PACKAGES {
             let version = include_str!("../cmake/version.cmake");

@@ -1,11 +1,13 @@
-//! What is where in a ROCm folder, as AMD's packages and conda's lay it out.
+//! What is where in a ROCm folder, as AMD's packages, conda's and distributions' lay it out.
 
 use std::fmt;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
-const ROCR: &str = "lib/libhsa-runtime64.so.1";
-const AMD_HIP: &str = "lib/libamdhip64.so.6";
+const ROCR: &str = "libhsa-runtime64.so.1";
+const AMD_HIP: &str = "libamdhip64.so.6";
+/// The usual one, Debian's and Fedora's.
+const LIBRARY_FOLDERS: [&str; 3] = ["lib", "lib/x86_64-linux-gnu", "lib64"];
 const HIP_VERSION_HEADER: &str = "include/hip/hip_version.h";
 const LLVM_FOLDERS: [&str; 3] = ["lib/llvm/bin", "llvm/bin", "bin"];
 const BITCODE_FOLDERS: [&str; 2] = ["amdgcn/bitcode", "lib/amdgcn/bitcode"];
@@ -33,7 +35,7 @@ impl fmt::Display for Need {
 #[non_exhaustive]
 pub enum Unsuitable {
     /// It records no version of ROCm.
-    #[error("it is not a ROCm installation (it has no .info/version)")]
+    #[error("it is not a ROCm installation (it has no .info/version and no HIP library)")]
     NotRocm,
     /// It is this version.
     #[error("it is ROCm {0}, and rocdev needs 6.x")]
@@ -66,7 +68,7 @@ impl Toolchain {
 
     fn missing_part(&self, need: Need) -> Option<&'static str> {
         let parts = [
-            (ROCR, self.root.join(ROCR).exists()),
+            (ROCR, self.libraries().join(ROCR).exists()),
             (AMD_HIP, self.amd_hip_library().exists()),
             ("clang++", self.llvm_tool("clang++").exists()),
             ("device libraries", self.device_libraries().exists()),
@@ -81,6 +83,11 @@ impl Toolchain {
         &self.root
     }
 
+    /// Whether it is the distribution's, whose other libraries are the system's own.
+    pub fn is_distributions(&self) -> bool {
+        self.root == Path::new(crate::DISTRIBUTION_ROOT)
+    }
+
     /// ROCm's version, such as `6.3.3`.
     pub fn version(&self) -> &str {
         &self.version
@@ -88,12 +95,12 @@ impl Toolchain {
 
     /// The folder of ROCr, comgr and the other shared libraries.
     pub fn libraries(&self) -> PathBuf {
-        self.root.join("lib")
+        self.first_holding(&LIBRARY_FOLDERS, ROCR)
     }
 
     /// AMD's own HIP runtime.
     pub fn amd_hip_library(&self) -> PathBuf {
-        self.root.join(AMD_HIP)
+        self.libraries().join(AMD_HIP)
     }
 
     /// The path of one of LLVM's programs, such as `llvm-objdump`.
@@ -123,14 +130,31 @@ impl Toolchain {
     }
 }
 
+pub(crate) fn is_rocm(root: &Path) -> bool {
+    rocm_version(root).is_some()
+}
+
 /// AMD's packages record `6.3.3-74` in a file; conda has a record named after each package.
 fn rocm_version(root: &Path) -> Option<String> {
     let recorded = fs::read_to_string(root.join(".info/version")).ok().or_else(|| {
         fs::read_dir(root.join("conda-meta")).ok()?.flatten().find_map(|record| {
             Some(record.file_name().to_str()?.strip_prefix("rocr-runtime-")?.to_owned())
         })
-    })?;
+    });
+    let recorded = recorded.or_else(|| hip_library_version(root))?;
     recorded.split(['-', '\n', '\r', ' ']).find(|word| !word.is_empty()).map(str::to_owned)
+}
+
+/// A distribution records nothing, but `libamdhip64.so.6.4.43484` is of ROCm 6.4. Of several
+/// versions, the one that rocdev can use counts.
+fn hip_library_version(root: &Path) -> Option<String> {
+    let folders = LIBRARY_FOLDERS.iter().flat_map(|folder| fs::read_dir(root.join(folder)));
+    let versions = folders.flatten().flatten().filter_map(|file| {
+        let name = file.file_name();
+        let mut numbers = name.to_str()?.strip_prefix("libamdhip64.so.")?.split('.');
+        Some(format!("{}.{}", numbers.next()?, numbers.next()?))
+    });
+    versions.max_by_key(|version| version.starts_with("6."))
 }
 
 #[cfg(test)]
@@ -153,8 +177,8 @@ mod tests {
                       #define HIP_VERSION_PATCH 40093\n";
         let root = folder(&[
             (".info/version", "6.1.2-119\r\n"),
-            (ROCR, ""),
-            (AMD_HIP, ""),
+            ("lib/libhsa-runtime64.so.1", ""),
+            ("lib/libamdhip64.so.6", ""),
             (HIP_VERSION_HEADER, header),
             ("llvm/bin/clang++", ""),
             ("amdgcn/bitcode/ockl.bc", ""),
@@ -167,20 +191,41 @@ mod tests {
 
     #[test]
     fn a_conda_prefix_with_rocr_alone_can_run_but_not_compile() {
-        let root = folder(&[("conda-meta/rocr-runtime-6.3.3-h8077cac_2.json", ""), (ROCR, "")]);
+        let root = folder(&[
+            ("conda-meta/rocr-runtime-6.3.3-h8077cac_2.json", ""),
+            ("lib/libhsa-runtime64.so.1", ""),
+        ]);
         assert_eq!(Toolchain::open(root.path(), Need::Runtime).unwrap().version(), "6.3.3");
         let refusal = Toolchain::open(root.path(), Need::Everything).unwrap_err();
         assert_eq!(refusal, Unsuitable::Lacks("6.3.3".into(), AMD_HIP));
     }
 
     #[test]
+    fn a_distributions_rocm_is_known_by_its_hip_library() {
+        for libraries in ["lib/x86_64-linux-gnu", "lib64"] {
+            let [rocr, hip_6, hip_7] = [ROCR, "libamdhip64.so.6.4.43484", "libamdhip64.so.7.2.1"]
+                .map(|name| format!("{libraries}/{name}"));
+            let root = folder(&[(&rocr, ""), (&hip_6, ""), (&hip_7, "")]);
+            let toolchain = Toolchain::open(root.path(), Need::Runtime).unwrap();
+            assert_eq!(toolchain.version(), "6.4");
+            assert_eq!(toolchain.libraries(), root.path().join(libraries));
+
+            fs::remove_file(root.path().join(hip_6)).unwrap();
+            let refusal = Toolchain::open(root.path(), Need::Runtime).unwrap_err();
+            assert_eq!(refusal, Unsuitable::Version("7.2".into()));
+        }
+    }
+
+    #[test]
     fn other_versions_and_other_folders_are_refused() {
         for version in ["5.7.1", "7.0.0", "60.1"] {
-            let root = folder(&[(".info/version", version), (ROCR, "")]);
+            let root = folder(&[(".info/version", version), ("lib/libhsa-runtime64.so.1", "")]);
             let refusal = Toolchain::open(root.path(), Need::Runtime).unwrap_err();
             assert_eq!(refusal, Unsuitable::Version(version.into()));
         }
-        let refusal = Toolchain::open(folder(&[(ROCR, "")]).path(), Need::Runtime).unwrap_err();
+        let refusal =
+            Toolchain::open(folder(&[("lib/libhsa-runtime64.so.1", "")]).path(), Need::Runtime)
+                .unwrap_err();
         assert_eq!(refusal, Unsuitable::NotRocm);
     }
 }

@@ -27,6 +27,9 @@ const PINNED_FOLDER: &str = "rocm-6.3.3-1";
 /// Written last by the installer: a pinned toolchain without it was interrupted.
 const COMPLETE_MARKER: &str = ".complete";
 
+/// Where a distribution puts its ROCm.
+const DISTRIBUTION_ROOT: &str = "/usr";
+
 /// Why there is no toolchain.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -34,7 +37,7 @@ pub enum Error {
     #[error("cannot tell where the cache belongs: set HOME or XDG_CACHE_HOME to an absolute path")]
     NoCache,
     /// Nothing suitable is installed.
-    #[error("{need} not found in ROCM_PATH, /opt/rocm or {}: run `rocdev setup`", cache.display())]
+    #[error("{need} not found in ROCM_PATH, /opt/rocm, /usr or {}: run `rocdev setup`", cache.display())]
     NotInstalled {
         /// What was looked for.
         need: Need,
@@ -57,7 +60,7 @@ pub enum Error {
     Installer(std::process::ExitStatus),
 }
 
-/// The first of `ROCM_PATH`, `/opt/rocm` and the pinned toolchain that meets `need`.
+/// The first of `ROCM_PATH`, `/opt/rocm`, `/usr` and the pinned toolchain that meets `need`.
 ///
 /// A `ROCM_PATH` that does not is named on stderr, since the user asked for it.
 pub fn find(need: Need) -> Result<Toolchain, Error> {
@@ -69,10 +72,7 @@ pub fn find_noting(
     need: Need,
     mut passed_over: impl FnMut(&Path, Unsuitable),
 ) -> Result<Toolchain, Error> {
-    let named = named_root();
-    let standard = Some(PathBuf::from("/opt/rocm"))
-        .filter(|standard| standard.exists() && named.as_ref() != Some(standard));
-    for root in named.into_iter().chain(standard) {
+    for root in users_roots() {
         match Toolchain::open(&root, need) {
             Ok(toolchain) => return Ok(toolchain),
             Err(why) => passed_over(&root, why),
@@ -80,6 +80,30 @@ pub fn find_noting(
     }
     let cache = cache()?;
     pinned(&cache, need).ok_or(Error::NotInstalled { need, cache })
+}
+
+/// Whether a program that is started from here has a ROCm, of any version, without rocdev's help.
+pub fn user_has_rocm() -> bool {
+    let holds = |variable, file| {
+        env::split_paths(&env::var_os(variable).unwrap_or_default())
+            .any(|it| it.join(file).exists())
+    };
+    users_roots().iter().any(|root| layout::is_rocm(root))
+        || holds("PATH", "hipcc")
+        || holds("LD_LIBRARY_PATH", "libhsa-runtime64.so.1")
+}
+
+/// The folders in which the user has, or claims to have, a ROCm.
+fn users_roots() -> Vec<PathBuf> {
+    let mut roots = Vec::from_iter(named_root());
+    let standard = Some(Path::new("/opt/rocm")).filter(|root| root.exists());
+    let distributed = Some(Path::new(DISTRIBUTION_ROOT)).filter(|root| layout::is_rocm(root));
+    for root in standard.into_iter().chain(distributed) {
+        if !roots.iter().any(|known| known == root) {
+            roots.push(root.into());
+        }
+    }
+    roots
 }
 
 fn search(need: Need, explain_all: bool) -> Result<Toolchain, Error> {

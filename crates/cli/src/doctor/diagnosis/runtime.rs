@@ -71,7 +71,7 @@ fn installation(rocr: &Rocr) -> Vec<Finding> {
             severity.saying(format!("using ROCr {version} in {}", root.display()))
         }
         None => severity
-            .saying("ROCr (libhsa-runtime64) 6.x is not found in ROCM_PATH, /opt/rocm or the cache")
+            .saying("ROCr (libhsa-runtime64) 6.x is not found in ROCM_PATH, /opt/rocm, /usr or the cache")
             .advise(SET_UP),
     };
     passed_over.chain([conclusion]).collect()
