@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::encoding::decode;
 use crate::execute::{self, Memory, Operation, Stop};
+use crate::lanes::join;
 use crate::{AccessKind, FaultKind, Target};
 
 /// Bounds the work between two looks at the budget.
@@ -37,6 +38,15 @@ impl CodeCache {
     pub fn set_target(&mut self, target: Target) {
         if std::mem::replace(&mut self.target, target) != target {
             self.clear();
+        }
+    }
+
+    /// Completes a fault of the instruction at `pc` with its name, which its operation does not know.
+    #[cold]
+    pub fn name_in(&self, fault: &mut FaultKind, pc: u64, memory: &mut Memory) {
+        if let FaultKind::NotModelled { mnemonic, .. } = fault {
+            let [first, second] = [0, 4].map(|at| memory.fetch(pc.wrapping_add(at)).unwrap_or(0));
+            *mnemonic = decode(self.target, join(first, second)).map(|it| it.mnemonic);
         }
     }
 
@@ -82,7 +92,7 @@ fn read_instruction(
     let first = memory.fetch(pc).ok_or(unmapped(pc))?;
     let second = memory.fetch(pc.wrapping_add(4));
     let mut encoding = [first, second.unwrap_or(0)];
-    let instruction = decode(target, crate::lanes::join(encoding[0], encoding[1]))
+    let instruction = decode(target, join(encoding[0], encoding[1]))
         .ok_or(FaultKind::IllegalInstruction { encoding, mnemonic: None })?;
     if instruction.size == 4 {
         encoding[1] = 0;
@@ -91,6 +101,6 @@ fn read_instruction(
     }
     let illegal = FaultKind::IllegalInstruction { encoding, mnemonic: Some(instruction.mnemonic) };
     let next = pc.wrapping_add(instruction.size.into());
-    let operation = execute::bind(&instruction, next, illegal).ok_or(illegal)?;
+    let operation = execute::bind(&instruction, next, illegal)?;
     Ok((operation, instruction.size, execute::ends_block(instruction.mnemonic)))
 }

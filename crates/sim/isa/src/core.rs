@@ -117,8 +117,11 @@ impl Core {
             simd: self.simd,
         };
         let limit = limit.min(self.instructions + TURN);
-        let stop = run_wave(&mut context, &mut self.code, &mut self.instructions, limit);
+        let mut stop = run_wave(&mut context, &mut self.code, &mut self.instructions, limit);
         let pc = context.memory.pc;
+        if let Stop::Fault(fault) = &mut stop {
+            self.code.name_in(&mut fault.kind, pc, &mut context.memory);
+        }
         let stop = wave.undeclared.map_or(stop, Stop::wave_fault);
         wave.state = match stop {
             Stop::Jump(_) | Stop::Sleep => State::Ready,

@@ -37,10 +37,12 @@ pub enum FaultKind {
         mnemonic: Option<&'static str>,
     },
     /// The instruction is executed, but not with these operands: hardware's result is not known.
-    #[error("cannot simulate {what}")]
+    #[error("cannot simulate {what} in {}", mnemonic.unwrap_or("an instruction"))]
     NotModelled {
         /// The case, as a noun phrase.
         what: &'static str,
+        /// The instruction's name.
+        mnemonic: Option<&'static str>,
     },
     /// The wave has written a register that its kernel does not declare, at or shortly before the
     /// fault's address. Hardware would drop the write.

@@ -21,6 +21,18 @@ pub(crate) struct Instruction {
     pub fields: Fields,
 }
 
+impl Instruction {
+    /// Whether an arithmetic operand is one of `ttmp0` to `ttmp15`.
+    pub fn reads_trap_registers(&self) -> bool {
+        let sources: &[Operand] = match &self.fields {
+            Fields::Scalar(fields) => &fields.sources,
+            Fields::Vector(fields) => &fields.sources,
+            _ => &[],
+        };
+        sources.iter().any(|source| matches!(source, Operand::Scalar(108..=123)))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Fields {
     Scalar(ScalarFields),

@@ -17,7 +17,12 @@ pub(crate) mod mode {
     pub const DENORMALS: u32 = 0xf0;
     pub const CLAMP_NAN_TO_ZERO: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
+    /// Results of 16 and 8 bits that overflow become the largest finite value.
+    pub const CLAMP_OVERFLOW: u32 = 1 << 23;
     pub const REGISTER_INDEXING: u32 = 1 << 27;
+    /// The other bits enable traps, skip instructions or serve a debugger.
+    pub const SIMULATED: u32 =
+        ROUNDING | DENORMALS | CLAMP_NAN_TO_ZERO | IEEE | CLAMP_OVERFLOW | REGISTER_INDEXING;
 }
 
 const SCALARS: usize = 128;
@@ -143,6 +148,14 @@ impl Wave {
 
     pub fn m0(&self) -> u32 {
         self.scalar(M0)
+    }
+
+    /// What is added to the number of a vector register: that of source 0 to 2, or for 3 the
+    /// destination. M0 holds the index, and a bit for each operand that takes it.
+    pub fn register_index(&self, operand: usize) -> u16 {
+        let indexed =
+            self.mode & mode::REGISTER_INDEXING != 0 && self.m0() >> (12 + operand) & 1 != 0;
+        if indexed { (self.m0() & 0xff) as u16 } else { 0 }
     }
 
     pub fn status(&self, status: Status) -> u64 {

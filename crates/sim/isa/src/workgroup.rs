@@ -75,7 +75,10 @@ fn hardware_id(placement: Placement, wave: u32) -> u32 {
 fn set_state(wave: &mut Wave, dispatch: &Dispatch, hardware_id: u32) {
     let rsrc1 = dispatch.kernel.rsrc1;
     let flag = |bit: u32, flag: u32| if rsrc1 >> bit & 1 != 0 { flag } else { 0 };
-    wave.mode = rsrc1 >> 12 & 0xff | flag(21, mode::CLAMP_NAN_TO_ZERO) | flag(23, mode::IEEE);
+    wave.mode = rsrc1 >> 12 & 0xff
+        | flag(21, mode::CLAMP_NAN_TO_ZERO)
+        | flag(23, mode::IEEE)
+        | flag(26, mode::CLAMP_OVERFLOW);
     wave.pc = dispatch.kernel.entry;
     wave.state = State::Ready;
     wave.scc = false;

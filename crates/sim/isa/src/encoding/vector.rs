@@ -95,6 +95,9 @@ fn sdwa(word: Word, compares: bool, fields: &mut VectorFields) -> Option<()> {
         fields.clamp = word.bit(45);
         fields.omod = word.field(46, 2) as u8;
         let unused = word.field(43, 2);
+        if unused == 3 {
+            return None;
+        }
         Form::Sdwa { sources, destination: part(40, unused == 1)?, preserve: unused == 2 }
     };
     Some(())

@@ -15,6 +15,9 @@ use crate::wave::Wave;
 
 pub(crate) type Operation = Box<dyn Fn(&mut Context) -> Flow + Send>;
 
+/// `Ok(None)` for an instruction that is not executed, and `Err` naming a feature that is not.
+type Binding = Result<Option<Operation>, &'static str>;
+
 /// `Ok` goes on to the next instruction.
 pub(crate) type Flow = Result<(), Stop>;
 
@@ -40,9 +43,10 @@ impl Stop {
         Self::Fault(Box::new(LaneFault { kind, lane: None }))
     }
 
+    /// The core adds the instruction's name.
     #[cold]
     pub fn not_modelled(what: &'static str) -> Self {
-        Self::wave_fault(FaultKind::NotModelled { what })
+        Self::wave_fault(FaultKind::NotModelled { what, mnemonic: None })
     }
 
     #[cold]
@@ -69,17 +73,26 @@ pub(crate) struct Staging {
 
 /// Binds an instruction that is followed by address `next`. `illegal` is its fault, should it turn
 /// out not to be allowed when it runs.
-pub(crate) fn bind(instruction: &Instruction, next: u64, illegal: FaultKind) -> Option<Operation> {
+pub(crate) fn bind(
+    instruction: &Instruction,
+    next: u64,
+    illegal: FaultKind,
+) -> Result<Operation, FaultKind> {
     let (name, target) = (instruction.mnemonic, instruction.target);
-    match &instruction.fields {
-        Fields::Scalar(fields) => scalar::bind(name, fields, next, illegal),
-        Fields::Vector(fields) => vector::bind(name, fields, target),
+    let lacking = |what| FaultKind::NotModelled { what, mnemonic: Some(name) };
+    if instruction.reads_trap_registers() {
+        return Err(lacking("a trap handler's register"));
+    }
+    let operation = match &instruction.fields {
+        Fields::Scalar(fields) => scalar::bind(name, fields, target, next).map_err(lacking)?,
+        Fields::Vector(fields) => vector::bind(name, fields, target).map_err(lacking)?,
         Fields::ScalarMemory(fields) => memory::bind_scalar(name, *fields),
         Fields::Lds(fields) => memory::bind_lds(name, *fields, target, illegal),
         Fields::Flat(fields) => memory::bind_flat(name, *fields, target),
         Fields::Buffer(fields) => memory::bind_buffer(name, *fields, target),
         Fields::Image(fields) => memory::bind_image(name, *fields, target, illegal),
-    }
+    };
+    operation.ok_or(illegal)
 }
 
 /// Whether the next instruction is likely to be entered on its own, or not to be code at all.

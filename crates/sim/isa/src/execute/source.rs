@@ -19,6 +19,8 @@ pub(super) enum Type {
     Mask,
     /// No operand: the lane's own number.
     LaneIndex,
+    /// No operand: the MODE register.
+    Mode,
 }
 
 impl Type {
@@ -28,6 +30,14 @@ impl Type {
 
     pub const fn is_narrow(self) -> bool {
         matches!(self, Self::B16 | Self::F16)
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    pub const fn is_operand(self) -> bool {
+        !matches!(self, Self::LaneIndex | Self::Mode)
     }
 }
 
@@ -109,6 +119,10 @@ macro_rules! values {
 #[derive(Clone, Copy)]
 pub(super) struct LaneIndex(pub u32);
 
+/// An argument that receives the MODE register.
+#[derive(Clone, Copy)]
+pub(super) struct Mode(pub u32);
+
 values! {
     u16: B16, |raw| raw as u16, |value| value.into();
     i16: B16, |raw| raw as i16, |value| (value as u16).into();
@@ -121,6 +135,7 @@ values! {
     f64: F64, |raw| f64::from_bits(raw), |value| value.to_bits();
     bool: Mask, |raw| raw != 0, |value| value.into();
     LaneIndex: LaneIndex, |raw| LaneIndex(raw as u32), |value| value.0.into();
+    Mode: Mode, |raw| Mode(raw as u32), |value| value.0.into();
 }
 
 /// A value, a condition, or both: what an ALU operation gives.

@@ -30,6 +30,10 @@ impl Float8 {
         if bits == NAN { f32::NAN } else { value as f32 }
     }
 
+    pub fn largest(self) -> f32 {
+        self.widen(0x7f)
+    }
+
     /// The nearest value, or NaN beyond the largest.
     pub fn nearest(self, value: f32) -> u8 {
         self.narrow(value, f64::round_ties_even)

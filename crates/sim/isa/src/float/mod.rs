@@ -141,6 +141,14 @@ pub(crate) fn median<F: Float>(a: F, b: F, c: F) -> F {
     if any_nan { min(least, c) } else { max(least, min(max(a, b), c)) }
 }
 
+/// What the `clamp` modifier does to a float.
+#[inline(always)]
+pub(crate) fn clamp_to_unit(value: f64, keeps_nan: bool) -> f64 {
+    let above = if value > 0.0 { value } else { 0.0 };
+    let clamped = if above < 1.0 { above } else { 1.0 };
+    if keeps_nan && value.is_nan() { value } else { clamped }
+}
+
 /// The bit that stands for a value's class in `v_cmp_class`.
 #[inline(always)]
 pub(crate) fn class(bits: u64, mantissa_bits: u32, exponent_bits: u32) -> u32 {

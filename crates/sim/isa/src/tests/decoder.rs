@@ -189,8 +189,7 @@ fn assert_all_agree(target: Target, lines: &[Line], at_least: usize) {
 fn executes(target: Target, line: &Line) -> bool {
     let illegal = FaultKind::IllegalInstruction { encoding: [0; 2], mnemonic: None };
     decode(target, line.bits)
-        .and_then(|instruction| execute::bind(&instruction, 0, illegal))
-        .is_some()
+        .is_some_and(|instruction| execute::bind(&instruction, 0, illegal).is_ok())
 }
 
 pub fn every_opcode_decodes_as_in_llvm(target: Target, lines: &[Line]) {

@@ -76,6 +76,24 @@ fn eight_bit_floats_choose_their_bytes() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn the_overflow_of_eight_bit_floats_can_be_clamped() {
+    check_lanes_on(Gfx942, &[
+        ("v_mov_b32 v1, 1e9; v_cvt_pk_fp8_f32 v8, v1, -v1", |_| 0xdddd_8080),
+        ("s_setreg_imm32_b32 hwreg(1, 23, 1), 1; v_mov_b32 v1, 1e9; v_cvt_pk_fp8_f32 v8, v1, -v1", |_| 0xdddd_ff7f),
+        ("s_setreg_imm32_b32 hwreg(1, 23, 1), 1; v_mov_b32 v1, 1e9; v_cvt_pk_bf8_f32 v8, v1, -1", |_| 0xdddd_807f),
+        ("s_setreg_imm32_b32 hwreg(1, 23, 1), 1; v_mov_b32 v1, 1e9; v_cvt_sr_bf8_f32 v8, v1, -1", |_| 0xdddd_dd7f),
+    ]);
+}
+
+#[test]
+fn xf32_cuts_the_low_bits_even_of_a_nan() {
+    let source = "v_mov_b32 v2, 0x7f800001; v_mov_b32 v3, 0; v_mov_b32 v4, 1.0; v_mov_b32 v5, 0
+                  v_mfma_f32_16x16x8_xf32 v[8:11], v[2:3], v[4:5], 0";
+    check_lanes_on(Gfx942, &[(source, |_| f32::INFINITY.to_bits())]);
+}
+
+#[test]
 fn only_gfx90a_flushes_the_denormals_of_its_adders() {
     // The least f16 times one; twice the least f32.
     let cases = [

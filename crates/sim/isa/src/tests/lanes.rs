@@ -37,6 +37,12 @@ fn data_parallel_primitives() {
         ("v_mov_b32_dpp v8, v0 row_mirror", |lane| lane / 16 * 16 + 15 - lane % 16),
         ("v_mov_b32_dpp v8, v0 row_half_mirror", |lane| lane / 8 * 8 + 7 - lane % 8),
         ("v_mov_b32_dpp v8, v0 row_newbcast:2 bank_mask:0x1", |lane| if lane % 16 < 4 { lane / 16 * 16 + 2 } else { UNTOUCHED }),
+        ("v_mov_b32_dpp v8, v0 row_bcast:15", |lane| if lane < 16 { lane } else { lane / 16 * 16 - 1 }),
+        ("v_mov_b32_dpp v8, v0 row_bcast:31 bound_ctrl:1", |lane| lane.min(31)),
+        // Reversed integer operations move their second source, and float ones their first.
+        ("v_mov_b32 v1, 0; v_subrev_u32_dpp v8, v1, v0 row_mirror", |lane| lane ^ 15),
+        ("v_mov_b32 v1, 1; v_lshlrev_b32_dpp v8, v1, v0 row_mirror", |lane| (lane ^ 15) << 1),
+        ("v_mov_b32 v1, 0; v_subrev_f32_dpp v8, v1, v0 row_mirror", |lane| lane),
         // An inactive source disables the lane.
         ("s_bitset0_b32 exec_lo, 1; v_mov_b32_dpp v8, v0 wave_shr:1", |lane| if lane < 3 { UNTOUCHED } else { lane - 1 }),
         // The prefix sum that compilers build for an atomic.

@@ -8,6 +8,7 @@ mod gfx942;
 mod lanes;
 mod llvm;
 mod memory;
+mod refusals;
 mod rig;
 mod robustness;
 mod scalar;

@@ -104,6 +104,8 @@ const LAYOUTS: &[Layout] = &[
     (0xe000_0000, 18, 128, MEMORY),
     (0xe800_0000, 15, 16, &[bits(0, 15), bits(32, 8), bits(40, 8), bits(53, 2)]),
     (0xf000_0000, 18, 128, IMAGE),
+    // SOPK again, with MODE as the hardware register.
+    (0xb000_0001, 23, 29, &[bits(6, 10), bits(16, 7), LITERAL]),
 ];
 
 /// Tries per opcode. Most fail, since LLVM wants unused fields to be zero.

@@ -60,6 +60,17 @@ fn modifiers() {
         ("v_fma_f16 v8, v2, v2, v2 op_sel:[1,0,0,1]", [0x4000_3c00, 0, 0], 0x4200_dddd),
         ("v_mad_u16 v8, v2, v2, v2", [3, 0, 0], 0xdddd_000c),
         ("v_mad_legacy_u16 v8, v2, v2, v2", [3, 0, 0], 0xc),
+        // v_mad_legacy_u16 v8, v2, v2, v2 with op_sel for the destination.
+        (".quad 0x040a0502d1eb4008", [3, 0, 0], 0x000c_dddd),
+        ("s_setreg_imm32_b32 hwreg(1, 0, 10), 0; v_mul_f32 v8, v2, v4 mul:2", [f(-1.0), 0, 0], 0),
+        ("v_cvt_pkrtz_f16_f32 v8, v2, v4 clamp", [f(3.0), NAN, 0], 0x3c00),
+        ("v_dot2_f32_f16 v8, 0, 0, v2 neg_hi:[0,0,1]", [f(-3.0), 0, 0], f(3.0)),
+        // Constants take the type of a float operand.
+        ("v_mov_b32 v8, 0; v_dot2c_f32_f16 v8, 2.0, v2", [0x3c00_4200, 0, 0], f(6.0)),
+        ("v_cmp_class_f16 vcc, 1.0, v2; v_cndmask_b32 v8, 0, 1, vcc", [1 << 8, 0, 0], 1),
+        ("v_cmp_class_f64 vcc, 0x7ff00000, v2; v_cndmask_b32 v8, 0, 1, vcc", [1 << 9, 0, 0], 1),
+        ("v_pk_mov_b32 v[8:9], -1, 0 op_sel:[1,1]", [0; 3], 0xffff_ffff),
+        ("v_pk_sub_u16 v8, v2, -2 op_sel:[0,1] op_sel_hi:[0,0]", [5, 0, 0], 0x0007_0006),
         ("v_add_u32_sdwa v8, sext(v2), v4 dst_sel:DWORD src0_sel:BYTE_1 src1_sel:WORD_1", [0xfe00, 0x8000_0000, 0], 0x7ffe),
         ("v_mov_b32_sdwa v8, v2 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT", [0x180, 0, 0], 0xffff_8000),
         ("v_mov_b32_sdwa v8, v2 dst_sel:BYTE_2 dst_unused:UNUSED_PRESERVE", [0x180, 0, 0], 0xdd80_dddd),
@@ -94,6 +105,47 @@ fn denormal_and_rounding_modes() {
         ("s_setreg_imm32_b32 hwreg(1, 2, 2), 3; v_cvt_f16_f32 v8, v2", [f(-1e9), 0, 0], 0xfbff),
         ("s_setreg_imm32_b32 hwreg(1, 2, 2), 1; v_cvt_f16_f32 v8, v2", [TINY, 0, 0], 1),
         ("v_cvt_pkrtz_f16_f32 v8, v2, v4", [f(1.0009), f(1e9), 0], 0x7bff_3c00),
+        ("s_setreg_imm32_b32 hwreg(1, 6, 2), 0; v_cvt_pkrtz_f16_f32 v8, v2, 1.0", [f(1e-6), 0, 0], 0x3c00_0000),
+        ("s_setreg_imm32_b32 hwreg(1, 0, 2), 3; v_cvt_pk_u8_f32 v8, v2, 0, 0", [f(1.75), 0, 0], 1),
+        ("s_setreg_imm32_b32 hwreg(1, 0, 2), 1; v_dot2_f32_f16 v8, v2, v2, v4", [0x3c00, TINY, 0], f(1.0)),
+        ("s_setreg_imm32_b32 hwreg(1, 4, 2), 0; v_cmp_class_f32 vcc, v2, v4; v_cndmask_b32 v8, 0, 1, vcc", [1, 1 << 7, 0], 1),
+        ("s_setreg_imm32_b32 hwreg(1, 4, 2), 0; s_mov_b64 vcc, 0; v_div_fmas_f32 v8, v2, v4, 0", [1 << 22, f(4.0), 0], 2 << 23),
+        // A product of f32 matrices flushes its factors by the mode, but never its sums.
+        ("v_mfma_f32_4x4x1f32 v[4:7], v2, v3, 0; v_mov_b32 v8, v4", [f(4.0) << 32 | 1, 0, 0], 4),
+        ("s_setreg_imm32_b32 hwreg(1, 4, 2), 0; v_mfma_f32_4x4x1f32 v[4:7], v2, v3, v[4:7]; v_mov_b32 v8, v4", [f(4.0) << 32 | 1, 7, 0], 7),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn outside_ieee_mode_a_signalling_nan_loses_to_a_number() {
+    check(&[
+        ("s_setreg_imm32_b32 hwreg(1, 9, 1), 0; v_min_f32 v8, 1.0, v2; v_max3_f32 v9, v2, 1.0, 2.0", [0x7f80_0001, 0, 0], pair(1.0, 2.0)),
+        ("s_setreg_imm32_b32 hwreg(1, 9, 1), 0; v_max_f64 v[8:9], v[2:3], 1.0", [0x7ff0 << 48 | 1, 0, 0], d(1.0)),
+        ("s_setreg_imm32_b32 hwreg(1, 9, 1), 0; v_pk_max_f16 v8, v2, v4", [0x7c01_3c00, 0x4000_7c01, 0], 0x4000_3c00),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_overflow_of_halves_can_be_clamped() {
+    const INFINITY: u64 = f(f32::INFINITY);
+    check(&[
+        ("v_cvt_f16_f32 v8, v2", [f(-1e9), 0, 0], 0xfc00),
+        ("s_setreg_imm32_b32 hwreg(1, 23, 1), 1; v_cvt_f16_f32 v8, v2; v_cvt_f16_f32 v9, v4", [f(-1e9), INFINITY, 0], 0x7c00_0000_fbff),
+        ("s_setreg_imm32_b32 hwreg(1, 23, 1), 1; v_pk_add_f16 v8, v2, v2", [0x7c00_7b00, 0, 0], 0x7c00_7bff),
+        ("s_setreg_imm32_b32 hwreg(1, 23, 1), 1; v_fma_mixhi_f16 v8, v2, v2, 0", [f(1e3), 0, 0], 0x7bff_dddd),
+        ("s_setreg_imm32_b32 hwreg(1, 23, 1), 1; v_mul_f32 v8, v2, v2", [f(1e30), 0, 0], INFINITY),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn register_indexing_reaches_accumulators_and_single_lanes() {
+    check(&[
+        ("v_mov_b32 v8, 1.0; s_set_gpr_idx_on 2, gpr_idx(DST); v_fmac_f32 v6, v2, v2", [f(2.0), 0, f(9.0)], f(5.0)),
+        ("s_set_gpr_idx_on 2, gpr_idx(SRC0,DST); v_readlane_b32 s2, v2, 1; v_writelane_b32 v6, s2, 63", [1, 2, 0], 2),
+        ("s_set_gpr_idx_on 4, gpr_idx(SRC0); v_readfirstlane_b32 s2, v2; v_mov_b32 v8, s2", [1, 2, 3], 3),
     ]);
 }
 

@@ -172,3 +172,11 @@ fn code_is_decoded_once_until_invalidated() {
         rig.core.invalidate_code();
     }
 }
+
+#[test]
+fn a_descriptor_can_ask_for_clamped_overflows() {
+    let mut rig = Rig::new("v_cvt_f16_f32 v8, 1e9");
+    rig.dispatch.kernel.rsrc1 |= 1 << 26;
+    rig.restart();
+    assert_eq!(rig.finish().wave().vector(8)[0], 0x7bff);
+}

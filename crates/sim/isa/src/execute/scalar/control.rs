@@ -10,12 +10,7 @@ use crate::wave::Wave;
 const DEBUG_TRAP: u8 = 3;
 const MESSAGE_INTERRUPT: u16 = 1;
 
-pub(super) fn bind(
-    name: &str,
-    fields: &ScalarFields,
-    next: u64,
-    illegal: FaultKind,
-) -> Option<Operation> {
+pub(super) fn bind(name: &str, fields: &ScalarFields, next: u64) -> Option<Operation> {
     let ScalarFields { destination, immediate, .. } = *fields;
     let target = next.wrapping_add_signed(i64::from(immediate as i16) * 4);
     let source = Uniform::new(fields.sources[0], Type::B64);
@@ -52,7 +47,7 @@ pub(super) fn bind(
             context.memory.device.interrupt(context.wave.m0());
             Ok(())
         }),
-        "sendmsg" => operation(move |_| Err(Stop::wave_fault(illegal))),
+        "sendmsg" => operation(|_| Err(Stop::not_modelled("this message"))),
         // Every instruction completes before the next, and nothing traces or debugs the wave.
         "nop" | "waitcnt" | "wakeup" | "setprio" | "icache_inv" | "incperflevel"
         | "decperflevel" | "ttracedata" => nothing(),
@@ -87,8 +82,8 @@ fn change_exec(name: &str, source: Uniform, destination: u8) -> Option<Operation
     on_wave(move |wave| {
         let old = wave.exec();
         let new = combine(source.pair(wave), old);
-        wave.set_scalar_pair(destination, if saves_old { old } else { new });
         wave.set_scalar_pair(EXEC, new);
-        wave.scc = new != 0;
+        wave.set_scalar_pair(destination, if saves_old { old } else { new });
+        wave.scc = wave.exec() != 0;
     })
 }

@@ -2,20 +2,20 @@
 
 mod alu;
 mod control;
-mod registers;
+mod hardware;
+mod indexing;
 
-use super::Operation;
-use crate::FaultKind;
+use super::Binding;
+use crate::Target;
 use crate::instruction::ScalarFields;
 
-pub(super) fn bind(
-    name: &str,
-    fields: &ScalarFields,
-    next: u64,
-    illegal: FaultKind,
-) -> Option<Operation> {
-    let name = name.strip_prefix("s_")?;
-    alu::bind(name, fields)
-        .or_else(|| control::bind(name, fields, next, illegal))
-        .or_else(|| registers::bind(name, fields))
+pub(super) fn bind(name: &str, fields: &ScalarFields, target: Target, next: u64) -> Binding {
+    let name = name.trim_start_matches("s_");
+    match name {
+        "getreg_b32" => hardware::bind_read(fields, target),
+        "setreg_b32" | "setreg_imm32_b32" => hardware::bind_write(fields),
+        _ => Ok(alu::bind(name, fields)
+            .or_else(|| control::bind(name, fields, next))
+            .or_else(|| indexing::bind(name, fields))),
+    }
 }

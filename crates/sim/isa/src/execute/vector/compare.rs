@@ -1,8 +1,9 @@
 //! Vector comparisons.
 
 use super::kernel::{Kernel, lanewise};
-use crate::execute::source::Value;
+use crate::execute::source::{Type, Value};
 use crate::float::{Half, class};
+use crate::wave::mode;
 
 /// A relation's position has a bit for each outcome it accepts: less, equal, greater, unordered.
 const RELATIONS: [&str; 16] = [
@@ -16,10 +17,9 @@ pub(super) fn kernel(name: &str) -> Option<Kernel> {
         return None;
     }
     let mut kernel = match rest.split_once('_')? {
-        // On raw bits, so that denormals are seen whatever the mode.
-        ("class", "f16") => lanewise(|a: u16, set: u32| set >> class(a.into(), 10, 5) & 1 != 0),
-        ("class", "f32") => lanewise(|a: u32, set: u32| set >> class(a.into(), 23, 8) & 1 != 0),
-        ("class", "f64") => lanewise(|a: u64, set: u32| set >> class(a, 52, 11) & 1 != 0),
+        ("class", "f16") => in_classes::<u16, 10, 5>(&[Type::F16, Type::B32]),
+        ("class", "f32") => in_classes::<u32, 23, 8>(&[Type::F32, Type::B32]),
+        ("class", "f64") => in_classes::<u64, 52, 11>(&[Type::F64, Type::B32]),
         (relation, "f16") => of::<Half>(relation)?,
         (relation, "f32") => of::<f32>(relation)?,
         (relation, "f64") => of::<f64>(relation)?,
@@ -33,6 +33,14 @@ pub(super) fn kernel(name: &str) -> Option<Kernel> {
     };
     kernel.quirks.writes_exec = family == "cmpx";
     Some(kernel)
+}
+
+/// Works on a float's bits, and sees denormals whatever the mode.
+fn in_classes<Bits: Value, const MANTISSA: u32, const EXPONENT: u32>(
+    inputs: &'static [Type],
+) -> Kernel {
+    let test = |a: Bits, set: u32| set >> class(a.to_raw(), MANTISSA, EXPONENT) & 1 != 0;
+    Kernel { inputs, ..lanewise(test) }.keeping(mode::DENORMALS)
 }
 
 fn of<T: Value + PartialOrd>(relation: &str) -> Option<Kernel> {

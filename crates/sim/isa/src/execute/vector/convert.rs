@@ -4,17 +4,26 @@ use std::convert::identity;
 
 use super::kernel::{Kernel, lanewise, rare};
 use super::real::pair;
-use crate::float::{Float8, Half};
+use crate::execute::source::Mode;
+use crate::float::{Float8, Half, clamp_to_unit, flush_f16};
 use crate::lanes::join;
+use crate::wave::mode;
 
 /// Rust's casts to integers saturate and turn NaN into 0, as the hardware does.
-pub(super) fn kernel(name: &str) -> Option<Kernel> {
+pub(super) fn kernel(name: &str, clamp: bool) -> Option<Kernel> {
     let conversion = name.strip_prefix("cvt_")?;
     let signed_unit = |a: f64| (a.clamp(-1.0, 1.0) * 32767.0).round_ties_even() as i16 as u16;
     let unsigned_unit = |a: f64| (a.clamp(0.0, 1.0) * 65535.0).round_ties_even() as u16;
-    let insert_byte = |a: f32, index: u32, old: u32| {
+    let insert_byte = |a: f32, index: u32, old: u32, Mode(mode)| {
+        let round = [f32::round_ties_even, f32::ceil, f32::floor, f32::trunc][mode as usize & 3];
         let shift = 8 * (index & 3);
-        old & !(0xff << shift) | u32::from(a.round_ties_even() as u8) << shift
+        old & !(0xff << shift) | u32::from(round(a) as u8) << shift
+    };
+    let truncated = move |a: f32, mode: u32| {
+        let keeps_nan = mode & mode::CLAMP_NAN_TO_ZERO == 0;
+        let a = if clamp { clamp_to_unit(a.into(), keeps_nan) } else { a.into() };
+        let bits = Half(a).to_bits_towards_zero();
+        if mode & mode::F64_OUTPUT_DENORMALS == 0 { flush_f16(bits.into()) as u16 } else { bits }
     };
     Some(match conversion {
         "f32_i32" => lanewise(|a: i32| a as f32),
@@ -46,9 +55,9 @@ pub(super) fn kernel(name: &str) -> Option<Kernel> {
         "pknorm_u16_f32" => {
             rare(move |a: f32, b: f32| pair(unsigned_unit(a.into()), unsigned_unit(b.into())))
         }
-        "pkrtz_f16_f32" => rare(|a: f32, b: f32| {
-            pair(Half(a.into()).to_bits_towards_zero(), Half(b.into()).to_bits_towards_zero())
-        }),
+        "pkrtz_f16_f32" => {
+            rare(move |a, b, Mode(mode)| pair(truncated(a, mode), truncated(b, mode)))
+        }
         "pk_u8_f32" => rare(insert_byte),
         "pkaccum_u8_f32" => rare(insert_byte).accumulating(),
         _ if conversion.contains("fp8") || conversion.contains("bf8") => eight_bit(conversion)?,
@@ -62,13 +71,24 @@ pub(super) fn kernel(name: &str) -> Option<Kernel> {
 fn eight_bit(conversion: &str) -> Option<Kernel> {
     let format = conversion.split('_').find_map(Float8::named)?;
     let widen = move |bits: u32| format.widen(bits as u8);
+    let in_range = move |a: f32, Mode(mode)| {
+        if mode & mode::CLAMP_OVERFLOW == 0 {
+            a
+        } else {
+            a.clamp(-format.largest(), format.largest())
+        }
+    };
     Some(match (conversion.split_once('_')?.0, conversion.ends_with("f32")) {
         ("f32", false) => rare(widen),
         ("pk", false) => rare(move |a: u32| join(widen(a).to_bits(), widen(a >> 8).to_bits())),
         ("pk", true) => {
-            rare(move |a, b| u16::from_le_bytes([format.nearest(a), format.nearest(b)])).merging()
+            let narrow = move |a, mode| format.nearest(in_range(a, mode));
+            rare(move |a, b, mode| u16::from_le_bytes([narrow(a, mode), narrow(b, mode)])).merging()
         }
-        ("sr", true) => rare(move |a, noise| u16::from(format.stochastic(a, noise))).merging_byte(),
+        ("sr", true) => {
+            rare(move |a, noise, mode| u16::from(format.stochastic(in_range(a, mode), noise)))
+                .merging_byte()
+        }
         _ => return None,
     })
 }

@@ -1,4 +1,4 @@
-//! Data-parallel primitives: the first operand comes from another lane.
+//! Data-parallel primitives: one operand comes from another lane.
 
 use crate::LANES;
 use crate::instruction::Dpp;
@@ -7,6 +7,8 @@ use crate::lanes::{ALL_LANES, Lanes, ZERO, filter};
 const ROW: usize = 16;
 
 pub(super) struct Shuffle {
+    /// The input that it applies to.
+    pub input: usize,
     /// The lane that each lane reads.
     sources: [u8; LANES],
     /// Lanes that have a source.
@@ -17,7 +19,7 @@ pub(super) struct Shuffle {
 }
 
 impl Shuffle {
-    pub fn new(dpp: Dpp) -> Option<Self> {
+    pub fn new(dpp: Dpp, input: usize) -> Option<Self> {
         let (mut sources, mut in_range) = ([0; LANES], 0);
         for (lane, slot) in sources.iter_mut().enumerate() {
             if let Some(source) = source(dpp.control.into(), lane)? {
@@ -28,7 +30,7 @@ impl Shuffle {
         let enabled = filter(ALL_LANES, |lane| {
             dpp.row_mask >> (lane / ROW) & dpp.bank_mask >> (lane % ROW / 4) & 1 != 0
         });
-        Some(Self { sources, in_range, enabled, zero_fill: dpp.zero_fill })
+        Some(Self { input, sources, in_range, enabled, zero_fill: dpp.zero_fill })
     }
 
     /// Lanes whose source exists and is active.
@@ -66,8 +68,9 @@ fn source(control: usize, lane: usize) -> Option<Option<usize>> {
         0x13c => Some((lane + LANES - 1) % LANES),
         0x140 => Some(lane ^ 15),
         0x141 => Some(lane ^ 7),
-        0x142 => row.checked_sub(1),
-        0x143 => (lane >= 32).then_some(31),
+        // Rows that a broadcast does not reach read their own lanes.
+        0x142 => Some(row.checked_sub(1).unwrap_or(lane)),
+        0x143 => Some(lane.min(31)),
         0x150..=0x15f => Some(row + count),
         _ => return None,
     })

@@ -1,10 +1,10 @@
 //! From an operand to the lanes that a kernel reads.
 
 use crate::execute::source::{Type, Uniform};
-use crate::float::{flush_f16, flush_f32};
+use crate::float::{Float, flush_f16, flush_f32};
 use crate::host::Simd;
 use crate::instruction::{Operand, Part};
-use crate::lanes::{LANE_INDEX, Lanes};
+use crate::lanes::{LANE_INDEX, Lanes, join};
 use crate::wave::{Wave, mode};
 
 use super::dpp::Shuffle;
@@ -15,6 +15,7 @@ enum Source {
     Uniform(Uniform),
     Mask(Uniform),
     LaneIndex,
+    Mode,
 }
 
 /// The bits of a register that make the operand.
@@ -64,6 +65,8 @@ pub(super) struct Input {
     modified: bool,
     /// The mode bit without which denormals are flushed; 0 for integers.
     denormals: u32,
+    /// The mode bit without which signalling NaNs are quieted; 0 if they never are.
+    signals: u32,
 }
 
 impl Input {
@@ -71,6 +74,7 @@ impl Input {
         let widens = matches!(modifiers.selection, Selection::Widened { .. });
         let (source, modifiers) = match (kind, operand) {
             (Type::LaneIndex, _) => (Source::LaneIndex, Modifiers::NONE),
+            (Type::Mode, _) => (Source::Mode, Modifiers::NONE),
             (Type::Mask, _) => (Source::Mask(Uniform::new(operand, Type::B64)?), Modifiers::NONE),
             (_, Operand::Vector(register)) => (Source::Register(register), modifiers),
             _ if widens => (Source::Uniform(Uniform::new(operand, Type::F16)?), modifiers),
@@ -86,7 +90,12 @@ impl Input {
             Source::Register(register) if !modified => Some(register),
             _ => None,
         };
-        Some(Self { source, direct, kind, modifiers, modified, denormals })
+        Some(Self { source, direct, kind, modifiers, modified, denormals, signals: 0 })
+    }
+
+    /// The same input, for a minimum or maximum.
+    pub fn ordered(self) -> Self {
+        Self { signals: mode::IEEE, ..self }
     }
 
     /// The same input, `offset` vector registers further on.
@@ -97,9 +106,9 @@ impl Input {
         Self { direct: self.direct.map(|register| register + offset), ..self }
     }
 
-    /// The bits of MODE that must be set for [`fetch`](Self::fetch) not to flush.
-    pub fn denormals(&self) -> u32 {
-        self.denormals
+    /// The bits of MODE that must be set for [`fetch`](Self::fetch) to keep every value.
+    pub fn needed_mode(&self) -> u32 {
+        self.denormals | self.signals
     }
 
     /// The low and high words: the registers themselves if they need no change, else `staged`.
@@ -112,10 +121,10 @@ impl Input {
         simd: Simd,
         staged: &'a mut [Lanes; 2],
     ) -> [&'a Lanes; 2] {
-        let flushes = self.denormals & !mode != 0;
-        let changes = self.modified || flushes || shuffle.is_some();
+        let lacking = self.needed_mode() & !mode;
+        let changes = self.modified || lacking != 0 || shuffle.is_some();
         let wide = self.kind.is_wide();
-        if let (Some(register), false) = (self.direct, flushes || shuffle.is_some()) {
+        if let (Some(register), false) = (self.direct, lacking != 0 || shuffle.is_some()) {
             return [wave.vector(register), wave.vector(register + u16::from(wide))];
         }
         match self.source {
@@ -136,27 +145,28 @@ impl Input {
             }
             Source::Mask(uniform) => staged[0].spread(uniform.pair(wave)),
             Source::LaneIndex => return [&LANE_INDEX; 2],
+            Source::Mode => staged[0].set_each(|_| wave.mode),
         }
         if let Some(shuffle) = shuffle {
             shuffle.apply(&mut staged[..1 + usize::from(wide)], wave.exec());
         }
         if changes {
-            self.modify(staged, flushes, simd);
+            self.modify(staged, lacking, simd);
         }
         [&staged[0], &staged[1]]
     }
 
     #[inline(never)]
-    fn modify(&self, words: &mut [Lanes; 2], flushes: bool, simd: Simd) {
+    fn modify(&self, words: &mut [Lanes; 2], lacking: u32, simd: Simd) {
         simd.run(
             words,
             #[inline(always)]
-            |words| self.modify_lanes(words, flushes, simd),
+            |words| self.modify_lanes(words, lacking, simd),
         );
     }
 
     #[inline(always)]
-    fn modify_lanes(&self, words: &mut [Lanes; 2], flushes: bool, simd: Simd) {
+    fn modify_lanes(&self, words: &mut [Lanes; 2], lacking: u32, simd: Simd) {
         let Modifiers { selection, clear, flip } = self.modifiers;
         let half = |value: u32, high: bool| value >> (16 * u32::from(high)) & 0xffff;
         match selection {
@@ -177,8 +187,25 @@ impl Input {
         if clear | flip != 0 {
             words[usize::from(self.kind.is_wide())].update(|value| value & !clear ^ flip);
         }
-        if flushes {
+        if lacking & self.denormals != 0 {
             flush_denormals(self.kind, words);
+        }
+        if lacking & self.signals != 0 {
+            quiet_nans(self.kind, words);
+        }
+    }
+}
+
+#[cold]
+fn quiet_nans(kind: Type, [low, high]: &mut [Lanes; 2]) {
+    for (low, high) in low.iter_mut().zip(high.iter_mut()) {
+        match kind {
+            Type::F16 if *low & 0x7fff > 0x7c00 => *low |= 1 << 9,
+            Type::F32 if f32::from_bits(*low).is_nan() => *low |= f32::QUIET as u32,
+            Type::F64 if f64::from_bits(join(*low, *high)).is_nan() => {
+                *high |= (f64::QUIET >> 32) as u32
+            }
+            _ => {}
         }
     }
 }

@@ -5,13 +5,15 @@ use crate::execute::source::{LaneIndex, Value};
 use crate::lanes::join;
 
 pub(super) fn kernel(name: &str, clamp: bool) -> Option<Kernel> {
-    bits(name)
+    let mut kernel = bits(name)
         .or_else(|| sums(name, clamp))
         .or_else(|| products(name, clamp))
         .or_else(|| short(name, clamp))
         .or_else(|| ordered(name))
         .or_else(|| dot_products(name, clamp))
-        .or_else(|| bytes(name, clamp))
+        .or_else(|| bytes(name, clamp))?;
+    kernel.quirks.reversed = name.contains("rev_") && name != "bfrev_b32";
+    Some(kernel)
 }
 
 trait Integer: Value + Ord + Into<i64> {

@@ -37,6 +37,12 @@ pub(super) struct Quirks {
     pub accumulates: bool,
     /// Bits of MODE that count as 0.
     pub ignored_mode: u32,
+    /// Bits of MODE that count as 1.
+    pub forced_mode: u32,
+    /// Outside IEEE mode, a signalling NaN counts as a quiet one.
+    pub orders: bool,
+    /// The hardware swaps the first two sources before DPP, which therefore moves the second.
+    pub reversed: bool,
     /// The bits of a short result that `op_sel` places in a register, leaving the rest as it is.
     pub merged_bits: Option<u8>,
     /// The flags also go to EXEC.
@@ -52,6 +58,17 @@ impl Kernel {
     /// Flushes denormals whatever the mode.
     pub fn flushing(mut self) -> Self {
         self.quirks.ignored_mode |= mode::DENORMALS;
+        self
+    }
+
+    /// Keeps the denormals of these bits of MODE, whatever they say.
+    pub fn keeping(mut self, denormals: u32) -> Self {
+        self.quirks.forced_mode |= denormals;
+        self
+    }
+
+    pub fn ordering(mut self) -> Self {
+        self.quirks.orders = true;
         self
     }
 

@@ -1,9 +1,10 @@
 //! From a kernel's results to the bits that a register gets.
 
 use super::input::flush_denormals;
+use super::kernel::Inputs;
 use crate::LANES;
 use crate::execute::source::{Type, Value};
-use crate::float::Half;
+use crate::float::{Half, clamp_to_unit};
 use crate::host::Simd;
 use crate::instruction::Part;
 use crate::lanes::{Lanes, join};
@@ -59,10 +60,7 @@ impl Finish {
             let factor = [1.0, 2.0, 4.0, 0.5][usize::from(omod & 3)];
             let keeps_nan = mode & mode::CLAMP_NAN_TO_ZERO == 0;
             let adjust = |value: f64| {
-                let scaled = value * factor;
-                let above = if scaled > 0.0 { scaled } else { 0.0 };
-                let clamped = if above < 1.0 { above } else { 1.0 };
-                if !self.clamp || (keeps_nan && value.is_nan()) { scaled } else { clamped }
+                if self.clamp { clamp_to_unit(value * factor, keeps_nan) } else { value * factor }
             };
             match self.kind {
                 Type::F16 => map(words, |value: Half| Half(adjust(value.0))),
@@ -73,6 +71,32 @@ impl Finish {
         if flushes {
             flush_denormals(self.kind, words);
         }
+        if omod != 0 {
+            clear_negative_zeros(self.kind, words);
+        }
+    }
+}
+
+#[cold]
+fn clear_negative_zeros(kind: Type, [low, high]: &mut [Lanes; 2]) {
+    // Denormals are flushed, so a zero shows in the top word.
+    let (top, sign) =
+        (if kind.is_wide() { high } else { low }, if kind.is_narrow() { 1 << 15 } else { 1 << 31 });
+    top.update(|bits| if bits == sign { 0 } else { bits });
+}
+
+/// Turns an infinite f16 into the largest finite one, unless an input was infinite too.
+#[cold]
+pub(super) fn clamp_overflow(halves: &mut Lanes, kinds: &[Type], inputs: &Inputs) {
+    let is_infinite = |kind: Type, bits: u32| match kind {
+        Type::F16 => bits & 0x7fff == 0x7c00,
+        Type::F32 => f32::from_bits(bits).is_infinite(),
+        _ => false,
+    };
+    for (lane, half) in halves.iter_mut().enumerate() {
+        let mut inputs = kinds.iter().zip(inputs);
+        let inherited = inputs.any(|(&kind, [low, _])| is_infinite(kind, low[lane]));
+        *half -= u32::from(is_infinite(Type::F16, *half) && !inherited);
     }
 }
 

@@ -2,11 +2,10 @@
 
 use super::input::{Input, Modifiers, Selection};
 use super::kernel::Kernel;
+use super::modifiers::{first_of, has_clamp};
 use super::output::Insertion;
 use super::pipeline::Pipeline;
 use crate::Target;
-use crate::execute::source::{Type, Uniform};
-use crate::float::Half;
 use crate::instruction::{Form, Operand, Part, VectorFields};
 
 /// For the low and the high result: one bit per source.
@@ -20,39 +19,62 @@ fn bit(bits: u8, index: usize) -> bool {
     bits >> index & 1 != 0
 }
 
-pub(super) fn pipeline(name: &str, fields: &VectorFields, target: Target) -> Option<Pipeline> {
+pub(super) fn pipeline(
+    name: &str,
+    fields: &VectorFields,
+    target: Target,
+) -> Result<Option<Pipeline>, &'static str> {
     let controls = match fields.form {
         Form::Packed { op_sel_hi, neg_hi } => {
             Controls { high: [fields.op_sel, op_sel_hi], negate: [fields.neg, neg_hi] }
         }
         Form::Plain => Controls { high: [0, 0b111], negate: [0; 2] },
-        _ => return None,
+        _ => return Err("SDWA or DPP"),
     };
-    let kernel = |name| super::kernel(name, fields.clamp, target);
-    let fused = || kernel("fma_f32");
-    match name {
-        "fma_mix_f32" => mixed(fused()?, fields, controls, None),
-        "fma_mixlo_f16" => mixed(fused()?.giving_half(), fields, controls, Some(Part::half(false))),
-        "fma_mixhi_f16" => mixed(fused()?.giving_half(), fields, controls, Some(Part::half(true))),
-        "pk_mov_b32" => move_pair(kernel("mov_b32")?, fields),
-        _ => match name.strip_prefix("pk_") {
-            Some(name) => halves(kernel(name)?, fields, controls),
-            None => dot(kernel(name)?, name, fields, controls),
-        },
-    }
+    let operation =
+        if name.starts_with("fma_mix") { "fma_f32" } else { name.trim_start_matches("pk_") };
+    let Some(kernel) = super::kernel(operation, fields.clamp, target) else { return Ok(None) };
+    check(name, fields, controls)?;
+    first_of([(fields.clamp && !has_clamp(operation, &kernel), "clamp")])?;
+    Ok(match name {
+        "fma_mix_f32" => mixed(kernel, fields, controls, None),
+        "fma_mixlo_f16" => mixed(kernel.giving_half(), fields, controls, Some(Part::half(false))),
+        "fma_mixhi_f16" => mixed(kernel.giving_half(), fields, controls, Some(Part::half(true))),
+        "pk_mov_b32" => move_pair(kernel, fields),
+        _ if name.starts_with("pk_") => halves(kernel, fields, controls),
+        _ => dot(kernel, name, fields, controls),
+    })
+}
+
+fn check(name: &str, fields: &VectorFields, controls: Controls) -> Result<(), &'static str> {
+    let Controls { high: [low, high], negate: [neg_lo, neg_hi] } = controls;
+    let has_integers = name == "pk_mov_b32" || (name.starts_with("dot") && !name.ends_with("f16"));
+    let has_bytes = name.starts_with("dot4") || name.starts_with("dot8");
+    let high_words = match name {
+        "pk_mov_b32" => low & 0b11,
+        "pk_add_f32" | "pk_mul_f32" => (low | high) & 0b11,
+        "pk_fma_f32" => low | high,
+        _ => 0,
+    };
+    // AMD does not say whether a constant is extended or repeated. For 0 and -1 that is the same.
+    let in_doubt = |index: usize| match fields.sources[index] {
+        Operand::Integer(-1 | 0) | Operand::Vector(_) | Operand::Scalar(_) => false,
+        _ => bit(high_words, index),
+    };
+    first_of([
+        (has_integers && neg_lo | neg_hi != 0, "neg"),
+        (has_bytes && (low | !high) & 0b11 != 0, "op_sel"),
+        ((0..3).any(in_doubt), "the high word of a constant"),
+    ])
 }
 
 /// The low or high word of a 64-bit operand.
-fn word_of(operand: Operand, high: bool) -> Option<Operand> {
-    Some(match operand {
-        _ if !high => operand,
-        Operand::Vector(register) => Operand::Vector(register + 1),
-        Operand::Scalar(register) => Operand::Scalar(register + 1),
-        _ => match Uniform::new(operand, Type::B32)? {
-            Uniform::Constant(value) => Operand::Literal((value >> 32) as u32),
-            _ => return None,
-        },
-    })
+fn word_of(operand: Operand, high: bool) -> Operand {
+    match operand {
+        Operand::Vector(register) if high => Operand::Vector(register + 1),
+        Operand::Scalar(register) if high => Operand::Scalar(register + 1),
+        _ => operand,
+    }
 }
 
 fn halves(kernel: Kernel, fields: &VectorFields, controls: Controls) -> Option<Pipeline> {
@@ -62,7 +84,7 @@ fn halves(kernel: Kernel, fields: &VectorFields, controls: Controls) -> Option<P
             let (operand, part) = if kind.is_narrow() {
                 (operand, Part::half(bit(high, index)))
             } else {
-                (word_of(operand, bit(high, index))?, Part::WHOLE)
+                (word_of(operand, bit(high, index)), Part::WHOLE)
             };
             let modifiers = Modifiers::new(kind, Selection::Part(part), false, bit(negate, index));
             Input::new(operand, kind, modifiers)
@@ -75,7 +97,7 @@ fn halves(kernel: Kernel, fields: &VectorFields, controls: Controls) -> Option<P
 fn move_pair(kernel: Kernel, fields: &VectorFields) -> Option<Pipeline> {
     let mut pipeline = Pipeline::without_inputs(kernel, fields);
     for index in 0..2 {
-        let operand = word_of(fields.sources[index], bit(fields.op_sel, index))?;
+        let operand = word_of(fields.sources[index], bit(fields.op_sel, index));
         pipeline.add_pass(fields, |_, kind, _| Input::new(operand, kind, Modifiers::NONE))?;
     }
     Some(pipeline)
@@ -105,17 +127,13 @@ fn dot(kernel: Kernel, name: &str, fields: &VectorFields, controls: Controls) ->
         let [low_sign, high_sign] = controls.negate.map(|bits| u32::from(bit(bits, index)));
         let modifiers = match index {
             _ if !name.starts_with("dot2") => Modifiers::NONE,
-            2 => Modifiers { flip: low_sign << 31, ..Modifiers::NONE },
+            // As in the mixed forms, `neg_hi` of an f32 means abs.
+            2 => Modifiers { clear: high_sign << 31, flip: low_sign << 31, ..Modifiers::NONE },
             _ => Modifiers {
                 selection: Selection::Pair { high: controls.high.map(|bits| bit(bits, index)) },
                 clear: 0,
                 flip: low_sign << 15 | high_sign << 31,
             },
-        };
-        let of_halves = index < 2 && name.ends_with("f16");
-        let operand = match operand {
-            Operand::Float(value) if of_halves => Operand::Literal(Half(value).to_bits().into()),
-            other => other,
         };
         Input::new(operand, kind, modifiers)
     })?;

@@ -1,9 +1,11 @@
 //! The steps around a kernel: fetch the inputs, compute, finish the results, write active lanes.
 
+use std::convert::identity;
+
 use super::dpp::Shuffle;
 use super::input::{Input, Modifiers, Selection};
 use super::kernel::{Inputs, Kernel, MOST_INPUTS, Results};
-use super::output::{Finish, Insertion};
+use super::output::{Finish, Insertion, clamp_overflow};
 use crate::execute::source::Type;
 use crate::execute::{Context, Operation, operation};
 use crate::host::{FloatEnvironment, Simd};
@@ -29,8 +31,6 @@ pub(super) struct Pipeline {
     finish: Option<Finish>,
     destination: u16,
     mask_destination: u8,
-    /// The bits of MODE that apply.
-    mode_mask: u32,
 }
 
 impl Pipeline {
@@ -48,13 +48,18 @@ impl Pipeline {
             Input::new(operand, kind, Modifiers::new(kind, Selection::Part(part), abs, neg))
         })?;
         match fields.form {
-            Form::Dpp(dpp) => pipeline.shuffle = Some(Box::new(Shuffle::new(dpp)?)),
+            Form::Dpp(dpp) => {
+                let input = usize::from(pipeline.kernel.quirks.reversed);
+                pipeline.shuffle = Some(Box::new(Shuffle::new(dpp, input)?));
+            }
             Form::Sdwa { destination: Part::WHOLE, .. } => {}
             Form::Sdwa { destination: part, preserve, .. } => {
                 pipeline.insertion = Some(Insertion { part, preserve });
             }
             _ => {
-                pipeline.insertion = pipeline.kernel.quirks.merged_bits.map(|bits| {
+                // Even an instruction that clears the high half keeps the low one.
+                let bits = pipeline.kernel.quirks.merged_bits.or(selected(3).then_some(16));
+                pipeline.insertion = bits.map(|bits| {
                     // Bit 3 of `op_sel` chooses the half, and bit 2 the byte within it.
                     let shift = 8 * (fields.op_sel >> 2) / bits * bits;
                     Insertion { part: Part { shift, bits, signed: false }, preserve: true }
@@ -67,7 +72,6 @@ impl Pipeline {
     pub fn without_inputs(kernel: Kernel, fields: &VectorFields) -> Self {
         Self {
             finish: kernel.value.and_then(|kind| Finish::new(kind, fields.omod, fields.clamp)),
-            mode_mask: !kernel.quirks.ignored_mode,
             kernel,
             passes: Vec::new(),
             insertion: None,
@@ -88,7 +92,8 @@ impl Pipeline {
         let third = if self.kernel.quirks.accumulates { accumulator } else { third };
         let operands = [first, second, third, Operand::Scalar(VCC)];
         let inputs = self.kernel.inputs.iter().enumerate();
-        let pass = inputs.map(|(index, &kind)| input(index, kind, operands[index]));
+        let adapt = if self.kernel.quirks.orders { Input::ordered } else { identity };
+        let pass = inputs.map(|(index, &kind)| input(index, kind, operands[index]).map(adapt));
         self.passes.push(pass.collect::<Option<_>>()?);
         Some(())
     }
@@ -107,13 +112,18 @@ impl Pipeline {
         }
     }
 
-    /// The denormal bits of MODE under which only inputs, kernel and a plain write are left.
+    /// The bits of MODE under which only inputs, kernel and a plain write are left.
     fn plain_mode(&self) -> Option<u32> {
         let output = self.finish.map_or(Some(0), Finish::idle_under)?;
         let needed =
-            self.passes.iter().flatten().fold(output, |bits, input| bits | input.denormals());
+            self.passes.iter().flatten().fold(output, |bits, input| bits | input.needed_mode());
         let plain = self.shuffle.is_none() && self.insertion.is_none();
-        (plain && needed & !self.mode_mask == 0).then_some(needed)
+        (plain && needed & self.kernel.quirks.ignored_mode == 0).then_some(needed)
+    }
+
+    /// The bit of MODE that limits this instruction's result, if any.
+    fn overflow_mode(&self) -> u32 {
+        if self.kernel.value == Some(Type::F16) { mode::CLAMP_OVERFLOW } else { 0 }
     }
 
     /// Nearly every instruction that runs takes this shortcut, which has no loops and few tests.
@@ -123,7 +133,7 @@ impl Pipeline {
     ) -> Option<Operation> {
         let passes: [[Input; INPUTS]; PASSES] =
             std::array::from_fn(|pass| std::array::from_fn(|index| self.passes[pass][index]));
-        let tested = needed | mode::ROUNDING | mode::REGISTER_INDEXING;
+        let tested = needed | mode::ROUNDING | mode::REGISTER_INDEXING | self.overflow_mode();
         operation(move |context| {
             if context.wave.mode & tested != needed {
                 self.run(context);
@@ -165,13 +175,13 @@ impl Pipeline {
     #[inline(never)]
     fn run(&self, context: &mut Context) {
         let (wave, simd) = (&mut *context.wave, context.simd);
-        let indexed = (wave.mode & mode::REGISTER_INDEXING != 0).then(|| self.indexed(wave.m0()));
+        let indexed = (wave.mode & mode::REGISTER_INDEXING != 0).then(|| self.indexed(wave));
         let (passes, destination) = match &indexed {
             Some((passes, destination)) => (passes, *destination),
             None => (&self.passes, self.destination),
         };
-        let (mode, shuffle, exec) =
-            (wave.mode & self.mode_mask, self.shuffle.as_deref(), wave.exec());
+        let mode = wave.mode & !self.kernel.quirks.ignored_mode | self.kernel.quirks.forced_mode;
+        let (shuffle, exec) = (self.shuffle.as_deref(), wave.exec());
         simd.run(
             &mut context.staging.alu,
             #[inline(always)]
@@ -187,6 +197,9 @@ impl Pipeline {
                     if let Some(finish) = &self.finish {
                         finish.apply(&mut results.words, mode, simd);
                     }
+                    if mode & self.overflow_mode() != 0 {
+                        clamp_overflow(&mut results.words[0], self.kernel.inputs, &fetched);
+                    }
                 }
                 let lanes = shuffle.map_or(exec, |shuffle| shuffle.written(exec));
                 let packed = passes.len() == 2;
@@ -195,10 +208,12 @@ impl Pipeline {
         );
     }
 
-    /// M0 holds an index, and a bit for each source and the destination that it is added to.
+    /// The inputs and the destination, under register indexing.
     #[cold]
-    fn indexed(&self, m0: u32) -> (Vec<Vec<Input>>, u16) {
-        let offset = |operand: usize| (m0 & 0xff) as u16 * (m0 >> (12 + operand) & 1) as u16;
+    fn indexed(&self, wave: &Wave) -> (Vec<Vec<Input>>, u16) {
+        let accumulates = self.kernel.quirks.accumulates;
+        let offset =
+            |operand| wave.register_index(if operand == 2 && accumulates { 3 } else { operand });
         let moved = |(index, input): (usize, &Input)| input.indexed(offset(index));
         let passes = self.passes.iter().map(|pass| pass.iter().enumerate().map(moved).collect());
         (passes.collect(), self.destination + offset(3))
@@ -245,12 +260,13 @@ fn fetch<'a>(
     inputs: &[Input],
     wave: &'a Wave,
     mode: u32,
-    mut shuffle: Option<&Shuffle>,
+    shuffle: Option<&Shuffle>,
     simd: Simd,
     staged: &'a mut [[Lanes; 2]; MOST_INPUTS],
     fetched: &mut Inputs<'a>,
 ) {
-    for ((input, staged), fetched) in inputs.iter().zip(staged).zip(fetched) {
-        *fetched = input.fetch(wave, mode, shuffle.take(), simd, staged);
+    for (index, ((input, staged), fetched)) in inputs.iter().zip(staged).zip(fetched).enumerate() {
+        let shuffle = shuffle.filter(|shuffle| shuffle.input == index);
+        *fetched = input.fetch(wave, mode, shuffle, simd, staged);
     }
 }

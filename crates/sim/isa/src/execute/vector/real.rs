@@ -10,16 +10,25 @@ use crate::execute::source::Type;
 use crate::float::{
     Half, flush_f16, flush_f32, frexp, ldexp, ldexp_narrow, max, median, min, round_to_odd,
 };
+use crate::wave::mode;
 
 pub(super) fn kernel(name: &str, target: Target) -> Option<Kernel> {
-    match name.rsplit_once('_')? {
-        ("dot2_f32", "f16") => Some(dot_product(target)),
-        ("dot2c_f32", "f16") => Some(dot_product(target).accumulating()),
-        (operation, "f32") => single(operation),
-        (operation, "f64") => double(operation),
-        (operation, "f16") => half(operation),
-        _ => None,
-    }
+    let (operation, format) = name.rsplit_once('_')?;
+    let kernel = match (operation, format) {
+        ("dot2_f32", "f16") => dot_product(target),
+        ("dot2c_f32", "f16") => dot_product(target).accumulating(),
+        (_, "f32") => single(operation)?,
+        (_, "f64") => double(operation)?,
+        (_, "f16") => half(operation)?,
+        _ => return None,
+    };
+    Some(match operation.trim_end_matches("_legacy") {
+        "min" | "max" | "min3" | "max3" | "med3" => kernel.ordering(),
+        "div_fmas" => kernel.keeping(mode::F32_INPUT_DENORMALS | mode::F64_INPUT_DENORMALS),
+        // The host's functions are reliable only when it rounds to nearest.
+        "exp" | "log" | "sin" | "cos" => kernel.nearest(),
+        _ => kernel,
+    })
 }
 
 /// A product in which zero times anything, even infinity or NaN, is zero.
@@ -174,5 +183,5 @@ fn dot_product(target: Target) -> Kernel {
     let kernel = rare(move |a: u32, b: u32, c: f32| {
         (half(a) * half(b) + half(a >> 16) * half(b >> 16) + f64::from(c)) as f32
     });
-    if flushes { kernel.flushing() } else { kernel }
+    if flushes { kernel.flushing() } else { kernel.keeping(mode::DENORMALS) }.nearest()
 }

@@ -1,58 +1,82 @@
 //! MFMA, `D = A * B + C`, and SMFMAC, `D += A * B` with a sparse A, on blocks of matrices that are
 //! spread over the lanes.
 //!
-//! Each result is a chain of fused multiply-adds in order of `k`. The hardware's order and inner
-//! precision for inputs of 16 bits or fewer are not published.
+//! Each result is a chain of fused multiply-adds in order of `k`. For inputs of 16 bits or fewer,
+//! hardware sums groups of products first, and so rounds otherwise.
 
 mod layout;
 
 use std::convert::identity;
 
 use self::layout::{Row, Shape, regroup};
+use super::modifiers::first_of;
 use crate::execute::source::{Type, Uniform, Value};
-use crate::execute::{Operation, operation};
+use crate::execute::{Binding, Flow, Operation, Stop, operation};
 use crate::float::{Float8, flush_f16, flush_f32, widen_f16};
 use crate::instruction::{Form, Operand, VectorFields};
 use crate::lanes::{Lanes, ZERO, join};
-use crate::wave::Wave;
+use crate::wave::{Wave, mode};
 use crate::{LANES, Target};
 
 /// The bits of an f32 that xf32 uses: ten of the mantissa.
 const XF32_BITS: u32 = !0 << 13;
 
-pub(super) fn bind(name: &str, fields: &VectorFields, target: Target) -> Option<Operation> {
-    let (shape, format) = Shape::parse(name)?;
-    let product = Product::new(shape, fields, if format == "f64" { Type::F64 } else { Type::F32 })?;
+/// The most that one instruction adds to a sum: 32 products of bytes.
+const LARGEST_BYTE_SUM: u32 = 32 << 14;
+
+pub(super) fn bind(name: &str, fields: &VectorFields, target: Target) -> Binding {
+    let (Some((shape, format)), Form::Matrix { cbsz, abid, blgp }) =
+        (Shape::parse(name), fields.form)
+    else {
+        return Ok(None);
+    };
+    let sharing_blocks = if format == "f64" { 1 } else { shape.blocks };
+    let regroups = match target {
+        Target::Gfx90a => format != "f64",
+        Target::Gfx942 => format == "f32" || shape.blocks > 1,
+    };
+    first_of([
+        (!shape.sparse && (1 << cbsz > sharing_blocks || abid >> cbsz != 0), "cbsz or abid"),
+        (blgp != 0 && !regroups, "blgp"),
+    ])?;
+    let kind = if format == "f64" { Type::F64 } else { Type::F32 };
+    let product = Product::new(shape, fields, kind);
+    Ok(product.and_then(|product| with_arithmetic(product, format, target)))
+}
+
+fn with_arithmetic(product: Product, format: &str, target: Target) -> Option<Operation> {
     let fused = f32::mul_add;
     let bf16 = |bits: u32| f32::from_bits(bits << 16);
     let flushes = target.has_flushing_adders();
     let settle = move |value: f32| if flushes { flush_f32(value) } else { value };
     match format {
         "f32" | "xf32" => {
-            let kept = if format == "xf32" { XF32_BITS } else { u32::MAX };
-            let element = move |_, bits: u64| match f32::from_raw(bits) {
-                value if value.is_nan() => value,
-                _ => f32::from_bits(bits as u32 & kept),
+            let reduced = format == "xf32";
+            let element = move |_, bits: u64, mode: u32| match f32::from_raw(bits) {
+                // Even a NaN loses its low bits, and may thus become an infinity.
+                _ if reduced => f32::from_bits(bits as u32 & XF32_BITS),
+                value if mode & mode::F32_INPUT_DENORMALS == 0 => flush_f32(value),
+                value => value,
             };
             product.bind::<_, 2>(element, fused, identity)
         }
-        "f64" => product.bind::<_, 1>(|_, bits| f64::from_raw(bits), f64::mul_add, identity),
+        "f64" => product.bind::<_, 1>(|_, bits, _| f64::from_raw(bits), f64::mul_add, identity),
         "f16" => {
-            let element = move |_, bits: u64| {
+            let element = move |_, bits: u64, _| {
                 widen_f16(if flushes { flush_f16(bits as u32) } else { bits as u32 })
             };
             product.bind::<_, 8>(element, fused, settle)
         }
-        "bf16" => product.bind::<_, 8>(move |_, bits| settle(bf16(bits as u32)), fused, settle),
+        "bf16" => product.bind::<_, 8>(move |_, bits, _| settle(bf16(bits as u32)), fused, settle),
         "i8" => {
             let multiply_add = |a: i32, b: i32, c: i32| c.wrapping_add(a * b);
-            product.bind::<_, 16>(|_, bits| i32::from(bits as i8), multiply_add, identity)
+            product.bind::<_, 16>(|_, bits, _| i32::from(bits as i8), multiply_add, identity)
         }
         _ => {
             let (a, b) = format.split_once('_')?;
             let formats = [Float8::named(a)?, Float8::named(b)?];
             product.bind::<_, 16>(
-                move |side, bits| formats[side].widen(bits as u8),
+                move |side, bits, _| formats[side].widen(bits as u8),
                 fused,
                 identity,
             )
@@ -142,11 +166,11 @@ impl Product {
         if T::TYPE.is_wide() { bits ^ self.signs[matrix] } else { bits }
     }
 
-    /// `element` reads an element of A (0) or B (1) from its bits, of which a lane holds at most
-    /// `ITEMS`. `settle` is applied to C and to the result.
+    /// `element` reads an element of A (0) or B (1) from its bits and MODE. A lane holds at most
+    /// `ITEMS` of them. `settle` is applied to C and to the result.
     fn bind<T: Value + Default, const ITEMS: usize>(
         self,
-        element: impl Fn(usize, u64) -> T + Send + 'static,
+        element: impl Fn(usize, u64, u32) -> T + Send + 'static,
         multiply_add: impl Fn(T, T, T) -> T + Send + 'static,
         settle: impl Fn(T) -> T + Send + 'static,
     ) -> Option<Operation> {
@@ -176,8 +200,29 @@ impl Product {
                     }
                 },
             );
-            Ok(())
+            match context.wave.mode & (mode::REGISTER_INDEXING | mode::CLAMP_OVERFLOW) {
+                0 => Ok(()),
+                _ => self.check_mode(context.wave, T::TYPE),
+            }
         })
+    }
+
+    /// Stops the wave if its mode may have changed the results, which are of type `kind`.
+    #[cold]
+    fn check_mode(&self, wave: &Wave, kind: Type) -> Flow {
+        let registers = (self.destination..).take(self.shape.results());
+        let mut words = registers.flat_map(|register| wave.vector(register).iter());
+        let overflowed = match kind {
+            Type::F32 => words.any(|&bits| f32::from_bits(bits).is_infinite()),
+            Type::F64 => false,
+            // A sum that has wrapped lies within one instruction's reach of the other limit.
+            _ => words.any(|&bits| (bits as i32).unsigned_abs() >= (1 << 31) - LARGEST_BYTE_SUM),
+        };
+        first_of([
+            (wave.mode & mode::REGISTER_INDEXING != 0, "register indexing"),
+            (overflowed, "the clamping of an overflow"),
+        ])
+        .map_err(Stop::not_modelled)
     }
 }
 
@@ -197,11 +242,11 @@ impl<T: Copy + Default, const ITEMS: usize> Default for Factors<T, ITEMS> {
 
 impl<T: Value, const ITEMS: usize> Factors<T, ITEMS> {
     #[inline(always)]
-    fn read(&mut self, product: &Product, wave: &Wave, element: impl Fn(usize, u64) -> T) {
+    fn read(&mut self, product: &Product, wave: &Wave, element: impl Fn(usize, u64, u32) -> T) {
         let shape = product.shape;
         for (side, items) in [shape.items, shape.b_items()].into_iter().enumerate() {
             for (item, lanes) in self.sides[side][..items].iter_mut().enumerate() {
-                let convert = |bits: u64| element(side, product.signed::<T>(side, bits));
+                let convert = |bits: u64| element(side, product.signed::<T>(side, bits), wave.mode);
                 product.matrices[side].read(wave, item * shape.item_bits, lanes, convert);
                 regroup(lanes, if side == 1 { product.blgp } else { 0 });
             }

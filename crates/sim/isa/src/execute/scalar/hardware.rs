@@ -1,0 +1,72 @@
+//! The hardware registers that `s_getreg` reads and `s_setreg` writes.
+
+use crate::Target;
+use crate::execute::source::{Type, Uniform};
+use crate::execute::{Binding, Context, Stop, nothing, operation};
+use crate::instruction::{ScalarFields, Status};
+use crate::wave::mode;
+
+const MODE: u16 = 1;
+const STATUS: u16 = 2;
+const TRAPSTS: u16 = 3;
+const HW_ID: u16 = 4;
+const LDS_ALLOC: u16 = 6;
+const SH_MEM_BASES: u16 = 15;
+const XCC_ID: u16 = 20;
+
+const STATUS_FLAGS: [(Status, u32); 3] =
+    [(Status::Scc, 0), (Status::ExecZero, 9), (Status::VccZero, 10)];
+const STATUS_VALID: u32 = 1 << 16;
+
+const UNKNOWN: &str = "this hardware register";
+
+/// The register that an instruction names, with the first bit and the mask of its field.
+fn field(immediate: u16) -> (u16, u16, u32) {
+    let shift = immediate >> 6 & 0x1f;
+    (immediate & 0x3f, shift, (u32::MAX >> (31 - (immediate >> 11))) << shift)
+}
+
+fn status_with(flag: impl Fn(Status) -> u32) -> u32 {
+    STATUS_FLAGS.iter().fold(STATUS_VALID, |bits, &(status, bit)| bits | flag(status) << bit)
+}
+
+pub(super) fn bind_read(fields: &ScalarFields, target: Target) -> Binding {
+    let (id, shift, mask) = field(fields.immediate);
+    let read: fn(&Context) -> u32 = match id {
+        MODE => |context| context.wave.mode,
+        STATUS if mask & !status_with(|_| 1) != 0 => return Err("this field of STATUS"),
+        STATUS => |context| status_with(|status| context.wave.status(status) as u32),
+        TRAPSTS => return Err("the record of exceptions"),
+        HW_ID => |context| context.wave.hardware_id,
+        // The size is in units of 64 words.
+        LDS_ALLOC => |context| (context.lds.granted() / 256) << 12,
+        SH_MEM_BASES => |context| {
+            context.wave.private_aperture >> 16 | context.wave.shared_aperture & 0xffff_0000
+        },
+        XCC_ID if target == Target::Gfx942 => |context| context.wave.die.into(),
+        _ => return Err(UNKNOWN),
+    };
+    let destination = fields.destination;
+    Ok(operation(move |context| {
+        let value = (read(context) & mask) >> shift;
+        context.wave.set_scalar(destination, value);
+        Ok(())
+    }))
+}
+
+pub(super) fn bind_write(fields: &ScalarFields) -> Binding {
+    let (id, shift, mask) = field(fields.immediate);
+    match (id, Uniform::new(fields.sources[0], Type::B32)) {
+        (MODE, Some(source)) => Ok(operation(move |Context { wave, .. }| {
+            let bits = source.word(wave) << shift & mask;
+            if bits & !mode::SIMULATED != 0 {
+                return Err(Stop::not_modelled("a mode that traps or skips"));
+            }
+            wave.mode = wave.mode & !mask | bits;
+            Ok(())
+        })),
+        // Nothing can read it.
+        (TRAPSTS, _) => Ok(nothing()),
+        _ => Err(UNKNOWN),
+    }
+}
