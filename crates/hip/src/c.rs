@@ -25,15 +25,12 @@ pub fn int(value: impl TryInto<i32>) -> i32 {
     value.try_into().unwrap_or(i32::MAX)
 }
 
-/// A `&'static CStr` made of string literals.
-macro_rules! c_text {
-    ($($part:expr),*) => {
-        const {
-            match ::std::ffi::CStr::from_bytes_with_nul(concat!($($part,)* "\0").as_bytes()) {
-                Ok(text) => text,
-                Err(_) => panic!("the text holds a NUL"),
-            }
-        }
-    };
-}
-pub(crate) use c_text;
+/// A handle or a C structure, whose pointers are kept only to be given back.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub struct Plain<T>(pub T);
+
+// SAFETY: nothing follows the pointers.
+unsafe impl<T: Copy> Send for Plain<T> {}
+// SAFETY: likewise.
+unsafe impl<T: Copy> Sync for Plain<T> {}

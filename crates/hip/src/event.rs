@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
+use rocdev::graph::{Operation, Task};
 use rocdev::{Device, EventOptions, Stream};
 
-use crate::c::Out;
+use crate::c::{Out, Plain};
 use crate::error::{Error, Recode, Result, require, require_or};
 use crate::handle::{Ref, Table, Tag};
+use crate::task::noted;
 use crate::{device, stream};
 
 pub static EVENTS: Table<ihipEvent_t, Event> = Table::new(Tag::Event);
@@ -41,6 +43,19 @@ impl Event {
         require_or(stream.device() == self.device, Error::InvalidHandle)?;
         Ok(stream.record(&self.point)?)
     }
+}
+
+pub fn record_task(event: hipEvent_t) -> Result<Task> {
+    event_task(Operation::Record, event)
+}
+
+pub fn wait_task(event: hipEvent_t) -> Result<Task> {
+    event_task(Operation::Wait, event)
+}
+
+fn event_task(operation: fn(Arc<rocdev::Event>) -> Operation, handle: hipEvent_t) -> Result<Task> {
+    let event = resolve(handle).recode(Error::InvalidHandle, Error::InvalidValue)?;
+    Ok(noted(operation(event.point.clone()), Plain(handle)))
 }
 
 #[api]

@@ -8,12 +8,24 @@
 //! pointer parameters have the types of `c`, its objects live in the tables of `handle`, and its
 //! name is listed in `exports.map`.
 //!
+//! The main modules are in this order, and each uses only those before it:
+//!
+//! | Modules | Hold |
+//! |---|---|
+//! | `error`, `c`, `handle`, `entry` | the boundary with C |
+//! | `task`, `capture_mode`, `device` | what every kind of work consults |
+//! | `stream`, `event`, `array`, `code` | the objects that work names |
+//! | `memory`, `pool`, `texture`, `launch` | the work itself |
+//! | `graph`, `reset` | what concerns all of those |
+//!
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 #![allow(non_snake_case, non_upper_case_globals, reason = "HIP's names are kept")]
 #![allow(clippy::too_many_arguments, reason = "HIP's signatures are kept")]
 
+mod array;
 mod c;
+mod capture_mode;
 mod code;
 mod device;
 mod entry;
@@ -28,8 +40,11 @@ mod launch;
 mod memory;
 mod pool;
 mod probe;
+mod reset;
 mod rtc;
+mod status;
 mod stream;
+mod task;
 mod texture;
 mod unsupported;
 mod version;

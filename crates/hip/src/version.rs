@@ -2,9 +2,10 @@
 
 use std::ffi::{c_char, c_int};
 
+use c_pointers::c_text;
 use hip_macros::api;
 
-use crate::c::{Out, c_text};
+use crate::c::Out;
 use crate::error::Result;
 
 /// The release of HIP whose interface this is.

@@ -11,7 +11,6 @@ use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref, object};
 use crate::info::{Answer, answer};
 use crate::platform::{self, Platform};
-use crate::queue::Backlog;
 
 /// Takes a message, binary data with its size, and the program's own pointer.
 type NotifyFunction = extern "C" fn(*const c_char, Address, usize, Address);
@@ -20,7 +19,6 @@ type Notify = Option<NotifyFunction>;
 pub struct Context {
     /// At least one, and none twice.
     pub devices: Vec<Ref<Device>>,
-    pub backlog: Backlog,
     properties: Properties,
     destructors: Destructors,
 }
@@ -48,11 +46,6 @@ impl Context {
     pub fn max_allocation(&self) -> usize {
         self.devices.iter().map(|device| device.max_allocation()).max().unwrap_or(0)
     }
-
-    /// Drops `resource` once no command submitted so far can use it.
-    pub fn release_after_work(&self, resource: impl Send + 'static) {
-        self.home().runtime().release_after_work_of(self.gpus(), resource);
-    }
 }
 
 fn read_properties(list: In<u64>, notify: Notify, user_data: Address) -> Result<Properties> {
@@ -72,8 +65,8 @@ fn create(
     notify: Notify,
     user_data: Address,
 ) -> Result<Address> {
-    let (backlog, destructors) = Default::default();
-    let context = Ref::new(Context { devices, backlog, properties, destructors })?;
+    let destructors = Destructors::default();
+    let context = Ref::new(Context { devices, properties, destructors })?;
     notify.inspect(|&notify| report_fault(&context, notify, user_data));
     Ok(context.give())
 }

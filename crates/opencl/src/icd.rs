@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::entry::{code, making, silent, status};
 use crate::error::Result;
 use crate::event::Event;
-use crate::handle::{Handle, clRelease, clRetain};
+use crate::handle::{self, Handle, clRelease, clRetain};
 use crate::kernel::Kernel;
 use crate::memory::Memory;
 use crate::platform::Platform;
@@ -18,11 +18,11 @@ use crate::program::Program;
 use crate::queue::Queue;
 use crate::unsupported::{Ignored, operation};
 use crate::{
-    context, device, event, kernel, memory, platform, program, queue, sampler, unsupported,
+    command, context, device, event, kernel, memory, platform, program, queue, sampler, unsupported,
 };
 
 #[repr(transparent)]
-pub struct Dispatch(cl_icd_dispatch);
+struct Dispatch(cl_icd_dispatch);
 
 // SAFETY: it holds only the addresses of functions.
 unsafe impl Sync for Dispatch {}
@@ -52,7 +52,7 @@ macro_rules! refuse {
 }
 
 /// Only the entries for Direct3D are left null, which no loader on Linux calls.
-pub static DISPATCH: Dispatch = {
+static DISPATCH: Dispatch = {
     // SAFETY: every field is a pointer or an optional function.
     let mut table: cl_icd_dispatch = unsafe { mem::zeroed() };
     list! { table;
@@ -65,7 +65,7 @@ pub static DISPATCH: Dispatch = {
         status event::profiling: clGetEventProfilingInfo;
         making kernel: clCreateKernel clCloneKernel;
         status kernel: clCreateKernelsInProgram;
-        status kernel::arguments: clSetKernelArg clSetKernelArgSVMPointer clSetKernelExecInfo;
+        status kernel::set: clSetKernelArg clSetKernelArgSVMPointer clSetKernelExecInfo;
         status kernel::info: clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo;
         status kernel::launch: clEnqueueNDRangeKernel clEnqueueTask;
         status memory: clGetMemObjectInfo clSetMemObjectDestructorCallback;
@@ -94,7 +94,7 @@ pub static DISPATCH: Dispatch = {
         status program::info: clGetProgramInfo clGetProgramBuildInfo;
         making queue: clCreateCommandQueue clCreateCommandQueueWithProperties;
         status queue: clGetCommandQueueInfo clFlush clFinish;
-        status queue::order: clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
+        status command::order: clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
             clEnqueueMarker clEnqueueBarrier clEnqueueWaitForEvents;
         making sampler: clCreateSampler clCreateSamplerWithProperties;
         status sampler: clGetSamplerInfo;
@@ -168,6 +168,8 @@ extern "C" fn clIcdGetPlatformIDsKHR(
     found: Out<Address>,
     count: Out<cl_uint>,
 ) -> cl_int {
+    // Every other handle is reached from the platform's.
+    handle::DISPATCH.get_or_init(|| (&raw const DISPATCH).expose_provenance());
     code(&platform::clGetPlatformIDs(room, found, count))
 }
 

@@ -6,18 +6,31 @@
 //! A call is an ordinary function that returns `Result`. `icd` lists it in the table through which
 //! the loader calls, behind a wrapper from `entry`. Its objects live in the tables of `handle`.
 //!
+//! The main modules are in this order, and each uses only those before it:
+//!
+//! | Modules | Hold |
+//! |---|---|
+//! | `error`, `c`, `handle`, `entry` | the boundary with C |
+//! | `gate`, `progress`, `tracked` | waiting on the host, and outlasting commands |
+//! | `device`, `platform`, `context`, `queue`, `event` | the objects that every command names |
+//! | `command` | what all commands have in common |
+//! | `memory`, `sampler`, `program`, `kernel` | the other objects, and their commands |
+//! | `icd` | the table of functions |
+//!
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 #![allow(non_snake_case, reason = "OpenCL's names are kept")]
 #![allow(clippy::too_many_arguments, reason = "OpenCL's signatures are kept")]
 
 mod c;
+mod command;
 mod context;
 mod destructors;
 mod device;
 mod entry;
 mod error;
 mod event;
+mod gate;
 mod handle;
 mod icd;
 mod info;
@@ -25,6 +38,8 @@ mod kernel;
 mod memory;
 mod platform;
 mod program;
+mod progress;
 mod queue;
 mod sampler;
+mod tracked;
 mod unsupported;

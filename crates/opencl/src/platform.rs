@@ -6,17 +6,15 @@ use opencl_sys::*;
 use rocdev::{FrontEnd, Runtime, Settings};
 
 use crate::c::{Address, Out, give_array};
-use crate::device::Device;
+use crate::device::{Device, VERSION};
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref, object};
 use crate::info::{Answer, answer, version};
 
-pub const VERSION: &str = concat!("OpenCL 3.0 rocdev ", env!("CARGO_PKG_VERSION"));
-
 pub struct Platform;
 object!(Platform, InvalidPlatform);
 
-pub fn handle() -> Result<Address> {
+fn handle() -> Result<Address> {
     static HANDLE: LazyLock<Result<Address>> = LazyLock::new(|| Ok(Ref::new(Platform)?.give()));
     *HANDLE
 }
@@ -30,7 +28,10 @@ pub fn check(platform: Handle<Platform>) -> Result {
 pub fn devices(wanted: cl_device_type) -> Result<&'static [Ref<Device>]> {
     static DEVICES: LazyLock<Vec<Ref<Device>>> =
         LazyLock::new(|| match Runtime::get_or_start(|| Settings::from_env(FrontEnd::OpenCl)) {
-            Ok(runtime) => runtime.devices().flat_map(|gpu| Ref::new(Device { gpu })).collect(),
+            Ok(runtime) => runtime
+                .devices()
+                .flat_map(|gpu| Ref::new(Device { gpu, platform: handle()? }))
+                .collect(),
             Err(error) => {
                 tracing::error!(target: "rocdev::init", "OpenCL has no devices: {error}");
                 Vec::new()

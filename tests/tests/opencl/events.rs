@@ -53,6 +53,31 @@ fn a_user_event_holds_back_only_what_depends_on_it() {
     });
 }
 
+/// The unit tests of the driver's backlog count the steps that this takes.
+#[test]
+fn each_of_many_user_events_frees_what_waits_for_it_alone() {
+    const COUNT: usize = 10_000;
+    machine("mi210").run(|| {
+        let gpu = Gpu::open();
+        let held = |queue| {
+            let (gate, mut marker) = (make!(clCreateUserEvent(gpu.context)), 0usize);
+            cl!(clEnqueueMarkerWithWaitList(queue, 1, &gate, &mut marker));
+            (gate, marker)
+        };
+        let queued = |all: &[(_, usize)]| all.iter().filter(|it| status(it.1) == CL_QUEUED).count();
+        let open = |&(gate, _): &(usize, _)| cl!(clSetUserEventStatus(gate, CL_COMPLETE));
+        for (flags, left) in [(0, COUNT), (CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 1)] {
+            let queue = make!(clCreateCommandQueue(gpu.context, gpu.devices[0], flags));
+            let commands: Vec<_> = (0..COUNT).map(|_| held(queue)).collect();
+            commands[1..].iter().rev().for_each(open);
+            assert_eq!(queued(&commands), left);
+            open(&commands[0]);
+            assert_eq!(queued(&commands), 0);
+            cl!(clFinish(queue));
+        }
+    });
+}
+
 #[test]
 fn time_stamps_are_in_order_and_only_of_a_profiled_queue() {
     machine("mi210").run(|| {

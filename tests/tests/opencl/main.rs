@@ -6,4 +6,5 @@ mod memory;
 mod platform;
 mod printf;
 mod programs;
+mod releases;
 mod support;

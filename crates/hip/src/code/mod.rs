@@ -1,11 +1,13 @@
 //! Device code: the modules that a program loads, and those compiled into it.
 
+mod attributes;
 mod fat_binary;
 mod function;
 mod image;
 mod managed;
 mod module;
 mod occupancy;
+mod register;
 mod symbols;
 
 pub use function::{FunctionRef, resolve as resolve_function};

@@ -152,11 +152,6 @@ fn hipDevicePrimaryCtxRelease(id: hipDevice_t) -> Result {
 }
 
 #[api]
-fn hipDevicePrimaryCtxReset(id: hipDevice_t) -> Result {
-    super::reset(by_id(id)?)
-}
-
-#[api]
 fn hipDevicePrimaryCtxSetFlags(id: hipDevice_t, flags: c_uint) -> Result {
     set_flags(by_id(id)?, flags)
 }

@@ -1,4 +1,4 @@
-//! Choosing a device, and its flags and reset.
+//! Choosing a device, and its flags.
 
 mod attribute;
 mod context;
@@ -21,8 +21,8 @@ use rocdev::{Device, Runtime, WaitPolicy};
 pub use self::limits::hipDeviceSetSharedMemConfig;
 pub use self::properties::PITCH_ALIGNMENT;
 use crate::c::{In, Out, int};
+use crate::capture_mode;
 use crate::error::{Error, Result, require};
-use crate::{code, graph, memory, pool, stream, texture};
 
 /// What AMD's runtime reports until a program sets flags.
 const INITIAL_FLAGS: c_uint = hipDeviceScheduleSpin;
@@ -89,17 +89,10 @@ fn set_flags(device: Device, flags: c_uint) -> Result {
     Ok(())
 }
 
-/// Modules, and the handles of events, stay valid, as they do in AMD's runtime.
-fn reset(device: Device) -> Result {
-    device.synchronize()?;
-    stream::destroy_all(device);
-    texture::reset(device);
-    device.reset_except(code::is_managed_variable)?;
-    pool::reset(device);
-    memory::virtual_memory::reset(device);
+/// Gives the device its first flags, and makes it inactive.
+pub fn reset(device: Device) {
     state(device).flags.store(INITIAL_FLAGS, Relaxed);
     state(device).active.store(false, Relaxed);
-    Ok(())
 }
 
 #[api]
@@ -136,13 +129,8 @@ fn hipSetValidDevices(ids: In<c_int>, count: c_int) -> Result {
 #[api]
 fn hipDeviceSynchronize() -> Result {
     let device = current()?;
-    graph::check_device_wait(device)?;
+    capture_mode::check_device_wait(device)?;
     Ok(device.synchronize()?)
-}
-
-#[api]
-fn hipDeviceReset() -> Result {
-    reset(current()?)
 }
 
 #[api]

@@ -1,12 +1,9 @@
-//! HIP's error codes, their texts, and the calls that give those.
+//! HIP's error codes and their texts.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::CStr;
 
-use hip_macros::api;
+use c_pointers::c_text;
 use hip_sys::{hipError_t, hipSuccess};
-
-use super::{Result, require};
-use crate::c::{Out, c_text};
 
 macro_rules! errors {
     ($($name:ident = $code:literal, $text:literal;)*) => {
@@ -19,7 +16,7 @@ macro_rules! errors {
         }
 
         /// The name and the description of a code. Programs match on both, so both are AMD's.
-        fn texts(code: hipError_t) -> Option<(&'static CStr, &'static CStr)> {
+        pub fn texts(code: hipError_t) -> Option<(&'static CStr, &'static CStr)> {
             match code {
                 hipSuccess => Some((c"hipSuccess", c"no error")),
                 $($code => Some((c_text!("hipError", stringify!($name)), c_text!($text))),)*
@@ -105,28 +102,15 @@ errors! {
     Tbd = 1054, "unknown error";
 }
 
+impl Error {
+    /// Logs why a call fails with this code, which is all that C gets to see.
+    #[cold]
+    pub fn because(self, cause: impl std::fmt::Display) -> Self {
+        tracing::error!(target: "rocdev::api", "{cause}");
+        self
+    }
+}
+
 pub fn name_of(code: hipError_t) -> &'static CStr {
     texts(code).map_or(c"hipErrorUnknown", |(name, _)| name)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hipGetErrorName(code: hipError_t) -> *const c_char {
-    name_of(code).as_ptr()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hipGetErrorString(code: hipError_t) -> *const c_char {
-    texts(code).map_or(c"unknown error", |(_, description)| description).as_ptr()
-}
-
-#[api]
-fn hipDrvGetErrorName(code: hipError_t, name: Out<*const c_char>) -> Result {
-    name.set(hipGetErrorName(code))?;
-    require(texts(code).is_some())
-}
-
-#[api]
-fn hipDrvGetErrorString(code: hipError_t, description: Out<*const c_char>) -> Result {
-    description.set(hipGetErrorString(code))?;
-    require(texts(code).is_some())
 }

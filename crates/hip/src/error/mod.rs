@@ -1,21 +1,11 @@
-//! Failures: HIP's codes, which one each cause gets, and the thread's last error.
+//! Failures: HIP's codes, and which one each cause gets.
 
 mod causes;
 mod codes;
-mod last;
 
-pub use codes::{Error, name_of};
+pub use codes::{Error, name_of, texts};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
-
-impl Error {
-    /// Logs why a call fails with this code, which is all that C gets to see.
-    #[cold]
-    pub fn because(self, cause: impl std::fmt::Display) -> Self {
-        tracing::error!(target: "rocdev::api", "{cause}");
-        self
-    }
-}
 
 pub trait Recode<T> {
     /// For a call to which HIP gives another code than usual for some failure.

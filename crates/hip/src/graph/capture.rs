@@ -7,10 +7,10 @@ use hip_macros::api;
 use hip_sys::*;
 use rocdev::graph::{CaptureState, Graph, Node};
 
-use super::{Plain, entry_of, modes, resolve, resolve_nodes};
-use crate::c::{In, Out};
+use super::handles::{entry_of, forget, resolve, resolve_nodes};
+use crate::c::{In, Out, Plain};
 use crate::error::{Error, Result, require, require_or};
-use crate::stream;
+use crate::{capture_mode, stream};
 
 fn begin(
     stream: hipStream_t,
@@ -19,9 +19,10 @@ fn begin(
     after: &[Node],
 ) -> Result {
     let stream = stream::resolve(stream)?;
-    modes::check_mode(mode)?;
+    capture_mode::check_mode(mode)?;
     let capture = stream.begin_capture(graph.cloned().unwrap_or_default(), after)?;
-    modes::begin(capture, &stream, mode, graph.is_none());
+    // A graph that was made for the capture goes if that fails.
+    capture_mode::begin(capture, &stream, mode, if graph.is_none() { forget } else { |_| () });
     Ok(())
 }
 
@@ -49,9 +50,9 @@ fn hipStreamEndCapture(stream: hipStream_t, graph: Out<hipGraph_t>) -> Result {
     let (graph, stream) = (graph.required()?, stream::resolve(stream)?);
     let capture = stream.current_capture().ok_or(Error::IllegalState)?;
     require_or(capture.began_on(&stream), Error::StreamCaptureUnmatched)?;
-    modes::check_thread(&capture)?;
+    capture_mode::check_thread(&capture)?;
     graph.set(ptr::null_mut())?;
-    graph.set(entry_of(&modes::end(&capture, || Ok(stream.end_capture()?))?)?.handle())
+    graph.set(entry_of(&capture_mode::end(&capture, || Ok(stream.end_capture()?))?)?.handle())
 }
 
 #[api(spt)]

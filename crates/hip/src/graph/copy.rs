@@ -7,56 +7,19 @@ use hip_sys::*;
 use rocdev::graph::{Operation, Task};
 use rocdev::raw::{Pitched, Transfer};
 
-use super::node::{self, Place, node_calls, noted};
-use super::{Plain, executable, resolve_node};
-use crate::c::{Address, In, Out};
+use super::direction::{Description, Note, kind_of, transfer_of};
+use super::edit::{self, Place, node_calls};
+use super::executable;
+use super::handles::resolve_node;
+use crate::c::{Address, In, Out, Plain};
 use crate::error::{Error, Recode, Result, require};
 use crate::memory::copy::Memcpy;
+use crate::task::noted;
 use crate::{code, device};
-
-/// What the program said. A captured node has no note.
-struct Note {
-    kind: hipMemcpyKind,
-    description: Description,
-}
-
-enum Description {
-    Row,
-    Runtime(Plain<hipMemcpy3DParms>),
-    Driver(Plain<HIP_MEMCPY3D>),
-}
 
 fn task_of(copy: Memcpy, description: Description) -> Result<Task> {
     copy.check_kind(device::current()?)?;
     Ok(noted(Operation::Copy(copy.transfer), Note { kind: copy.kind, description }))
-}
-
-fn transfer_of(task: &Task) -> Result<Transfer> {
-    match task.operation {
-        Operation::Copy(transfer) => Ok(transfer),
-        _ => Err(Error::InvalidValue),
-    }
-}
-
-/// The direction that the program stated, or else the one that the addresses have.
-fn kind_of(task: &Task) -> Result<hipMemcpyKind> {
-    if let Some(note) = task.note::<Note>() {
-        return Ok(note.kind);
-    }
-    let (Transfer { to, from, .. }, runtime) = (transfer_of(task)?, device::runtime()?);
-    Ok(match [from, to].map(|end| runtime.owner_of(end.address).is_some()) {
-        [false, false] => hipMemcpyHostToHost,
-        [false, true] => hipMemcpyHostToDevice,
-        [true, false] => hipMemcpyDeviceToHost,
-        [true, true] => hipMemcpyDeviceToDevice,
-    })
-}
-
-/// HIP does not let a copy in an executable change its direction.
-pub fn keeps_direction(old: &Task, new: &Task) -> bool {
-    let kinds = [kind_of(old), kind_of(new)];
-    let one_is_captured = old.note.is_none() || new.note.is_none();
-    kinds[0] == kinds[1] || one_is_captured && kinds.contains(&Ok(hipMemcpyDefault))
 }
 
 /// A row is refused if it is empty, or if pageable memory is said to be on a device or the reverse.
@@ -206,7 +169,7 @@ fn hipDrvGraphAddMemcpyNode(
 
 #[api]
 fn hipDrvGraphMemcpyNodeSetParams(node: hipGraphNode_t, description: In<HIP_MEMCPY3D>) -> Result {
-    node::set(node, |_| decode_driver(description))
+    edit::set(node, |_| decode_driver(description))
 }
 
 #[api]

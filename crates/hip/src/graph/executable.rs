@@ -6,12 +6,14 @@ use std::ptr;
 use hip_macros::api;
 use hip_sys::*;
 use rocdev::graph::{Executable, GraphError, Node, Operation, Task};
+use rocdev::raw::{Extent, Fill};
 
-use super::node::kind_of;
-use super::{copy, fill, resolve_node};
+use super::direction::keeps_direction;
+use super::handles::{self, resolve_node};
 use crate::c::Out;
 use crate::error::{Error, Result, require};
 use crate::handle::{Ref, Table, Tag};
+use crate::task::kind_of;
 use crate::{device, stream};
 
 static EXECUTABLES: Table<hipGraphExec, Executable> = Table::new(Tag::GraphExec);
@@ -31,7 +33,7 @@ fn resolve(executable: hipGraphExec_t) -> Result<Ref<hipGraphExec, Executable>> 
 fn instantiate(graph: hipGraph_t, flags: c_ulonglong, known: c_uint) -> Result<Executable> {
     // AMD's runtime takes one flag at a time.
     require(flags & !u64::from(known) == 0 && flags.count_ones() <= 1)?;
-    let executable = super::resolve(graph)?.graph.instantiate()?;
+    let executable = handles::resolve(graph)?.graph.instantiate()?;
     if flags & u64::from(hipGraphInstantiateFlagAutoFreeOnLaunch) != 0 {
         executable.free_on_launch();
     }
@@ -45,11 +47,16 @@ fn objection(old: &Task, new: &Task) -> Option<hipGraphExecUpdateResult> {
             let moves = old.kernel().device() != new.kernel().device();
             moves.then_some(hipGraphExecUpdateErrorUnsupportedFunctionChange)
         }
-        (Operation::Copy(_), Operation::Copy(_)) if !copy::keeps_direction(old, new) => {
+        (Operation::Copy(_), Operation::Copy(_)) if !keeps_direction(old, new) => {
             Some(hipGraphExecUpdateErrorParametersChanged)
         }
         _ => None,
     }
+}
+
+/// HIP lets a fill in an executable change its size only if it stays one row.
+fn keeps_shape(old: &Fill, new: &Fill) -> bool {
+    new.extent == Extent::linear(new.extent.width) || new.extent == old.extent
 }
 
 /// Gives the copy of `node` the task that `decode` makes, which is shown the one that it has.
@@ -65,7 +72,7 @@ pub fn set(
     if let (Operation::Fill(old), Operation::Fill(new)) = (&old.operation, &new.operation) {
         let runtime = device::runtime()?;
         let owners = runtime.owner_of(old.to.address).zip(runtime.owner_of(new.to.address));
-        require(fill::keeps_shape(old, new) && owners.is_none_or(|(old, new)| old == new))?;
+        require(keeps_shape(old, new) && owners.is_none_or(|(old, new)| old == new))?;
     }
     Ok(executable.replace(node, new)?)
 }
@@ -147,7 +154,7 @@ fn hipGraphExecUpdate(
     failed_node: Out<hipGraphNode_t>,
     result: Out<hipGraphExecUpdateResult>,
 ) -> Result {
-    let (executable, graph) = (resolve(executable)?, super::resolve(graph)?);
+    let (executable, graph) = (resolve(executable)?, handles::resolve(graph)?);
     failed_node.set(ptr::null_mut())?;
     result.set(hipGraphExecUpdateError)?;
     let mut objected = None;

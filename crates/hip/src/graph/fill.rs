@@ -3,13 +3,15 @@
 use hip_macros::api;
 use hip_sys::*;
 use rocdev::graph::{Operation, Task};
-use rocdev::raw::{Extent, Fill};
+use rocdev::raw::Fill;
 
-use super::node::{Place, node_calls, noted};
-use super::{Plain, executable, resolve_node};
-use crate::c::{Address, In, Out};
+use super::edit::{Place, node_calls};
+use super::executable;
+use super::handles::resolve_node;
+use crate::c::{Address, In, Out, Plain};
 use crate::error::{Error, Result, require};
 use crate::memory::fill::Memset;
+use crate::task::noted;
 
 fn task_of(p: hipMemsetParams) -> Result<Task> {
     require(matches!(p.elementSize, 1 | 2 | 4) && p.width > 0 && p.height > 0)?;
@@ -27,11 +29,6 @@ fn decode_driver(parameters: In<HIP_MEMSET_NODE_PARAMS>) -> Result<Task> {
     let HIP_MEMSET_NODE_PARAMS { dst, pitch, value, elementSize, width, height } =
         parameters.get()?;
     task_of(hipMemsetParams { dst, pitch, value, elementSize, width, height })
-}
-
-/// HIP lets a fill in an executable change its size only if it stays one row.
-pub fn keeps_shape(old: &Fill, new: &Fill) -> bool {
-    new.extent == Extent::linear(new.extent.width) || new.extent == old.extent
 }
 
 node_calls!(hipGraphAddMemsetNode hipGraphMemsetNodeSetParams hipGraphExecMemsetNodeSetParams

@@ -9,7 +9,7 @@ use hip_sys::*;
 use parking_lot::Mutex;
 use rocdev::graph::{Graph, Node, Task};
 
-use crate::c::In;
+use crate::c::{In, Plain};
 use crate::error::{Error, Result};
 use crate::handle::{Ref, Table, Tag};
 
@@ -17,16 +17,6 @@ static GRAPHS: Table<ihipGraph, Entry> = Table::new(Tag::Graph);
 static NODES: Table<hipGraphNode, (Plain<hipGraph_t>, Node)> = Table::new(Tag::GraphNode);
 /// The handle of each graph that has one, by the graph's id.
 static HANDLES: Mutex<BTreeMap<u64, Plain<hipGraph_t>>> = Mutex::new(BTreeMap::new());
-
-/// A handle or a C structure, whose pointers are kept only to be given back.
-#[derive(Clone, Copy, PartialEq)]
-#[repr(transparent)]
-pub struct Plain<T>(pub T);
-
-// SAFETY: nothing follows the pointers.
-unsafe impl<T: Copy> Send for Plain<T> {}
-// SAFETY: likewise.
-unsafe impl<T: Copy> Sync for Plain<T> {}
 
 pub struct Entry {
     pub graph: Graph,

@@ -9,11 +9,12 @@ use rocdev::Grid;
 use rocdev::graph::{Operation, Task};
 use rocdev::raw::KernelCall;
 
-use super::node::{self, node_calls, noted};
-use super::{Plain, resolve_node};
-use crate::c::{Address, In, Out, int};
+use super::edit::{self, node_calls};
+use super::handles::resolve_node;
+use crate::c::{Address, In, Out, Plain, int};
 use crate::error::{Error, Result, require};
 use crate::launch::parameters::{Extra, Pointers, shape};
+use crate::task::noted;
 use crate::{code, device};
 
 /// What a kernel node reads back. A captured one has none until it is asked.
@@ -127,7 +128,7 @@ fn hipGraphKernelNodeGetParams(
     parameters: Out<hipKernelNodeParams>,
 ) -> Result {
     if resolve_node(node)?.task()?.note.is_none() {
-        node::set(node, |task| Attributes::of(task)?.given_to(task))?;
+        edit::set(node, |task| Attributes::of(task)?.given_to(task))?;
     }
     let task = resolve_node(node)?.task()?;
     let (call, note) = (call_of(&task)?, task.note::<Note>().ok_or(Error::InvalidValue)?);
@@ -164,7 +165,7 @@ fn hipGraphKernelNodeSetAttribute(
     attribute: hipLaunchAttributeID,
     value: In<c_void>,
 ) -> Result {
-    node::set(node, |task| {
+    edit::set(node, |task| {
         let mut attributes = Attributes::of(task)?;
         match attribute {
             hipLaunchAttributeAccessPolicyWindow => {
@@ -198,5 +199,5 @@ fn hipGraphKernelNodeGetAttribute(
 #[api]
 fn hipGraphKernelNodeCopyAttributes(from: hipGraphNode_t, to: hipGraphNode_t) -> Result {
     let attributes = Attributes::of(&resolve_node(from)?.task()?)?;
-    node::set(to, |task| attributes.given_to(task))
+    edit::set(to, |task| attributes.given_to(task))
 }

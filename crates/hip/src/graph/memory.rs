@@ -8,9 +8,9 @@ use hip_sys::*;
 use rocdev::Device;
 use rocdev::graph::{Graph, Node, Operation};
 
-use super::node::Place;
-use super::{Plain, resolve_node};
-use crate::c::{Address, In, Out};
+use super::edit::Place;
+use super::handles::resolve_node;
+use crate::c::{Address, In, Out, Plain};
 use crate::device;
 use crate::error::{Error, Result, require};
 use crate::memory::location::device_at;

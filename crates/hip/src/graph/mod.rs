@@ -2,12 +2,13 @@
 
 mod capture;
 mod copy;
+mod direction;
+mod edit;
 mod executable;
 mod fill;
 mod handles;
 mod kernel;
 mod memory;
-mod modes;
 mod node;
 mod topology;
 mod user_object;
@@ -19,9 +20,7 @@ use hip_macros::api;
 use hip_sys::*;
 use rocdev::graph::{Graph, Operation};
 
-use self::handles::{GraphRef, Plain, entry_of, forget, resolve, resolve_node, resolve_nodes};
-pub use self::modes::{check_blocking_call, check_device_wait, check_unsafe_call};
-pub use self::node::{host_task, record_task};
+use self::handles::{entry_of, forget, resolve, resolve_node};
 use crate::c::{Out, Text};
 use crate::error::{Error, Recode, Result, require};
 use crate::file;

@@ -1,108 +1,23 @@
-//! Adding and changing nodes of any kind, and the kinds that need little decoding.
-
-use std::any::Any;
-use std::sync::Arc;
+//! The kinds of node that need little decoding, and the calls that take a node of any kind.
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::{Graph, Node, Operation, Task};
+use rocdev::graph::{Operation, Task};
 
-use super::{Plain, copy, executable, fill, kernel, memory, resolve, resolve_node, resolve_nodes};
-use crate::c::{In, Out};
+use super::edit::{Place, node_calls};
+use super::handles::{resolve, resolve_node};
+use super::{copy, executable, fill, kernel, memory};
+use crate::c::{In, Out, Plain};
 use crate::error::{Error, Recode, Result, require};
-use crate::event;
-use crate::stream::host_function::HostFunction;
-
-/// The four parameters with which every call that adds a node begins.
-#[derive(Clone, Copy)]
-pub struct Place(pub Out<hipGraphNode_t>, pub hipGraph_t, pub In<hipGraphNode_t>, pub usize);
-
-impl Place {
-    /// Adds the task that `decode` gives, which is called only if the place is valid.
-    pub fn add(self, decode: impl FnOnce() -> Result<Task>) -> Result {
-        self.add_with(|graph, after| Ok(graph.add(decode()?, after)?))
-    }
-
-    pub fn add_with(self, add: impl FnOnce(&Graph, &[Node]) -> Result<Node>) -> Result {
-        let Self(handle, graph, after, count) = self;
-        let (handle, graph) = (handle.required()?, resolve(graph)?);
-        handle.set(graph.handle_of(add(&graph.graph, &resolve_nodes(after, count)?)?)?)
-    }
-}
-
-/// Gives a node the task that `decode` makes, which is shown the one that it has.
-pub fn set(node: hipGraphNode_t, decode: impl FnOnce(&Task) -> Result<Task>) -> Result {
-    let node = resolve_node(node)?;
-    let replaced = node.graph().replace(node.node, decode(&node.task()?)?);
-    replaced.recode(Error::GraphExecUpdateFailure, Error::InvalidValue)
-}
-
-/// Exports the calls that add a kind of node, change one, and change one in an executable. Each
-/// takes the same parameters after its own, which `$decode` makes a task of.
-macro_rules! node_calls {
-    ($add:ident $set:ident $set_in:ident ($($name:ident: $type:ty),*) => $decode:path) => {
-        #[hip_macros::api]
-        fn $add(
-            node: Out<hipGraphNode_t>,
-            graph: hipGraph_t,
-            after: In<hipGraphNode_t>,
-            after_count: usize,
-            $($name: $type),*
-        ) -> Result {
-            super::node::Place(node, graph, after, after_count).add(|| $decode(None, $($name),*))
-        }
-
-        #[hip_macros::api]
-        fn $set(node: hipGraphNode_t, $($name: $type),*) -> Result {
-            super::node::set(node, |old| $decode(Some(old), $($name),*))
-        }
-
-        #[hip_macros::api]
-        fn $set_in(executable: hipGraphExec_t, node: hipGraphNode_t, $($name: $type),*) -> Result {
-            super::executable::set(executable, node, |old| $decode(Some(old), $($name),*))
-        }
-    };
-}
-pub(super) use node_calls;
-
-pub fn noted(operation: Operation, note: impl Any + Send + Sync) -> Task {
-    Task { operation, note: Some(Arc::new(note)) }
-}
+use crate::event::{record_task, wait_task};
+use crate::stream::host_function::host_task;
+use crate::task::kind_of;
 
 /// The note of a node whose kind `wanted` accepts.
 fn note_of<T: Copy + 'static>(node: hipGraphNode_t, wanted: hipGraphNodeType) -> Result<T> {
     let task = resolve_node(node)?.task()?;
     require(kind_of(&task) == wanted)?;
     task.note().map(|Plain(note)| *note).ok_or(Error::InvalidValue)
-}
-
-pub fn kind_of(task: &Task) -> hipGraphNodeType {
-    match task.operation {
-        Operation::Kernel(_) => hipGraphNodeTypeKernel,
-        Operation::Copy(_) => hipGraphNodeTypeMemcpy,
-        Operation::Fill(_) => hipGraphNodeTypeMemset,
-        Operation::Host(_) => hipGraphNodeTypeHost,
-        Operation::Child(_) => hipGraphNodeTypeGraph,
-        Operation::Record(_) => hipGraphNodeTypeEventRecord,
-        Operation::Wait(_) => hipGraphNodeTypeWaitEvent,
-        Operation::Allocate(_) => hipGraphNodeTypeMemAlloc,
-        Operation::Free(_) => hipGraphNodeTypeMemFree,
-        _ => hipGraphNodeTypeEmpty,
-    }
-}
-
-pub fn host_task(parameters: hipHostNodeParams) -> Result<Task> {
-    let function = HostFunction::decode(parameters.fn_, parameters.userData)?;
-    Ok(noted(Operation::Host(Arc::new(move || function.call())), Plain(parameters)))
-}
-
-pub fn record_task(event: hipEvent_t) -> Result<Task> {
-    event_task(Operation::Record, event)
-}
-
-fn event_task(operation: fn(Arc<rocdev::Event>) -> Operation, handle: hipEvent_t) -> Result<Task> {
-    let event = event::resolve(handle).recode(Error::InvalidHandle, Error::InvalidValue)?;
-    Ok(noted(operation(event.point.clone()), Plain(handle)))
 }
 
 fn child_task(child: hipGraph_t) -> Result<Task> {
@@ -118,7 +33,7 @@ fn decode_record(_old: Option<&Task>, event: hipEvent_t) -> Result<Task> {
 }
 
 fn decode_wait(_old: Option<&Task>, event: hipEvent_t) -> Result<Task> {
-    event_task(Operation::Wait, event)
+    wait_task(event)
 }
 
 /// Decodes the description that can be of any kind of node, except those about memory.

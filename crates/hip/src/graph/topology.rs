@@ -4,7 +4,7 @@ use hip_macros::api;
 use hip_sys::*;
 use rocdev::graph::Node;
 
-use super::{GraphRef, resolve, resolve_node, resolve_nodes};
+use super::handles::{GraphRef, resolve, resolve_node, resolve_nodes};
 use crate::c::{In, Out};
 use crate::error::{Result, require};
 

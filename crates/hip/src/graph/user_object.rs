@@ -12,8 +12,9 @@ use hip_sys::*;
 use parking_lot::Mutex;
 use rocdev::graph::Kept;
 
-use super::{Plain, resolve};
+use super::handles::resolve;
 use crate::c::Out;
+use crate::c::Plain;
 use crate::error::{Result, require};
 use crate::handle::{Table, Tag};
 use crate::stream::host_function::HostFunction;

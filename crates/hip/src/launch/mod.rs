@@ -16,7 +16,6 @@ use crate::c::Address;
 use crate::code::{self, FunctionRef};
 use crate::error::{Error, Recode, Result, require};
 use crate::event::{self, EventRef};
-use crate::graph;
 use crate::stream::{self, StreamRef};
 
 /// A launch, decoded.
@@ -46,7 +45,7 @@ impl Launch<'_> {
         self.config.check(&self.function.kernel)?;
         // A captured launch must stamp its events in every launch of the graph.
         let record = |event: EventRef| match stream.is_capturing() {
-            true => Ok(stream.capture_task(graph::record_task(event.handle())?)?),
+            true => Ok(stream.capture_task(event::record_task(event.handle())?)?),
             false => event.record(stream),
         };
         start.map_or(Ok(()), record)?;

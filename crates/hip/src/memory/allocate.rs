@@ -8,9 +8,9 @@ use rocdev::Grain;
 use rocdev::raw::{DeviceMemory, HostNode, Kind, MemoryError, Placement};
 
 use crate::c::{Address, Out};
+use crate::capture_mode;
 use crate::device::{self, PITCH_ALIGNMENT};
 use crate::error::{Error, Recode, Result, require};
-use crate::graph;
 
 pub const FREEABLE: &[Kind] = &[Kind::Device, Kind::Pinned, Kind::Managed];
 const HOST_ALLOC_FLAGS: c_uint =
@@ -25,7 +25,7 @@ const REGISTER_FLAGS: c_uint = hipHostRegisterPortable
 #[inline]
 pub fn allocate(address: Out<Address>, placement: Placement, size: usize, flags: c_uint) -> Result {
     address.set(0)?;
-    graph::check_unsafe_call()?;
+    capture_mode::check_unsafe_call()?;
     let device = device::activate()?;
     if size == 0 { Ok(()) } else { address.set(device.allocate(placement, size, flags)?.address()) }
 }
@@ -57,7 +57,7 @@ fn hipMalloc3D(pointer: Out<hipPitchedPtr>, extent: hipExtent) -> Result {
     let size = pitch.saturating_mul(height).saturating_mul(depth);
     let mut pitched = hipPitchedPtr { pitch, xsize: width, ysize: height, ..Default::default() };
     pointer.set(pitched)?;
-    graph::check_unsafe_call()?;
+    capture_mode::check_unsafe_call()?;
     let device = device::activate()?;
     if size > 0 {
         pitched.ptr = device.allocate(Placement::Device(Grain::Coarse), size, 0)?.address() as _;
@@ -118,7 +118,7 @@ fn hipMemAllocHost(address: Out<Address>, size: usize) -> Result {
 #[api]
 fn hipFree(address: Address) -> Result {
     let runtime = device::runtime()?;
-    graph::check_unsafe_call()?;
+    capture_mode::check_unsafe_call()?;
     match address {
         0 => runtime.check()?,
         _ => runtime.free(address, FREEABLE).map(drop).or_else(super::ipc::close_if_imported)?,
@@ -140,7 +140,7 @@ fn hipFreeHost(address: Address) -> Result {
 #[api]
 fn hipHostRegister(address: Address, size: usize, flags: c_uint) -> Result {
     require(flags & !REGISTER_FLAGS == 0)?;
-    graph::check_unsafe_call()?;
+    capture_mode::check_unsafe_call()?;
     let registered = device::activate()?.register(address, size, flags);
     // ROCr reports pages that do not exist as a lack of resources.
     registered.map(drop).recode(Error::OutOfMemory, Error::InvalidValue)
@@ -149,7 +149,7 @@ fn hipHostRegister(address: Address, size: usize, flags: c_uint) -> Result {
 #[api]
 fn hipHostUnregister(address: Address) -> Result {
     require(address != 0)?;
-    graph::check_unsafe_call()?;
+    capture_mode::check_unsafe_call()?;
     device::runtime()?.unregister(address).map_err(|error| match error {
         rocdev::Error::Memory(MemoryError::Unknown(_) | MemoryError::WrongKind { .. }) => {
             Error::HostMemoryNotRegistered.because(error)

@@ -12,7 +12,7 @@ use super::pointer::is_synchronous;
 use crate::c::Address;
 use crate::error::{Error, Result, require};
 use crate::stream::{self, Implied};
-use crate::{device, graph, probe};
+use crate::{capture_mode, device, probe};
 
 /// A copy, and the direction that the program says it has.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +52,7 @@ impl Memcpy {
     #[inline]
     pub fn run(&self, stream: hipStream_t) -> Result {
         let stream = stream::resolve(stream)?;
-        graph::check_blocking_call(&stream)?;
+        capture_mode::check_blocking_call(&stream)?;
         self.check_kind(stream.device())?;
         // SAFETY: as in `enqueue_on`.
         unsafe { stream.copy_raw_blocking(&self.transfer) }?;

@@ -9,8 +9,8 @@ use rocdev::{Grain, Stream};
 
 use super::{blocking_and_async, pointer};
 use crate::c::Address;
+use crate::capture_mode;
 use crate::error::{Error, Result, require};
-use crate::graph;
 use crate::stream::{self, Implied};
 
 /// A fill, as the program has described it.
@@ -56,7 +56,7 @@ impl Memset {
     /// Also waits, unless the target starts an ordinary device allocation. That is AMD's rule.
     fn run(&self, stream: hipStream_t) -> Result {
         let (Fill { to, extent, .. }, stream) = (self.0, stream::resolve(stream)?);
-        graph::check_blocking_call(&stream)?;
+        capture_mode::check_blocking_call(&stream)?;
         self.enqueue_on(&stream)?;
         let ordinary = pointer::find(to.address).is_ok_and(|(object, offset)| {
             matches!((object.place(), object.grain(), offset), (Place::Device(_), Grain::Coarse, 0))

@@ -6,10 +6,10 @@ use rocdev::raw::{Extent, Kind, Pitched, Transfer};
 
 use super::copy::Memcpy;
 use super::{blocking_and_async, pointer};
+use crate::array;
 use crate::c::{Address, In};
 use crate::error::{Error, Result, require, require_or};
 use crate::stream::Implied;
-use crate::texture::array;
 
 /// The pitches below this are those that `memPitch` allows.
 const PITCH_LIMIT: usize = i32::MAX as usize;

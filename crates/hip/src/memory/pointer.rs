@@ -10,10 +10,10 @@ use hip_sys::*;
 use parking_lot::Mutex;
 use rocdev::raw::{Kind, MemoryObject, Place};
 
+use crate::array;
 use crate::c::{Address, In, Out, int};
 use crate::device;
 use crate::error::{Error, Result, require};
-use crate::texture::array;
 
 /// The objects that have `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` set, by id.
 static SYNCHRONOUS: Mutex<BTreeMap<u64, Weak<MemoryObject>>> = Mutex::new(BTreeMap::new());

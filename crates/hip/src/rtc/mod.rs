@@ -6,9 +6,10 @@ mod program;
 
 use std::ffi::{CStr, c_char, c_int};
 
+use c_pointers::c_text;
 use hip_sys::*;
 
-use crate::c::{Out, c_text};
+use crate::c::Out;
 use crate::entry::guard;
 use crate::error::Error;
 

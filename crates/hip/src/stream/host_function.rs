@@ -1,13 +1,16 @@
 //! The program's own functions, called in stream order.
 
 use std::ffi::{c_uint, c_void};
+use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
+use rocdev::graph::{Operation, Task};
 
 use super::resolve;
+use crate::c::Plain;
 use crate::error::{Error, Result, require};
-use crate::graph;
+use crate::task::noted;
 
 /// A function and the argument to call it with.
 #[derive(Clone, Copy)]
@@ -27,11 +30,16 @@ impl HostFunction {
     }
 }
 
+pub fn host_task(parameters: hipHostNodeParams) -> Result<Task> {
+    let function = HostFunction::decode(parameters.fn_, parameters.userData)?;
+    Ok(noted(Operation::Host(Arc::new(move || function.call())), Plain(parameters)))
+}
+
 #[api(spt)]
 fn hipLaunchHostFunc(stream: hipStream_t, function: hipHostFn_t, data: *mut c_void) -> Result {
     let stream = resolve(stream)?;
     if stream.is_capturing() {
-        let task = graph::host_task(hipHostNodeParams { fn_: function, userData: data })?;
+        let task = host_task(hipHostNodeParams { fn_: function, userData: data })?;
         return Ok(stream.capture_task(task)?);
     }
     let function = HostFunction::decode(function, data)?;

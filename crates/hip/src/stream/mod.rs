@@ -15,7 +15,7 @@ use crate::c::{In, Out};
 use crate::entry::guard;
 use crate::error::{Error, Result, require, require_or};
 use crate::handle::{Ref, Table, Tag};
-use crate::{device, graph};
+use crate::{capture_mode, device};
 
 static STREAMS: Table<ihipStream_t, Stream> = Table::new(Tag::Stream);
 
@@ -60,7 +60,7 @@ fn resolve_to_wait(stream: hipStream_t) -> Result<StreamRef> {
     if stream.is_null() || stream.is_capturing() {
         Ok(stream)
     } else {
-        graph::check_unsafe_call().map(|()| stream)
+        capture_mode::check_unsafe_call().map(|()| stream)
     }
 }
 

@@ -4,7 +4,7 @@ use hip_macros::api;
 use hip_sys::*;
 use rocdev::raw::{Extent, Pitched};
 
-use super::array::{self, Array};
+use crate::array::{self, Array};
 use crate::c::Address;
 use crate::error::{Error, Result, require, require_or};
 use crate::memory::blocking_and_async;

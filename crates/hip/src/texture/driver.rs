@@ -5,9 +5,9 @@ use std::ffi::c_uint;
 use hip_macros::api;
 use hip_sys::*;
 
-use super::element::Element;
 use super::object::{Texture, hipDestroyTextureObject};
 use super::resource::Resource;
+use crate::array::Element;
 use crate::c::{Address, In, Out};
 use crate::error::{Error, Result};
 

@@ -12,9 +12,9 @@ use rocdev::image::Image;
 use rocdev::raw::{HostNode, Kind, Placement};
 use rocdev::{Device, Grain};
 
-use super::array;
-use super::element::Element;
-use super::resource::{self, Resource};
+use super::resource::Resource;
+use super::sampler;
+use crate::array::{self, Element};
 use crate::c::{Address, In, Out};
 use crate::device;
 use crate::error::{Error, Result, require, require_or};
@@ -61,7 +61,7 @@ fn destroy(handle: Address, is_texture: bool) -> Result {
 }
 
 /// The reset itself frees the memory behind their handles.
-pub(super) fn reset(device: Device) {
+pub fn reset(device: Device) {
     OBJECTS.lock().retain(|_, object| object.image.device() != device);
 }
 
@@ -85,8 +85,8 @@ impl Texture {
             }
         };
         let image = self.resource.image(device, &self.settings, viewed)?;
-        let sampler = device.new_sampler(resource::sampling(&self.settings, &image)?)?;
-        publish(Object { image, texture: Some(self) }, &sampler.descriptor())
+        let sampler = sampler::describe(&self.settings, &image)?;
+        publish(Object { image, texture: Some(self) }, &sampler)
     }
 
     /// The current device's texture for `reference`.

@@ -12,11 +12,10 @@ use parking_lot::Mutex;
 use rocdev::image::ALIGNMENT;
 use rocdev::raw::MemoryObject;
 
-use super::array;
 use super::driver::{from_flags, to_flags};
-use super::element::Element;
 use super::object::{Texture, hipDestroyTextureObject};
 use super::resource::Resource;
+use crate::array::{self, Element};
 use crate::c::{Address, In, Out, Text};
 use crate::error::{Error, Result, require, require_or};
 use crate::memory::copy::Memcpy;

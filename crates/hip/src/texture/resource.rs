@@ -2,12 +2,11 @@
 
 use hip_sys::*;
 use rocdev::Device;
-use rocdev::image::{ALIGNMENT, Addressing, Filter, Geometry, Image, Layout, Sampling};
+use rocdev::image::{ALIGNMENT, Geometry, Image, Layout};
 
-use super::array;
-use super::element::Element;
+use crate::array::{self, Element};
 use crate::c::Address;
-use crate::error::{Error, Result, require, require_or};
+use crate::error::{Error, Result, require};
 
 /// The texels of a texture or surface, from either of HIP's two ways to describe them.
 #[derive(Clone, Copy)]
@@ -101,35 +100,4 @@ impl Resource {
             }
         }
     }
-}
-
-/// As in AMD's runtime, the first axis's address mode holds for all: ROCr's samplers have only one.
-pub fn sampling(texture: &hipTextureDesc, image: &Image) -> Result<Sampling> {
-    let plain = texture.maxAnisotropy <= 1 && texture.mipmapLevelBias == 0.0;
-    require_or(plain, Error::NotSupported)?;
-    let (normalized, geometry) = (texture.normalizedCoords != 0, image.layout().geometry);
-    if geometry == Geometry::Buffer {
-        return Ok(Sampling {
-            normalized,
-            addressing: Addressing::Repeat,
-            filter: Filter::Nearest,
-        });
-    }
-    let addressing = match texture.addressMode[0] {
-        hipAddressModeWrap if normalized => Addressing::Repeat,
-        hipAddressModeMirror if normalized => Addressing::Mirror,
-        hipAddressModeWrap | hipAddressModeMirror | hipAddressModeClamp => Addressing::ClampToEdge,
-        hipAddressModeBorder => Addressing::ClampToBorder,
-        _ => return Err(Error::InvalidValue),
-    };
-    let filter = match texture.filterMode {
-        hipFilterModePoint => Filter::Nearest,
-        hipFilterModeLinear => Filter::Linear,
-        _ => return Err(Error::InvalidValue),
-    };
-    let is_gfx90a = || image.device().properties().target.starts_with("gfx90a");
-    if filter == Filter::Linear && geometry == Geometry::Volume && is_gfx90a() {
-        return Err(Error::NotSupported.because("gfx90a cannot filter a 3D texture linearly"));
-    }
-    Ok(Sampling { normalized, addressing, filter })
 }

@@ -3,12 +3,11 @@
 use opencl_sys::*;
 use rocdev::{FrontEnd, ImageLimits};
 
-use super::{BUFFER_ALIGNMENT, Device, MAX_GROUP_SIZE};
+use super::{BUFFER_ALIGNMENT, Device, MAX_GROUP_SIZE, QUEUE_PROPERTIES, VERSION};
 use crate::c::Out;
 use crate::error::Result;
 use crate::handle::Handle;
 use crate::info::{Answer, answer, version};
-use crate::{platform, queue};
 
 const AMD_PCI_VENDOR: u32 = 0x1002;
 
@@ -47,9 +46,9 @@ fn identity(device: &Device, name: cl_device_info) -> Result<Answer> {
         CL_DEVICE_NAME => device.gpu.properties().target.as_str(),
         CL_DEVICE_VENDOR => "Advanced Micro Devices, Inc.",
         CL_DEVICE_VENDOR_ID => AMD_PCI_VENDOR,
-        CL_DEVICE_PLATFORM => platform::handle()?,
+        CL_DEVICE_PLATFORM => device.platform,
         CL_DEVICE_PROFILE => "FULL_PROFILE",
-        CL_DEVICE_VERSION => platform::VERSION,
+        CL_DEVICE_VERSION => VERSION,
         CL_DEVICE_NUMERIC_VERSION => version(3, 0),
         CL_DRIVER_VERSION => env!("CARGO_PKG_VERSION"),
         CL_DEVICE_OPENCL_C_VERSION => "OpenCL C 1.2 ",
@@ -79,7 +78,7 @@ fn execution(device: &Device, name: cl_device_info) -> Result<Answer> {
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true,
         CL_DEVICE_MAX_PARAMETER_SIZE => 4096usize,
         CL_DEVICE_EXECUTION_CAPABILITIES => CL_EXEC_KERNEL,
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::SUPPORTED,
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => QUEUE_PROPERTIES,
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1_000_000_000u64.div_ceil(gpu.wall_clock_hz.max(1)),
         CL_DEVICE_PRINTF_BUFFER_SIZE => 4usize << 20,
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => true,

@@ -3,11 +3,17 @@
 mod info;
 
 pub use info::clGetDeviceInfo;
+use opencl_sys::*;
 use rocdev::{FrontEnd, ImageLimits};
 
-use crate::c::Out;
+use crate::c::{Address, Out};
 use crate::error::Result;
 use crate::handle::{Handle, object};
+
+pub const VERSION: &str = concat!("OpenCL 3.0 rocdev ", env!("CARGO_PKG_VERSION"));
+
+pub const QUEUE_PROPERTIES: cl_command_queue_properties =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
 
 /// What the compiler assumes of a kernel that does not state its workgroup size.
 pub const MAX_GROUP_SIZE: u32 = 256;
@@ -41,6 +47,8 @@ const FEATURES: [&str; 8] = [
 
 pub struct Device {
     pub gpu: rocdev::Device,
+    /// The handle of its platform.
+    pub platform: Address,
 }
 object!(Device, InvalidDevice);
 

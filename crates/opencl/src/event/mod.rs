@@ -3,18 +3,17 @@
 pub mod callback;
 pub mod profiling;
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use opencl_sys::*;
 use parking_lot::Mutex;
 
-use self::callback::Callback;
-use self::profiling::Timing;
 use crate::c::{Address, In, Out, array};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
+use crate::gate::{Gate, Ready};
 use crate::handle::{Handle, Ref, object};
 use crate::info::answer;
 use crate::queue::Queue;
@@ -27,6 +26,8 @@ pub struct Event {
     queued: Duration,
     /// Unset while its command is held back, or until the program sets it.
     outcome: OnceLock<Outcome>,
+    /// Where commands wait for as long as `outcome` is unset.
+    pub resolved: Gate,
     /// Kept, since after a fault the device layer answers every question with that.
     seen_complete: AtomicBool,
     /// Those that were registered while `outcome` was unset.
@@ -38,9 +39,20 @@ object!(Event, InvalidEvent);
 
 pub enum Outcome {
     /// The device has the command, and will finish it whatever the program does.
-    Submitted { timing: Option<Box<Timing>>, end: rocdev::Event },
+    Submitted { timing: Option<Box<Timing>>, end: Arc<rocdev::Event> },
     /// Complete, or failed with this negative status.
     Final(cl_int),
+}
+
+pub struct Timing {
+    pub submitted: Duration,
+    pub start: rocdev::Event,
+}
+
+struct Callback {
+    function: extern "C" fn(Address, cl_int, Address),
+    user_data: Address,
+    stage: cl_int,
 }
 
 impl Event {
@@ -56,13 +68,14 @@ impl Event {
         command: cl_command_type,
         queued: Duration,
     ) -> Result<Ref<Self>> {
-        let (outcome, seen_complete, callbacks, times_seen) = Default::default();
+        let (outcome, resolved, seen_complete, callbacks, times_seen) = Default::default();
         Ref::new(Self {
             context,
             queue,
             command,
             queued,
             outcome,
+            resolved,
             seen_complete,
             callbacks,
             times_seen,
@@ -112,11 +125,42 @@ impl Event {
 }
 
 impl Ref<Event> {
-    /// Sets the outcome, unless it is set already. Callbacks of a command run on another thread.
+    /// Sets the outcome, unless it is set already. That is all it takes if nobody knows the event.
     pub fn settle(&self, outcome: Outcome) -> Result {
-        self.outcome.set(outcome).or(Err(Error::InvalidOperation))?;
+        self.outcome.set(outcome).or(Err(Error::InvalidOperation))
+    }
+
+    /// Settles an event that commands and callbacks may be waiting for. Callbacks of a command run
+    /// on another thread.
+    pub fn resolve(&self, outcome: Outcome, ready: &mut Ready) -> Result {
+        self.settle(outcome)?;
+        self.resolved.open(ready);
         let callbacks = std::mem::take(&mut *self.callbacks.lock());
         callbacks.into_iter().try_for_each(|callback| self.schedule(callback))
+    }
+
+    /// For an event that has its outcome.
+    fn schedule(&self, callback: Callback) -> Result {
+        let event = self.clone();
+        let job = move || {
+            if let Some(Outcome::Submitted { end, .. }) = event.outcome()
+                && callback.stage != CL_SUBMITTED
+            {
+                // A fault shows in the status.
+                let _ = end.sleep_until_reached();
+            }
+            event.call(&callback);
+        };
+        match &self.queue {
+            Some(queue) => queue.callbacks.push(job)?,
+            None => job(),
+        }
+        Ok(())
+    }
+
+    fn call(&self, callback: &Callback) {
+        let status = Some(self.status()).filter(|status| *status < 0).unwrap_or(callback.stage);
+        (callback.function)(self.handle(), status, callback.user_data);
     }
 }
 
@@ -142,9 +186,7 @@ pub fn clSetUserEventStatus(event: Handle<Event>, status: cl_int) -> Result {
     let event = event.get()?;
     require(event.queue.is_none(), Error::InvalidEvent)?;
     require(status <= CL_COMPLETE, Error::InvalidValue)?;
-    event.settle(Outcome::Final(status))?;
-    event.context.backlog.release();
-    Ok(())
+    Ready::run_after(|ready| event.resolve(Outcome::Final(status), ready))
 }
 
 pub fn clGetEventInfo(

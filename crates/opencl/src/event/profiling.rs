@@ -10,11 +10,6 @@ use crate::error::{Error, Result};
 use crate::handle::Handle;
 use crate::info::answer;
 
-pub struct Timing {
-    pub submitted: Duration,
-    pub start: rocdev::Event,
-}
-
 impl Event {
     /// When the command was queued, submitted, started and ended.
     fn times(&self) -> Result<[Duration; 4]> {

@@ -1,4 +1,4 @@
-//! Enqueuing kernels. One that need not wait for a user event allocates nothing.
+//! Enqueuing kernels. A run of launches that need not wait for a user event allocates nothing.
 
 use opencl_sys::*;
 use rocdev::raw::{Arguments, IndexSpace};
@@ -6,10 +6,11 @@ use rocdev::{Grid, LaunchConfig, Stream};
 
 use super::Kernel;
 use crate::c::{Address, In, Out};
+use crate::command::{Command, Waits};
 use crate::device::MAX_GROUP_SIZE;
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
-use crate::queue::{Command, Queue, Waits};
+use crate::queue::Queue;
 
 struct Range {
     space: IndexSpace,
@@ -59,7 +60,7 @@ fn launch(
     block: &[u8],
 ) -> Result {
     // SAFETY: the arguments have the sizes and kinds of the parameters, and memory objects outlive
-    // the work submitted before their end. What the kernel does is the program's responsibility.
+    // the commands that use them. What the kernel does is the program's responsibility.
     Ok(unsafe { stream.launch_range_raw(code, config, space, Arguments::packed(block)) }?)
 }
 
@@ -81,14 +82,16 @@ fn enqueue(command: Command, kernel: &Ref<Kernel>, range: Range) -> Result {
     require((0..3).all(|axis| group[axis] <= extent[axis]), Error::InvalidWorkItemSize)?;
     let config = LaunchConfig { grid: Grid::Items(items), group, shared_bytes };
     if command.is_ready() {
-        return command.submit(|stream| launch(stream, code, &config, space, &arguments.block));
+        return command.submit(|stream| {
+            let outcome = launch(stream, code, &config, space, &arguments.block);
+            arguments.note_use(&command.queue.progress);
+            outcome
+        });
     }
     config.check(code)?;
     let (code, block, objects) = (code.clone(), arguments.block.clone(), arguments.objects());
     drop(arguments);
-    command.enqueue(move |stream| {
-        launch(stream, &code, &config, space, &block).map(|()| drop(objects))
-    })
+    command.enqueue_using(objects, move |stream| launch(stream, &code, &config, space, &block))
 }
 
 pub fn clEnqueueNDRangeKernel(

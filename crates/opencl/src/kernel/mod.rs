@@ -1,8 +1,9 @@
 //! Kernels: a function of a program, with the arguments set so far.
 
-pub mod arguments;
+mod arguments;
 pub mod info;
 pub mod launch;
+pub mod set;
 
 use std::sync::atomic::Ordering;
 

@@ -5,7 +5,7 @@ use rocdev::raw::Transfer;
 
 use super::flags::check_creation;
 use super::storage::{self, ON_HOST, Storage};
-use super::{Memory, svm};
+use super::{Memory, svm, transfer};
 use crate::c::{Address, In};
 use crate::context::Context;
 use crate::device::BUFFER_ALIGNMENT;
@@ -36,15 +36,15 @@ pub fn clCreateBufferWithProperties(
     let placement = if wants_host { ON_HOST } else { storage::nearest(&context) };
 
     // Shared virtual memory is used in place. Of other host memory, the device keeps a copy.
-    let storage = match host_pointer.and_then(|host| svm::bytes_from(&context, host)) {
+    let storage = match host_pointer.and_then(svm::bytes_from) {
         Some(available) => require(size <= available, Error::InvalidBufferSize).map(|()| None)?,
         None => Some(Storage::new(&context, placement, size)?),
     };
     let address = storage.as_ref().map_or(host, Storage::address);
     if host != 0 && host != address {
-        super::initialise(&context, &Transfer::linear(address, host, size))?;
+        transfer::initialise(&context, &Transfer::linear(address, host, size))?;
     }
-    let mut buffer = Memory::new(context, flags, address, size, host, storage);
+    let mut buffer = Memory::new(context, flags, address, size, host, storage, None);
     buffer.properties = properties;
     Ok(Ref::new(buffer)?.give())
 }
@@ -56,7 +56,7 @@ pub fn clCreateSubBuffer(
     region: In<cl_buffer_region>,
 ) -> Result<Address> {
     let parent = parent.get()?;
-    require(parent.parent.is_none() && parent.image.is_none(), Error::InvalidMemObject)?;
+    require(parent.parent().is_none() && parent.image.is_none(), Error::InvalidMemObject)?;
     let flags = parent.flags_of_view(flags)?;
     require(kind == CL_BUFFER_CREATE_TYPE_REGION, Error::InvalidValue)?;
     let cl_buffer_region { origin, size } = region.get()?;
@@ -69,10 +69,16 @@ pub fn clCreateSubBuffer(
 impl Ref<Memory> {
     /// An object for part of this buffer.
     pub(super) fn view(&self, flags: cl_mem_flags, origin: usize, size: usize) -> Memory {
-        let mut view =
-            Memory::new(self.context.clone(), flags, self.address + origin, size, 0, None);
+        let mut view = Memory::new(
+            self.context.clone(),
+            flags,
+            self.address + origin,
+            size,
+            0,
+            None,
+            Some(self.clone()),
+        );
         view.host_pointer = self.host_pointer.map(|host| host + origin);
-        view.parent = Some(self.clone());
         view
     }
 }

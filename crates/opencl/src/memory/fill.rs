@@ -5,9 +5,11 @@ use rocdev::raw::{Extent, Fill, Pattern, Pitched};
 
 use super::Memory;
 use crate::c::{Address, In, Out};
+use crate::command::{Command, Waits};
 use crate::error::{Error, Result, require};
 use crate::handle::Handle;
-use crate::queue::{Command, Queue, Waits};
+use crate::queue::Queue;
+use crate::tracked::Used;
 
 /// The widest pattern that the device layer fills with, and the widest of OpenCL's types.
 const PIECE_BYTES: usize = 16;
@@ -20,7 +22,7 @@ impl Command {
         size: usize,
         pattern: In<u8>,
         pattern_size: usize,
-        objects: impl Send + 'static,
+        objects: impl Used,
     ) -> Result {
         let is_valid = pattern_size.is_power_of_two() && pattern_size <= MAX_PATTERN_BYTES;
         require(is_valid && (address | size).is_multiple_of(pattern_size), Error::InvalidValue)?;
@@ -39,12 +41,10 @@ impl Command {
         self.fill_boxes(fills, objects)
     }
 
-    pub(super) fn fill_boxes(self, fills: Vec<Fill>, objects: impl Send + 'static) -> Result {
-        self.enqueue(move |stream| {
+    pub(super) fn fill_boxes(self, fills: Vec<Fill>, objects: impl Used) -> Result {
+        self.enqueue_using(objects, move |stream| {
             // SAFETY: as in `transfer::copy`.
-            fills.iter().try_for_each(|fill| unsafe { stream.fill_raw(fill) })?;
-            drop(objects);
-            Ok(())
+            Ok(fills.iter().try_for_each(|fill| unsafe { stream.fill_raw(fill) })?)
         })
     }
 }

@@ -7,19 +7,14 @@ use opencl_sys::*;
 use rocdev::Stream;
 use rocdev::raw::Transfer;
 
-use super::storage::Staging;
+use super::mappings::Mapping;
+use super::storage::{self, Staging};
 use super::{Memory, transfer};
 use crate::c::{Address, Out};
+use crate::command::{Command, Waits};
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
-use crate::queue::{Command, Queue, Waits};
-
-pub(super) struct Mapping {
-    /// From the object to where the host sees it.
-    read: Transfer,
-    access: cl_map_flags,
-    staging: Option<Staging>,
-}
+use crate::queue::Queue;
 
 fn copy_unless_in_place(stream: &Stream, copy: &Transfer) -> Result {
     if copy.to.address == copy.from.address { Ok(()) } else { transfer::copy(stream, copy) }
@@ -48,12 +43,11 @@ impl Command {
         read: Transfer,
         staging: Option<Staging>,
     ) -> Result<Address> {
-        let held = memory.clone();
-        self.enqueue(move |stream| match access {
+        self.enqueue_using((memory.clone(), staging.clone()), move |stream| match access {
             CL_MAP_WRITE_INVALIDATE_REGION => Ok(()),
-            _ => copy_unless_in_place(stream, &read).map(|()| drop(held)),
+            _ => copy_unless_in_place(stream, &read),
         })?;
-        memory.mappings.lock().push(Mapping { read, access, staging });
+        memory.mappings.lock().insert(Mapping { read, access, staging });
         Ok(read.to.address)
     }
 }
@@ -75,7 +69,7 @@ pub fn clEnqueueMapBuffer(
     let (pointer, staging) = match buffer.host_pointer {
         Some(host) => (host + offset, None),
         None if buffer.is_on_host() => (address, None),
-        None => Staging::new(&buffer.context, size).map(|(at, staging)| (at, Some(staging)))?,
+        None => storage::staging(&buffer.context, size).map(|it| (it.address(), Some(it)))?,
     };
     command.blocking(blocking).map(
         &buffer,
@@ -95,16 +89,11 @@ pub fn clEnqueueUnmapMemObject(
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_UNMAP_MEM_OBJECT, wait_count, waits, event)?;
     let memory = command.memory(memory)?;
-    let mut mappings = memory.mappings.lock();
-    let index =
-        mappings.iter().position(|it| it.read.to.address == pointer).ok_or(Error::InvalidValue)?;
-    let Mapping { read, access, staging } = mappings.remove(index);
-    drop(mappings);
-    command.enqueue(move |stream| {
-        let back = Transfer { to: read.from, from: read.to, ..read };
-        let written =
-            if access == CL_MAP_READ { Ok(()) } else { copy_unless_in_place(stream, &back) };
-        drop((staging, memory));
-        written
+    let mapping = memory.mappings.lock().remove(pointer);
+    let Mapping { read, access, staging } = mapping.ok_or(Error::InvalidValue)?;
+    let back = Transfer { to: read.from, from: read.to, ..read };
+    command.enqueue_using((memory, staging), move |stream| match access {
+        CL_MAP_READ => Ok(()),
+        _ => copy_unless_in_place(stream, &back),
     })
 }

@@ -4,11 +4,13 @@ use opencl_sys::*;
 use rocdev::Location;
 use rocdev::raw::Kind;
 
-use super::Memory;
+use super::{Memory, svm};
 use crate::c::{Address, In, Out, array};
+use crate::command::{Command, Waits};
 use crate::error::{Error, Result, require};
 use crate::handle::Handle;
-use crate::queue::{Command, Queue, Waits};
+use crate::queue::Queue;
+use crate::tracked::Used;
 
 /// Memory objects stay where they are, since every device can use them there.
 pub fn clEnqueueMigrateMemObjects(
@@ -59,7 +61,8 @@ pub fn clEnqueueSVMMigrateMem(
     }
     let to_host = flags & CL_MIGRATE_MEM_OBJECT_HOST != 0;
     let target = if to_host { Location::Host } else { Location::Device(gpu.index()) };
-    command.enqueue(move |stream| {
+    let used = ranges.iter().map(|&(address, _)| Box::new(svm::find(address)) as Box<dyn Used>);
+    command.enqueue_using(used.collect::<Vec<_>>(), move |stream| {
         Ok(ranges
             .iter()
             .try_for_each(|&(address, size)| stream.prefetch_raw(address, size, target))?)

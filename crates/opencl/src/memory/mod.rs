@@ -8,26 +8,29 @@ pub mod fill;
 mod flags;
 pub mod image;
 pub mod map;
+mod mappings;
 pub mod migrate;
 mod rectangle;
 mod storage;
 pub mod svm;
+mod texels;
 pub mod transfer;
 
-use std::mem;
-
+use mappings::Mappings;
 use opencl_sys::*;
 use parking_lot::Mutex;
-use rocdev::raw::Transfer;
 use storage::Storage;
+use texels::Image;
 
 use crate::c::{Address, Out, Properties};
+use crate::command::Command;
 use crate::context::Context;
 use crate::destructors::{Callback, Destructors};
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref, object};
 use crate::info::answer;
-use crate::queue::Command;
+use crate::progress::Progress;
+use crate::tracked::{Tracked, Used};
 
 pub struct Memory {
     pub context: Ref<Context>,
@@ -37,30 +40,29 @@ pub struct Memory {
     size: usize,
     /// The program's memory that it stands for, under `CL_MEM_USE_HOST_PTR`.
     host_pointer: Option<Address>,
-    /// The buffer that it is part of.
-    parent: Option<Ref<Memory>>,
-    image: Option<Box<image::Image>>,
+    image: Option<Box<Image>>,
     properties: Properties,
-    mappings: Mutex<Vec<map::Mapping>>,
-    remains: Remains,
+    mappings: Mutex<Mappings>,
+    remains: Tracked<Remains>,
 }
 object!(Memory, InvalidMemObject);
 
 /// What has to outlast the commands that use a memory object, in the order in which it goes.
-#[derive(Default)]
 struct Remains {
     storage: Option<Storage>,
     destructors: Destructors,
+    /// The buffer that it is part of.
+    parent: Option<Ref<Memory>>,
 }
 
-impl Drop for Memory {
-    fn drop(&mut self) {
-        self.context.release_after_work((mem::take(&mut self.remains), self.parent.take()));
+impl Used for Ref<Memory> {
+    fn note_use(&self, queue: &Progress) {
+        self.remains.note_use(queue);
     }
 }
 
 impl Memory {
-    /// An object with no parent. `host` is the pointer that it was created with.
+    /// `host` is the pointer that it was created with.
     fn new(
         context: Ref<Context>,
         flags: cl_mem_flags,
@@ -68,6 +70,7 @@ impl Memory {
         size: usize,
         host: Address,
         storage: Option<Storage>,
+        parent: Option<Ref<Self>>,
     ) -> Self {
         Self {
             context,
@@ -75,21 +78,24 @@ impl Memory {
             address,
             size,
             host_pointer: (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host),
-            parent: None,
             image: None,
             properties: Properties::default(),
             mappings: Mutex::default(),
-            remains: Remains { storage, destructors: Destructors::default() },
+            remains: Tracked::new(Remains { storage, destructors: Destructors::default(), parent }),
         }
     }
 
-    pub fn as_image(&self) -> Result<&image::Image> {
+    fn parent(&self) -> Option<&Ref<Self>> {
+        self.remains.parent.as_ref()
+    }
+
+    pub fn as_image(&self) -> Result<&Image> {
         self.image.as_deref().ok_or(Error::InvalidMemObject)
     }
 
     /// Whether the host can use `address` too.
     fn is_on_host(&self) -> bool {
-        let owner = self.parent.as_deref().unwrap_or(self);
+        let owner = self.parent().map_or(self, |parent| parent);
         owner.remains.storage.as_ref().is_none_or(Storage::is_on_host)
     }
 
@@ -98,13 +104,6 @@ impl Memory {
         let fits = size > 0 && offset.checked_add(size).is_some_and(|end| end <= self.size);
         require(fits, Error::InvalidValue).map(|()| self.address + offset)
     }
-}
-
-/// Gives a new object its contents. No lock is held, and nobody else knows of the object yet.
-fn initialise(context: &Context, transfer: &Transfer) -> Result {
-    let stream = context.home().new_stream()?;
-    transfer::copy(&stream, transfer)?;
-    Ok(stream.synchronize()?)
 }
 
 impl Command {
@@ -136,8 +135,8 @@ pub fn clGetMemObjectInfo(
         CL_MEM_MAP_COUNT => memory.mappings.lock().len() as u32,
         CL_MEM_REFERENCE_COUNT => memory.retained(),
         CL_MEM_CONTEXT => memory.context.handle(),
-        CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent.as_ref().map_or(0, Ref::handle),
-        CL_MEM_OFFSET => memory.parent.as_ref().map_or(0, |parent| memory.address - parent.address),
+        CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent().map_or(0, Ref::handle),
+        CL_MEM_OFFSET => memory.parent().map_or(0, |parent| memory.address - parent.address),
         CL_MEM_USES_SVM_POINTER => memory.host_pointer == Some(memory.address),
         CL_MEM_PROPERTIES => &memory.properties,
     }

@@ -8,7 +8,7 @@ use rocdev::{Grain, Runtime};
 use crate::c::Address;
 use crate::context::Context;
 use crate::error::Result;
-use crate::handle::Ref;
+use crate::tracked::{Tracked, with_room};
 
 pub const ON_HOST: Placement = Placement::Host(Grain::Fine, HostNode::Nearest);
 
@@ -21,7 +21,8 @@ pub struct Storage {
 impl Storage {
     pub fn new(context: &Context, placement: Placement, size: usize) -> Result<Self> {
         let home = context.home();
-        let storage = Self { runtime: home.runtime(), object: home.allocate(placement, size, 0)? };
+        let object = with_room(|| home.allocate(placement, size, 0))?;
+        let storage = Self { runtime: home.runtime(), object };
         for gpu in context.gpus() {
             storage.runtime.memory().grant_access(&storage.object, gpu.index())?;
         }
@@ -30,6 +31,10 @@ impl Storage {
 
     pub fn is_on_host(&self) -> bool {
         matches!(self.object.place(), Place::Host(_))
+    }
+
+    pub fn size(&self) -> usize {
+        self.object.size()
     }
 
     pub fn address(&self) -> Address {
@@ -43,24 +48,11 @@ impl Drop for Storage {
     }
 }
 
-/// The pinned memory of a mapping. It may be dropped while a copy still uses it.
-pub struct Staging {
-    context: Ref<Context>,
-    storage: Option<Storage>,
-}
+/// The pinned memory of a mapping.
+pub type Staging = Arc<Tracked<Storage>>;
 
-impl Staging {
-    /// Also gives its address.
-    pub fn new(context: &Ref<Context>, size: usize) -> Result<(Address, Self)> {
-        let storage = Storage::new(context, ON_HOST, size)?;
-        Ok((storage.address(), Self { context: context.clone(), storage: Some(storage) }))
-    }
-}
-
-impl Drop for Staging {
-    fn drop(&mut self) {
-        self.context.release_after_work(self.storage.take());
-    }
+pub fn staging(context: &Context, size: usize) -> Result<Staging> {
+    Ok(Arc::new(Tracked::new(Storage::new(context, ON_HOST, size)?)))
 }
 
 /// The fastest place that all devices of `context` can reach.

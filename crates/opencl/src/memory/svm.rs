@@ -1,26 +1,42 @@
 //! Shared virtual memory: pinned if it is fine-grained, and else managed, so that it can migrate.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use opencl_sys::*;
+use parking_lot::RwLock;
 use rocdev::raw::{Placement, Transfer};
 
 use super::flags::KERNEL_ACCESS;
 use super::map;
-use super::storage::ON_HOST;
+use super::storage::{ON_HOST, Storage};
 use crate::c::{Address, In, Out, array, at_most_one};
+use crate::command::{Command, Waits};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
 use crate::handle::Handle;
-use crate::queue::{Command, Queue, Waits};
+use crate::queue::Queue;
+use crate::tracked::{Tracked, Used};
 
-/// Tells these allocations from buffers in the memory object map.
-const TAG: u32 = 1;
 /// Every allocation starts a page.
 const MAX_ALIGNMENT: cl_uint = 4096;
 
+/// By first byte.
+static ALLOCATIONS: RwLock<BTreeMap<Address, Arc<Shared>>> = RwLock::new(BTreeMap::new());
+
+/// An allocation, which outlasts the commands that have been told of it.
+pub type Shared = Tracked<Storage>;
+
+/// The allocation that holds `address`.
+pub fn find(address: Address) -> Option<Arc<Shared>> {
+    let allocations = ALLOCATIONS.read();
+    let (start, nearest) = allocations.range(..=address).next_back()?;
+    (address - start < nearest.size()).then(|| nearest.clone())
+}
+
 /// The bytes from `address` to the end of the allocation that it is in, if it is in one.
-pub(super) fn bytes_from(context: &Context, address: Address) -> Option<usize> {
-    let (object, offset) = context.home().runtime().memory().find(address)?;
-    (object.tag() == TAG).then(|| object.size().saturating_sub(offset))
+pub(super) fn bytes_from(address: Address) -> Option<usize> {
+    find(address).map(|shared| shared.address() + shared.size() - address)
 }
 
 pub fn clSVMAlloc(
@@ -43,23 +59,21 @@ pub fn clSVMAlloc(
     let is_alignable = alignment == 0 || alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT;
     require(is_alignable && at_most_one(flags, KERNEL_ACCESS), Error::InvalidValue)?;
     require((1..=context.max_allocation()).contains(&size), Error::InvalidBufferSize)?;
-    Ok(context.home().allocate(placement, size, TAG)?.address())
+    let storage = Storage::new(&context, placement, size)?;
+    let address = storage.address();
+    ALLOCATIONS.write().insert(address, Arc::new(Tracked::new(storage)));
+    Ok(address)
 }
 
-fn free(context: &Context, address: Address) -> Result {
-    let map = context.home().runtime().memory();
-    match map.find(address) {
-        Some((object, 0)) if object.tag() == TAG => {
-            map.remove(&object);
-            context.release_after_work(object);
-            Ok(())
-        }
-        _ => require(address == 0, Error::InvalidValue),
-    }
+/// Ends the allocation at `address` for the program. Null names none.
+fn take(address: Address) -> Result<Option<Arc<Shared>>> {
+    let taken = ALLOCATIONS.write().remove(&address);
+    require(taken.is_some() || address == 0, Error::InvalidValue).map(|()| taken)
 }
 
 pub fn clSVMFree(context: Handle<Context>, address: Address) -> Result<Address> {
-    free(&*context.get()?, address).map(|()| 0)
+    context.get()?;
+    take(address).map(|_| 0)
 }
 
 pub fn clEnqueueSVMFree(
@@ -75,7 +89,9 @@ pub fn clEnqueueSVMFree(
     let command = Command::new(queue, CL_COMMAND_SVM_FREE, wait_count, waits, event)?;
     let (queue, mut addresses) = (command.queue.clone(), array(count, &addresses)?.to_vec());
     command.enqueue(move |stream| match callback {
-        None => addresses.iter().try_for_each(|address| free(&queue.context, *address)),
+        None => {
+            addresses.iter().try_for_each(|&it| take(it).map(|it| it.note_use(&queue.progress)))
+        }
         Some(callback) => Ok(stream.run_on_host(move |_| {
             callback(queue.handle(), count, addresses.as_mut_ptr(), user_data);
         })?),
@@ -95,7 +111,7 @@ pub fn clEnqueueSVMMemcpy(
     let command = Command::new(queue, CL_COMMAND_SVM_MEMCPY, wait_count, waits, event)?;
     require(to != 0 && from != 0, Error::InvalidValue)?;
     require(to.abs_diff(from) >= size, Error::MemCopyOverlap)?;
-    command.blocking(blocking).copy(Transfer::linear(to, from, size), ())
+    command.blocking(blocking).copy(Transfer::linear(to, from, size), (find(to), find(from)))
 }
 
 pub fn clEnqueueSVMMemFill(
@@ -110,7 +126,7 @@ pub fn clEnqueueSVMMemFill(
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_SVM_MEMFILL, wait_count, waits, event)?;
     require(address != 0, Error::InvalidValue)?;
-    command.fill(address, size, pattern, pattern_size, ())
+    command.fill(address, size, pattern, pattern_size, find(address))
 }
 
 /// The host can always reach the memory, and waiting for the command makes its contents visible.
@@ -126,7 +142,7 @@ pub fn clEnqueueSVMMap(
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_SVM_MAP, wait_count, waits, event)?;
     map::check_access(access)?;
-    let available = bytes_from(&command.queue.context, address).unwrap_or(usize::MAX);
+    let available = bytes_from(address).unwrap_or(usize::MAX);
     require(address != 0 && (1..=available).contains(&size), Error::InvalidValue)?;
     command.blocking(blocking).enqueue(|_| Ok(()))
 }

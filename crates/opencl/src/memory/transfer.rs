@@ -7,24 +7,34 @@ use rocdev::raw::{Extent, Pitched, Transfer};
 use super::Memory;
 use super::rectangle::{self, Triple};
 use crate::c::{Address, Out};
+use crate::command::{Command, Waits};
+use crate::context::Context;
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
-use crate::queue::{Command, Queue, Waits};
+use crate::queue::Queue;
+use crate::tracked::Used;
 
 /// Copies between memory that has been checked, or that the program vouches for.
 pub(super) fn copy(stream: &Stream, transfer: &Transfer) -> Result {
-    // SAFETY: memory objects outlive the work submitted before their end, and OpenCL makes the
+    // SAFETY: memory objects outlive the commands that use them, and OpenCL makes the
     // program keep its own memory valid, and avoid races, until the command is complete.
     Ok(unsafe { stream.copy_raw(transfer) }?)
 }
 
+/// Gives a new object its contents. No lock is held, and nobody else knows of the object yet.
+pub(super) fn initialise(context: &Context, transfer: &Transfer) -> Result {
+    let stream = context.home().new_stream()?;
+    copy(&stream, transfer)?;
+    Ok(stream.synchronize()?)
+}
+
 impl Command {
-    /// Enqueues a copy, and keeps `objects` alive until it has been submitted.
-    pub(super) fn copy(self, transfer: Transfer, objects: impl Send + 'static) -> Result {
-        self.enqueue(move |stream| copy(stream, &transfer).map(|()| drop(objects)))
+    /// Enqueues a copy that uses `objects`.
+    pub(super) fn copy(self, transfer: Transfer, objects: impl Used) -> Result {
+        self.enqueue_using(objects, move |stream| copy(stream, &transfer))
     }
 
-    pub(super) fn copy_apart(self, transfer: Transfer, objects: impl Send + 'static) -> Result {
+    pub(super) fn copy_apart(self, transfer: Transfer, objects: impl Used) -> Result {
         let Transfer { to, from, extent } = transfer;
         require(!rectangle::overlap(to, from, extent), Error::MemCopyOverlap)?;
         self.copy(transfer, objects)
@@ -147,7 +157,7 @@ pub fn clEnqueueCopyBuffer(
     let command = Command::new(queue, CL_COMMAND_COPY_BUFFER, wait_count, waits, event)?;
     let (source, target) = (command.buffer(source)?, command.buffer(target)?);
     let (from, to) = (source.range(source_offset, size)?, target.range(target_offset, size)?);
-    command.copy_apart(Transfer::linear(to, from, size), [source, target])
+    command.copy_apart(Transfer::linear(to, from, size), (source, target))
 }
 
 pub fn clEnqueueCopyBufferRect(
@@ -173,5 +183,5 @@ pub fn clEnqueueCopyBufferRect(
     let to = target.locate(target_origin.get()?, [target_row_pitch, target_slice_pitch], extent)?;
     let shares_a_pitch = from.row_pitch == to.row_pitch || from.slice_pitch == to.slice_pitch;
     require(source != target || shares_a_pitch, Error::InvalidValue)?;
-    command.copy_apart(Transfer { to, from, extent }, [source, target])
+    command.copy_apart(Transfer { to, from, extent }, (source, target))
 }

@@ -1,138 +1,109 @@
-//! Commands that wait on the host, because a user event stands before them.
+//! The order among a queue's commands that wait on the host.
 
-use std::collections::{HashMap, HashSet};
+use std::mem;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use opencl_sys::cl_int;
 use parking_lot::Mutex;
-use rocdev::Stream;
 
-use super::Queue;
-use super::command::{Order, submit_observed};
-use crate::error::Result;
-use crate::event::{Event, Outcome};
-use crate::handle::Ref;
+use crate::gate::Gate;
 
-type Work = Box<dyn FnOnce(&Stream) -> Result + Send>;
-
-pub(super) struct Held {
-    pub queue: Ref<Queue>,
-    pub waits: Vec<Ref<Event>>,
-    pub order: Order,
-    pub event: Ref<Event>,
-    pub work: Work,
+/// What a command's place in its queue depends on.
+#[derive(Clone, Copy)]
+pub struct Order {
+    pub follows_earlier: bool,
+    pub precedes_later: bool,
 }
 
-/// How many commands of one queue are held, or are being submitted after that.
+/// The commands of one queue that are held back. Each has a gate, which opens once it is submitted.
 #[derive(Default)]
-pub(super) struct Counts {
+pub struct Backlog {
     all: AtomicUsize,
     preceding_later: AtomicUsize,
+    gates: Mutex<Gates>,
 }
 
-impl Counts {
+#[derive(Default)]
+struct Gates {
+    /// Once these are open, so are all others.
+    last: Vec<Arc<Gate>>,
+    /// That of the latest command which precedes all later ones.
+    barrier: Option<Arc<Gate>>,
+}
+
+impl Backlog {
     /// Whether a new command may be submitted ahead of them.
     #[inline]
-    pub fn let_pass(&self, order: Order) -> bool {
+    pub fn lets_pass(&self, order: Order) -> bool {
         let obstacles = if order.follows_earlier { &self.all } else { &self.preceding_later };
         obstacles.load(Ordering::Acquire) == 0
     }
 
-    fn change(&self, order: Order, by: fn(&AtomicUsize, usize, Ordering) -> usize) {
+    /// Enters a command. Returns the gates that it must wait for, and its own.
+    pub fn hold(&self, order: Order) -> (Vec<Arc<Gate>>, Arc<Gate>) {
+        let (own, Gates { last, barrier }) = (Arc::<Gate>::default(), &mut *self.gates.lock());
+        self.count(order, AtomicUsize::fetch_add);
+        let before =
+            if order.follows_earlier { mem::take(last) } else { Vec::from_iter(barrier.clone()) };
+        if last.len() == last.capacity() {
+            last.retain(|gate| !gate.is_open());
+            // So that as many are added before the next search as it will look at.
+            last.reserve(last.len());
+        }
+        last.push(own.clone());
+        if order.precedes_later {
+            *barrier = Some(own.clone());
+        }
+        (before, own)
+    }
+
+    /// Lets later commands pass one that has now been submitted.
+    pub fn leave(&self, order: Order) {
+        self.count(order, AtomicUsize::fetch_sub);
+    }
+
+    /// Waits until the commands entered so far have been submitted.
+    pub fn wait(&self) {
+        let mut gates = self.gates.lock();
+        gates.last.retain(|gate| !gate.is_open());
+        let shut = gates.last.clone();
+        drop(gates);
+        shut.iter().for_each(|gate| gate.wait());
+    }
+
+    fn count(&self, order: Order, by: fn(&AtomicUsize, usize, Ordering) -> usize) {
         by(&self.all, 1, Ordering::AcqRel);
         by(&self.preceding_later, order.precedes_later.into(), Ordering::AcqRel);
     }
 }
 
-/// The held commands of a context. One thread at a time submits them, without holding the lock:
-/// dropping a command's last reference to an object calls the program back.
-#[derive(Default)]
-pub struct Backlog(Mutex<State>);
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::Ready;
 
-#[derive(Default)]
-struct State {
-    /// Oldest first, so that each comes after everything that it depends on.
-    commands: Vec<Held>,
-    /// The queue and event of each command that a thread has taken out to submit.
-    leaving: Vec<(Ref<Queue>, Ref<Event>)>,
-    is_releasing: bool,
-}
+    const IN_ORDER: Order = Order { follows_earlier: true, precedes_later: true };
+    const FREE: Order = Order { follows_earlier: false, precedes_later: false };
+    const MARKER: Order = Order { follows_earlier: true, ..FREE };
+    const BARRIER: Order = Order { precedes_later: true, ..FREE };
 
-impl Backlog {
-    pub(super) fn hold(&self, command: Held) {
-        let mut state = self.0.lock();
-        // What it was found to wait for may have gone since.
-        let is_ready = command.queue.held.let_pass(command.order)
-            && command.waits.iter().all(|it| it.outcome().is_some());
-        command.queue.held.change(command.order, AtomicUsize::fetch_add);
-        state.commands.push(command);
-        drop(state);
-        if is_ready {
-            self.release();
+    #[test]
+    fn commands_wait_at_two_gates_each_on_average_however_many_are_held() {
+        for pattern in [&[IN_ORDER][..], &[FREE, MARKER], &[BARRIER, FREE, FREE, MARKER]] {
+            let (backlog, orders) = (Backlog::default(), pattern.iter().cycle().take(10_000));
+            let waits: usize = orders.map(|&order| backlog.hold(order).0.len()).sum();
+            assert!((9_999..=20_000).contains(&waits), "{waits}");
         }
     }
 
-    /// Submits every command that can now go, or leaves that to the thread which is doing so.
-    pub fn release(&self) {
-        if std::mem::replace(&mut self.0.lock().is_releasing, true) {
-            return;
+    #[test]
+    fn submitted_commands_are_forgotten() {
+        let backlog = Backlog::default();
+        let (_, stuck) = backlog.hold(FREE);
+        for _ in 0..10_000 {
+            Ready::run_after(|ready| backlog.hold(FREE).1.open(ready));
         }
-        loop {
-            let mut state = self.0.lock();
-            let left = std::mem::take(&mut state.leaving);
-            let ready = state.take_ready();
-            state.is_releasing = !ready.is_empty();
-            drop((state, left));
-            if ready.is_empty() {
-                return;
-            }
-            ready.into_iter().for_each(Held::submit);
-        }
-    }
-
-    /// The events of the commands of `queue` that may not have been submitted yet.
-    pub(super) fn events_of(&self, queue: &Ref<Queue>) -> Vec<Ref<Event>> {
-        if queue.held.all.load(Ordering::Acquire) == 0 {
-            return Vec::new();
-        }
-        let state = self.0.lock();
-        let held = state.commands.iter().map(|command| (&command.queue, &command.event));
-        let all = state.leaving.iter().map(|(queue, event)| (queue, event)).chain(held);
-        all.filter(|(owner, _)| *owner == queue).map(|(_, event)| event.clone()).collect()
-    }
-}
-
-impl State {
-    fn take_ready(&mut self) -> Vec<Held> {
-        let mut going = HashSet::new();
-        // For each queue with commands that stay: whether one of them precedes all later ones.
-        let mut staying = HashMap::new();
-        let is_ready = |command: &mut Held| {
-            let Order { follows_earlier, precedes_later } = command.order;
-            let queue = command.queue.handle();
-            let is_blocked = staying.get(&queue).is_some_and(|barred| *barred || follows_earlier);
-            let is_settled =
-                |it: &Ref<Event>| it.outcome().is_some() || going.contains(&it.handle());
-            let is_ready = !is_blocked && command.waits.iter().all(is_settled);
-            if is_ready {
-                going.insert(command.event.handle());
-            } else {
-                *staying.entry(queue).or_insert(false) |= precedes_later;
-            }
-            is_ready
-        };
-        let ready: Vec<_> = self.commands.extract_if(.., is_ready).collect();
-        self.leaving = ready.iter().map(|it| (it.queue.clone(), it.event.clone())).collect();
-        ready
-    }
-}
-
-impl Held {
-    fn submit(self) {
-        let outcome = submit_observed(&self.queue, &self.waits, self.work);
-        // Before the outcome shows, so that whoever sees it finds the queue clear too.
-        self.queue.held.change(self.order, AtomicUsize::fetch_sub);
-        // This fails only if no thread can be started for a callback, which has been logged.
-        let _ = self.event.settle(outcome.unwrap_or_else(|error| Outcome::Final(error as cl_int)));
+        let (before, _) = backlog.hold(MARKER);
+        assert!(before.len() <= 4 && Arc::ptr_eq(&before[0], &stuck));
     }
 }

@@ -1,31 +1,27 @@
 //! Command queues.
 //!
 //! A queue is a stream, and a command normally goes straight to it. Only one that depends on a
-//! user event is held back on the host, in the context's [`Backlog`]: a GPU that waited for the
+//! user event is held back on the host, in the queue's [`Backlog`]: a GPU that waited for the
 //! program would hold up every stream that shares its hardware queue. An out-of-order queue
 //! differs just in that other commands may pass those that are held.
 
 mod backlog;
-mod command;
-pub mod order;
 
 use std::sync::Arc;
 
-pub use backlog::Backlog;
-pub use command::{Command, Waits};
+use backlog::Backlog;
+pub use backlog::Order;
 use opencl_sys::*;
 use rocdev::Stream;
 use rocdev::raw::Sequence;
 
 use crate::c::{Address, In, Out, Properties};
 use crate::context::Context;
-use crate::device::Device;
+use crate::device::{Device, QUEUE_PROPERTIES};
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref, object};
 use crate::info::answer;
-
-pub const SUPPORTED: cl_command_queue_properties =
-    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+use crate::progress::Progress;
 
 pub struct Queue {
     pub context: Ref<Context>,
@@ -34,7 +30,8 @@ pub struct Queue {
     pub stream: Stream,
     /// Runs the callbacks of its events.
     pub callbacks: Arc<Sequence>,
-    held: backlog::Counts,
+    pub backlog: Backlog,
+    pub progress: Progress,
     flags: cl_command_queue_properties,
     properties: Properties,
 }
@@ -45,7 +42,7 @@ impl Queue {
         self.flags & CL_QUEUE_PROFILING_ENABLE != 0
     }
 
-    fn is_in_order(&self) -> bool {
+    pub fn is_in_order(&self) -> bool {
         self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 }
@@ -57,10 +54,11 @@ fn create(
     properties: Properties,
 ) -> Result<Address> {
     let device = context.index_of(device)?;
-    require(flags & !SUPPORTED == 0, Error::InvalidValue)?;
+    require(flags & !QUEUE_PROPERTIES == 0, Error::InvalidValue)?;
     let stream = context.devices[device].gpu.new_stream()?;
-    let (callbacks, held) = Default::default();
-    Ok(Ref::new(Queue { context, device, stream, callbacks, held, flags, properties })?.give())
+    let (progress, (callbacks, backlog)) = (Progress::new(stream.clone()), Default::default());
+    let queue = Queue { context, device, stream, callbacks, backlog, progress, flags, properties };
+    Ok(Ref::new(queue)?.give())
 }
 
 pub fn clCreateCommandQueue(
@@ -114,8 +112,6 @@ pub fn clFlush(queue: Handle<Queue>) -> Result {
 
 pub fn clFinish(queue: Handle<Queue>) -> Result {
     let queue = queue.get()?;
-    for event in queue.context.backlog.events_of(&queue) {
-        event.wait_for_outcome();
-    }
-    Ok(queue.stream.synchronize()?)
+    queue.backlog.wait();
+    Ok(queue.progress.synchronize()?)
 }

@@ -187,3 +187,16 @@ impl<E: Refusal> In<c_char, E> {
         Ok(self.c_str()?.to_string_lossy().into_owned())
     }
 }
+
+/// A `&'static CStr` made of string literals.
+#[macro_export]
+macro_rules! c_text {
+    ($($part:expr),*) => {
+        const {
+            match ::std::ffi::CStr::from_bytes_with_nul(concat!($($part,)* "\0").as_bytes()) {
+                Ok(text) => text,
+                Err(_) => panic!("the text holds a NUL"),
+            }
+        }
+    };
+}

@@ -4,15 +4,16 @@ use opencl_sys::*;
 use rocdev::image::{Geometry, Layout};
 use rocdev::raw::{Extent, Pitched, Transfer};
 
-use super::format::{self, ImageFormat};
-use super::{Image, locate, on_host};
+use super::{format, locate, on_host};
 use crate::c::{Address, In};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
+use crate::memory::Memory;
 use crate::memory::flags::check_creation;
 use crate::memory::storage::{self, Storage};
-use crate::memory::{Memory, initialise};
+use crate::memory::texels::{Image, ImageFormat};
+use crate::memory::transfer::initialise;
 
 fn size_of_image(geometry: Geometry, description: &cl_image_desc) -> [usize; 3] {
     let &cl_image_desc {
@@ -103,7 +104,7 @@ fn create(
             if host != 0 {
                 initialise(&context, &Transfer { to, from, extent })?;
             }
-            Memory::new(context.clone(), flags, to.address, bytes, host, Some(storage))
+            Memory::new(context.clone(), flags, to.address, bytes, host, Some(storage), None)
         }
     };
     let describe = |gpu: rocdev::Device| {

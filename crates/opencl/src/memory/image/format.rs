@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::error::{Error, Result, require};
 use crate::handle::Handle;
 use crate::memory::flags::check_flags;
+use crate::memory::texels::ImageFormat;
 
 const ORDERS: [(cl_channel_order, ChannelOrder); 11] = [
     (CL_R, ChannelOrder::R),
@@ -49,9 +50,6 @@ const GEOMETRIES: [(cl_mem_object_type, Geometry); 6] = [
     (CL_MEM_OBJECT_IMAGE2D_ARRAY, Geometry::PlaneArray),
     (CL_MEM_OBJECT_IMAGE3D, Geometry::Volume),
 ];
-
-/// A `cl_image_format`: the channel order and the channel type.
-pub type ImageFormat = [cl_uint; 2];
 
 fn find<T: Copy>(table: &[(cl_uint, T)], name: cl_uint) -> Option<T> {
     table.iter().find(|entry| entry.0 == name).map(|entry| entry.1)

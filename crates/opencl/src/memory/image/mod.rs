@@ -14,25 +14,6 @@ use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
 use crate::info::{Answer, answer};
 
-pub struct Image {
-    pub kind: cl_mem_object_type,
-    format: format::ImageFormat,
-    layout: Layout,
-    /// The spacing of the texels on the devices.
-    pitches: [usize; 2],
-    /// Their spacing as the program knows it.
-    host_pitches: [usize; 2],
-    /// For each device of the context, if it can have this image.
-    on_device: Vec<Option<rocdev::image::Image>>,
-}
-
-impl Image {
-    /// What a kernel on the device at this place in the context takes for it.
-    pub fn descriptor(&self, device: usize) -> Result<Address> {
-        Ok(self.on_device[device].as_ref().ok_or(Error::InvalidImageSize)?.handle() as Address)
-    }
-}
-
 /// The box of `extent` at `host`, given OpenCL's row and slice pitch. To OpenCL the layers of a 1D
 /// array are slices, and to the device layer they are rows.
 fn on_host(
@@ -95,7 +76,7 @@ pub fn clGetImageInfo(
         CL_IMAGE_HEIGHT => height,
         CL_IMAGE_DEPTH => depth,
         CL_IMAGE_ARRAY_SIZE => layers,
-        CL_IMAGE_BUFFER => memory.parent.as_ref().map_or(0, Ref::handle),
+        CL_IMAGE_BUFFER => memory.parent().map_or(0, Ref::handle),
         CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => 0u32,
     }
     .give(room, value, size)

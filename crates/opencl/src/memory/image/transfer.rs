@@ -6,12 +6,13 @@ use rocdev::raw::{Extent, Fill, Pitched, Transfer};
 
 use super::{locate, on_host, slice_pitch};
 use crate::c::{Address, In, Out};
+use crate::command::{Command, Waits};
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
 use crate::memory::Memory;
 use crate::memory::rectangle::{self, Triple};
-use crate::memory::storage::Staging;
-use crate::queue::{Command, Queue, Waits};
+use crate::memory::storage;
+use crate::queue::Queue;
 
 /// A region of an image that a command has named.
 struct Part {
@@ -40,10 +41,10 @@ impl Command {
         to_buffer: bool,
     ) -> Result {
         let (buffer, extent) = (self.buffer(buffer)?, part.extent);
-        require(part.memory.parent.as_ref() != Some(&buffer), Error::InvalidMemObject)?;
+        require(part.memory.parent() != Some(&buffer), Error::InvalidMemObject)?;
         let packed = buffer.locate([offset, 0, 0], [0; 2], extent)?;
         let (to, from) = if to_buffer { (packed, part.start) } else { (part.start, packed) };
-        self.copy_apart(Transfer { to, from, extent }, [part.memory, buffer])
+        self.copy_apart(Transfer { to, from, extent }, (part.memory, buffer))
     }
 }
 
@@ -91,7 +92,7 @@ pub fn clEnqueueCopyImage(
     )?;
     command.copy_apart(
         Transfer { to: to.start, from: from.start, extent: to.extent },
-        [from.memory, to.memory],
+        (from.memory, to.memory),
     )
 }
 
@@ -163,8 +164,8 @@ pub fn clEnqueueMapImage(
         Some(host) => (locate(&image.layout, host, image.host_pitches, region)?.0, None),
         None => {
             let (packed, bytes) = rectangle::locate(0, [0; 3], [0; 2], extent)?;
-            let (address, staging) = Staging::new(&memory.context, bytes)?;
-            (Pitched { address, ..packed }, Some(staging))
+            let staging = storage::staging(&memory.context, bytes)?;
+            (Pitched { address: staging.address(), ..packed }, Some(staging))
         }
     };
     row_pitch.set(to.row_pitch)?;

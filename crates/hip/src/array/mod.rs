@@ -1,4 +1,9 @@
 //! Creating, describing and freeing arrays.
+//!
+//! An array is an image of the device layer. Its texels are pitched device memory, so a copy to or
+//! from one is an ordinary copy, in streams and in graphs alike.
+
+mod element;
 
 use std::ffi::c_uint;
 
@@ -8,19 +13,19 @@ use rocdev::Device;
 use rocdev::image::{Geometry, Image, Layout};
 use rocdev::raw::{Extent, Pitched};
 
-use super::element::Element;
+pub use self::element::Element;
 use crate::c::{In, Out};
 use crate::error::{Error, Recode, Result, require};
 use crate::handle::{Ref, Table, Tag};
-use crate::{device, graph};
+use crate::{capture_mode, device};
 
 const FLAGS: c_uint = hipArrayLayered | hipArraySurfaceLoadStore | hipArrayTextureGather;
 
 pub struct Array {
-    pub(super) image: Image,
-    pub(super) element: Element,
+    pub image: Image,
+    pub element: Element,
     /// As the program gave it: an axis that the array lacks is 0, and layers count as depth.
-    pub(super) shape: HIP_ARRAY3D_DESCRIPTOR,
+    pub shape: HIP_ARRAY3D_DESCRIPTOR,
 }
 
 static ARRAYS: Table<hipArray, Array> = Table::new(Tag::Array);
@@ -34,7 +39,7 @@ pub fn argument(handle: hipArray_t) -> Result<Ref<hipArray, Array>> {
     resolve(handle).recode(Error::InvalidHandle, Error::InvalidValue)
 }
 
-pub(super) fn reset(device: Device) {
+pub fn reset(device: Device) {
     for array in ARRAYS.all().filter(|array| array.image.device() == device) {
         ARRAYS.remove(array.handle());
     }
@@ -45,7 +50,7 @@ impl Array {
         self.element.bytes()
     }
 
-    pub(super) fn row_bytes(&self) -> usize {
+    pub fn row_bytes(&self) -> usize {
         self.shape.Width * self.element_bytes()
     }
 
@@ -70,7 +75,7 @@ fn create(array: Out<hipArray_t>, shape: HIP_ARRAY3D_DESCRIPTOR) -> Result {
     let HIP_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Flags: flags, .. } =
         shape;
     let (array, element) = (array.required()?, Element::new(shape.Format, shape.NumChannels)?);
-    graph::check_unsafe_call()?;
+    capture_mode::check_unsafe_call()?;
     let (geometry, size) = match (flags & hipArrayLayered != 0, height, depth) {
         (true, 0, _) => (Geometry::LineArray, [width, depth, 1]),
         (true, ..) => (Geometry::PlaneArray, [width, height, depth]),
@@ -129,7 +134,7 @@ fn hipMallocArray(
 /// The memory stays until the array's textures and surfaces are destroyed too.
 #[api]
 fn hipFreeArray(array: hipArray_t) -> Result {
-    graph::check_unsafe_call()?;
+    capture_mode::check_unsafe_call()?;
     require(!array.is_null())?;
     let array = ARRAYS.remove(array).ok_or(Error::ContextIsDestroyed)?;
     Ok(array.image.device().synchronize()?)

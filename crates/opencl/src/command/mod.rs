@@ -1,16 +1,18 @@
 //! What every `clEnqueue...` call has in common.
 
+pub mod order;
+
 use opencl_sys::*;
 use rocdev::Stream;
 
-use super::Queue;
-use super::backlog::Held;
 use crate::c::{Address, In, Out};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
-use crate::event::profiling::Timing;
-use crate::event::{self, Event, Outcome};
+use crate::event::{self, Event, Outcome, Timing};
+use crate::gate;
 use crate::handle::{Handle, Ref};
+use crate::queue::{Order, Queue};
+use crate::tracked::Used;
 
 /// The array of events that a command waits for.
 pub type Waits = In<Handle<Event>>;
@@ -19,17 +21,10 @@ pub type Waits = In<Handle<Event>>;
 pub struct Command {
     pub queue: Ref<Queue>,
     kind: cl_command_type,
-    pub(super) waits: Vec<Ref<Event>>,
+    waits: Vec<Ref<Event>>,
     /// Where the program wants an event, if it does.
     event: Option<Out<Address>>,
     blocking: bool,
-}
-
-/// What a command's place in its queue depends on.
-#[derive(Clone, Copy)]
-pub(super) struct Order {
-    pub follows_earlier: bool,
-    pub precedes_later: bool,
 }
 
 impl Command {
@@ -54,7 +49,7 @@ impl Command {
     }
 
     /// A barrier for these events, with none of its own.
-    pub(super) fn barrier(queue: Ref<Queue>, waits: Vec<Ref<Event>>) -> Self {
+    fn barrier(queue: Ref<Queue>, waits: Vec<Ref<Event>>) -> Self {
         Self { queue, kind: CL_COMMAND_BARRIER, waits, event: None, blocking: false }
     }
 
@@ -80,7 +75,8 @@ impl Command {
     /// Whether it can be submitted now. If so, that stays true.
     #[inline]
     pub fn is_ready(&self) -> bool {
-        self.queue.held.let_pass(self.order()) && self.waits.iter().all(|it| it.outcome().is_some())
+        self.queue.backlog.lets_pass(self.order())
+            && self.waits.iter().all(|it| it.outcome().is_some())
     }
 
     /// Submits `work` now or, if the command is not ready, once it is.
@@ -90,18 +86,37 @@ impl Command {
         }
         let (event, order) = (Event::of_command(&self.queue, self.kind)?, self.order());
         let Self { queue, waits, event: wanted, blocking, .. } = self;
-        let context = queue.context.clone();
-        context.backlog.hold(Held {
-            queue,
-            waits,
-            order,
-            event: event.clone(),
-            work: Box::new(work),
+        let ((earlier, submitted), held) = (queue.backlog.hold(order), event.clone());
+        let pending: Vec<_> = waits.iter().filter(|it| it.outcome().is_none()).cloned().collect();
+        let gates = earlier.iter().map(|gate| &**gate).chain(pending.iter().map(|it| &it.resolved));
+        gate::after(gates, move |ready| {
+            let outcome = submit_observed(&queue, &waits, work);
+            // Before the outcome shows, so that whoever sees it finds the queue clear too.
+            queue.backlog.leave(order);
+            // This fails only if no thread can be started for a callback, which has been logged.
+            let _ = held
+                .resolve(outcome.unwrap_or_else(|error| Outcome::Final(error as cl_int)), ready);
+            submitted.open(ready);
         });
         if blocking {
             event.wait()?;
         }
         wanted.map_or(Ok(()), |wanted| wanted.set(event.give()))
+    }
+
+    /// Like [`Self::enqueue`], for work that needs `objects` until it has finished.
+    pub fn enqueue_using(
+        self,
+        objects: impl Used,
+        work: impl FnOnce(&Stream) -> Result + Send + 'static,
+    ) -> Result {
+        let queue = self.queue.clone();
+        self.enqueue(move |stream| {
+            let outcome = work(stream);
+            // Even if it has failed, since a part may have been submitted.
+            objects.note_use(&queue.progress);
+            outcome
+        })
     }
 
     /// Submits the `work` of a command that [is ready](Self::is_ready).
@@ -114,7 +129,7 @@ impl Command {
             } else if self.blocking {
                 return Err(Error::FailedEventInWaitList);
             }
-            return if self.blocking { Ok(stream.synchronize()?) } else { Ok(()) };
+            return if self.blocking { Ok(self.queue.progress.synchronize()?) } else { Ok(()) };
         };
         let event = Event::of_command(&self.queue, self.kind)?;
         event.settle(submit_observed(&self.queue, &self.waits, work)?)?;
@@ -139,7 +154,7 @@ fn follow(stream: &Stream, waits: &[Ref<Event>]) -> Result<bool> {
 }
 
 /// Submits a command that has an event.
-pub(super) fn submit_observed(
+fn submit_observed(
     queue: &Queue,
     waits: &[Ref<Event>],
     work: impl FnOnce(&Stream) -> Result,
@@ -150,10 +165,13 @@ pub(super) fn submit_observed(
     }
     if !queue.is_profiled() {
         work(stream)?;
-        return Ok(Outcome::Submitted { timing: None, end: stream.event()? });
+        return Ok(Outcome::Submitted { timing: None, end: queue.progress.record(Stream::event)? });
     }
     let timing =
         Timing { submitted: stream.device().runtime().time()?, start: stream.timed_event()? };
     work(stream)?;
-    Ok(Outcome::Submitted { timing: Some(Box::new(timing)), end: stream.timed_event()? })
+    Ok(Outcome::Submitted {
+        timing: Some(Box::new(timing)),
+        end: queue.progress.record(Stream::timed_event)?,
+    })
 }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev::graph::{Capture, CaptureState};
+use rocdev::graph::{Capture, CaptureState, Graph};
 use rocdev::{Device, Stream};
 
 use crate::c::Out;
@@ -31,8 +31,8 @@ struct Begun {
     mode: hipStreamCaptureMode,
     thread: usize,
     device: Device,
-    /// Whether the graph was made for the capture, and so goes if that fails.
-    owns_graph: bool,
+    /// What becomes of the graph if the capture fails.
+    discard: fn(&Graph),
 }
 
 /// Tells running threads apart, even in their destructors.
@@ -44,9 +44,9 @@ pub fn check_mode(mode: hipStreamCaptureMode) -> Result {
     require(mode <= hipStreamCaptureModeRelaxed)
 }
 
-pub fn begin(capture: Capture, stream: &Stream, mode: hipStreamCaptureMode, owns_graph: bool) {
+pub fn begin(capture: Capture, stream: &Stream, mode: hipStreamCaptureMode, discard: fn(&Graph)) {
     let mut begun = BEGUN.lock();
-    begun.push(Begun { capture, mode, thread: this_thread(), device: stream.device(), owns_graph });
+    begun.push(Begun { capture, mode, thread: this_thread(), device: stream.device(), discard });
     ANY.store(true, Ordering::Release);
 }
 
@@ -66,8 +66,7 @@ pub fn sweep() {
         begun.extract_if(.., |it| it.capture.state() == CaptureState::Ended).collect();
     ANY.store(!begun.is_empty(), Ordering::Release);
     drop(begun);
-    let failed = ended.iter().filter(|it| it.owns_graph);
-    failed.for_each(|it| super::forget(it.capture.graph()));
+    ended.iter().for_each(|failed| (failed.discard)(failed.capture.graph()));
 }
 
 /// Has `end` end `capture`, whose graph becomes the program's if that succeeds.

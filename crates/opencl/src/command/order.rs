@@ -2,11 +2,12 @@
 
 use opencl_sys::*;
 
-use super::{Command, Queue, Waits};
+use super::{Command, Waits};
 use crate::c::{Address, Out};
 use crate::error::Result;
 use crate::event;
 use crate::handle::Handle;
+use crate::queue::Queue;
 
 pub fn clEnqueueMarkerWithWaitList(
     queue: Handle<Queue>,
