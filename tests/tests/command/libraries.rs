@@ -47,6 +47,15 @@ fn the_hip_library_has_amds_soname_and_symbol_versions() {
     assert_eq!(ours, amds);
 }
 
+/// The simulator's memory is not write-combined, so no run can show that these are missing.
+#[test]
+fn the_hip_library_has_the_fences_for_write_combined_memory() {
+    let mut objdump = Command::new(toolchain().llvm_tool("llvm-objdump"));
+    objdump.args(["--disassemble", "--no-show-raw-insn", "--no-leading-addr"]).arg(hip_library());
+    let code = Outcome::of(&mut objdump).succeeded().stdout;
+    assert!(code.contains("\tsfence") && code.contains("\tmfence"));
+}
+
 /// Calls each function named with arguments that are all null, or after a `+` all pointers to
 /// zeros, and prints the names of those that return `hipErrorNotSupported`.
 const CALL: &str = r#"
