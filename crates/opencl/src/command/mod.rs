@@ -28,7 +28,7 @@ pub struct Command {
 }
 
 impl Command {
-    #[inline]
+    #[inline(always)]
     pub fn new(
         queue: Handle<Queue>,
         kind: cl_command_type,
@@ -37,15 +37,9 @@ impl Command {
         event: Out<Address>,
     ) -> Result<Self> {
         let (queue, event) = (queue.get()?, event.required().ok());
-        let mut command = Self { queue, kind, waits: Vec::new(), event, blocking: false };
-        if wait_count > 0 || !waits.is_null() {
-            command.waits = event::list(wait_count, waits).map_err(|error| match error {
-                Error::InvalidContext => error,
-                _ => Error::InvalidEventWaitList,
-            })?;
-            command.expect_context(&command.waits[0].context)?;
-        }
-        Ok(command)
+        let has_waits = wait_count > 0 || !waits.is_null();
+        let waits = if has_waits { wait_list(&queue, wait_count, waits)? } else { Vec::new() };
+        Ok(Self { queue, kind, waits, event, blocking: false })
     }
 
     /// A barrier for these events, with none of its own.
@@ -138,6 +132,14 @@ impl Command {
         }
         wanted.set(event.give())
     }
+}
+
+fn wait_list(queue: &Queue, count: cl_uint, waits: Waits) -> Result<Vec<Ref<Event>>> {
+    let events = event::list(count, waits).map_err(|error| match error {
+        Error::InvalidContext => error,
+        _ => Error::InvalidEventWaitList,
+    })?;
+    require(queue.context == events[0].context, Error::InvalidContext).map(|()| events)
 }
 
 /// Makes `stream` wait for events that have an outcome. Returns whether none of them has failed.

@@ -96,12 +96,14 @@ impl<T> Table<T> {
     /// The object at this [address](Ref::address), for as long as anything keeps it alive.
     #[inline]
     pub fn by_address(&'static self, address: usize) -> Option<Ref<T>> {
-        let size = size_of::<Slot<T>>();
-        let slot = self.chunks.iter().map_while(OnceLock::get).find_map(|chunk| {
+        for chunk in &self.chunks {
+            let (chunk, size) = (chunk.get()?, size_of::<Slot<T>>());
             let offset = address.wrapping_sub(chunk.as_ptr().addr());
-            chunk.get(offset / size).filter(|_| offset.is_multiple_of(size))
-        });
-        slot?.enter(|_| true)
+            if let Some(slot) = chunk.get(offset / size) {
+                return slot.enter(|_| offset.is_multiple_of(size));
+            }
+        }
+        None
     }
 
     /// Every object that the program holds at the moment.
