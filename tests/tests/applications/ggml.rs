@@ -8,7 +8,7 @@ const PACKAGES: [&str; 2] = ["llama.cpp-tests", "libggml0-backend-hip"];
 const PROGRAM: &str = "/usr/libexec/x86_64-linux-gnu/llama.cpp-tests/test-backend-ops";
 
 /// Cases taken for each operation and combination of types.
-const SAMPLES: usize = 3;
+const SAMPLES: usize = 5;
 
 /// Keeps one argument under Linux's limit of 128 KiB.
 const CASES_PER_RUN: usize = 400;
@@ -84,5 +84,6 @@ fn every_operation_agrees_with_the_cpu() {
 
 #[test]
 fn operations_on_lattice_formats_agree_with_the_cpu() {
-    agree_with_the_cpu(3, has_a_lattice_format);
+    // The CPU cannot copy them.
+    agree_with_the_cpu(3, |case| has_a_lattice_format(case) && case.operation != "CPY");
 }
