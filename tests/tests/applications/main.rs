@@ -2,4 +2,5 @@
 
 mod ggml;
 mod llama;
+mod rocblas;
 mod tree;

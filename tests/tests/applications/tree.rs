@@ -43,12 +43,14 @@ impl Tree {
     }
 
     /// Compiles `tests/applications/NAME` for gfx90a with the tree's hipcc. `flags` follow it.
-    #[expect(dead_code, reason = "for tests of libraries, which bring their own programs")]
     pub fn compile(&self, name: &str, flags: &[&str]) -> PathBuf {
         let output = products().join(Path::new(name).with_extension(""));
+        // Another test may be running the last build.
+        let partial = output.with_extension(std::process::id().to_string());
         let mut hipcc = self.command("hipcc");
-        hipcc.arg("--offload-arch=gfx90a").arg(source(name)).args(flags).arg("-o").arg(&output);
+        hipcc.arg("--offload-arch=gfx90a").arg(source(name)).args(flags).arg("-o").arg(&partial);
         Outcome::of(&mut hipcc).succeeded();
+        fs::rename(partial, &output).unwrap();
         output
     }
 }

@@ -33,7 +33,7 @@ pub use delay::{Delay, Phase};
 pub use device::{Device, Host, Options, PRIVATE_APERTURE, SHARED_APERTURE};
 pub use memory::{
     AddressSpace, Bus, Location, MemoryFault, PAGE_BYTES, Region, SvmAttributes, SvmError,
-    host_pages_exist,
+    absorb_page_fault, host_pages_exist,
 };
 pub use observer::Observer;
 pub use packet_log::PacketLog;

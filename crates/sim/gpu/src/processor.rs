@@ -90,14 +90,12 @@ fn serve(device: &'static Device) {
 fn step(executor: &mut Executor, queue: &Queue, ring: &mut dyn Ring) -> Progress {
     let stepped = executor.on_behalf_of(queue, |session| {
         let device = session.device;
+        let has_work = !device.is_polled || ring.has_work();
         if device.is_polled {
-            let has_work = ring.has_work();
             device.observers.iter().for_each(|each| each.poll(&mut session.bus, queue, has_work));
-            if !has_work {
-                return Progress::Idle;
-            }
         }
-        ring.step(session).unwrap_or_else(|stop| {
+        let stepped = if has_work { ring.step(session) } else { Ok(Progress::Idle) };
+        session.bus.confirm().map_err(Stop::from).and(stepped).unwrap_or_else(|stop| {
             stop.report(device, &mut session.bus, queue);
             Progress::Busy
         })

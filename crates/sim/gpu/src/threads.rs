@@ -68,7 +68,8 @@ pub(crate) fn is_device_thread() -> bool {
     IS_DEVICE_THREAD.get()
 }
 
-/// Starts a thread on which the program's signal handlers never run.
+/// Starts a thread on which the program's signal handlers never run. Its own page faults must
+/// get through, for they would end the process if they were blocked.
 pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
     let run = move || {
         IS_DEVICE_THREAD.set(true);
@@ -81,6 +82,8 @@ pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Res
     unsafe {
         let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
         libc::sigfillset(&mut all);
+        libc::sigdelset(&mut all, libc::SIGSEGV);
+        libc::sigdelset(&mut all, libc::SIGBUS);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         let spawned = thread::Builder::new().name(name.into()).spawn(run);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());

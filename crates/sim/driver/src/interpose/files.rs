@@ -28,6 +28,7 @@ unsafe fn open_ours(path: *const c_char) -> Option<Result<File>> {
     // SAFETY: passed on to the caller.
     let path = unsafe { system_path(path) }?;
     if path == "/dev/kfd" {
+        super::signals::catch_page_faults();
         Some(enter(|| Ok(Driver::start()?.memory.file().try_clone()?)))
     } else if let Some(minor) = path.strip_prefix("/dev/dri/renderD") {
         Some(enter(|| open_render_node(minor.parse().map_err(|_| ENOENT)?)))

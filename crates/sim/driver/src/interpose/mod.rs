@@ -10,6 +10,7 @@ mod files;
 mod folders;
 mod host;
 mod mappings;
+mod signals;
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};

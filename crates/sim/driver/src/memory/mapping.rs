@@ -73,7 +73,7 @@ impl Memory {
         let is_only_pinned = tools::is_pinning() && owner.is_none() && host_offset != 0;
         let region = Region { host_offset, writable, coherent, location, is_only_pinned, owner };
         // SAFETY: the range lies within the buffer. The region keeps the driver's pages alive, and
-        // the thunk unmaps pinned ones from the GPUs before it lets them go.
+        // pinned ones are the program's own.
         unsafe { self.device.memory().map(gpu, range, region) };
         Ok(())
     }

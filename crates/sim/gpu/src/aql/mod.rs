@@ -228,6 +228,7 @@ impl AqlRing {
         for observer in device.observers {
             observer.packet_finished(bus, &self.queue, index, &packet);
         }
+        bus.confirm()?;
         let header = packet.0[0] as u32 & !0xffff | packet::INVALID;
         bus.atomic32(self.queue.layout().slot_address(index))?.store(header, Relaxed);
         bus.atomic64(self.queue.layout().read_index)?.store(index + 1, Release);

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use sim_isa::{Checker, Core, GlobalWaveSync, Mapping, Outcome, Workgroup};
+use sim_isa::{
+    AccessKind, Checker, Core, Fault, FaultKind, GlobalWaveSync, Mapping, Outcome, Workgroup,
+};
 use sim_machine::Counter;
 
 use super::Grid;
 use crate::backoff::Progress;
 use crate::memory::{Reader, TranslationCache};
-use crate::{Bus, Device, Queue, clock};
+use crate::{Bus, Device, MemoryFault, Queue, clock};
 
 /// The wave instructions in a slice: a fraction of a millisecond, which is how long other queues,
 /// and a host thread that unmaps memory, may have to wait.
@@ -104,12 +106,18 @@ impl Session<'_> {
                 each.checker(device.memory(), &grid.queue, &grid.dispatch, resident.id)
             });
             let mut port = Port { device, bus: &mut self.bus, queue: &grid.queue, checker };
-            let outcome = self.core.run(&mut resident.workgroup, &mut port, SLICE);
+            let mut outcome = self.core.run(&mut resident.workgroup, &mut port, SLICE);
             drop(port);
             if let Outcome::Fault(fault) = &outcome {
                 for observer in device.observers {
                     observer.faulted(&grid.queue, &grid.dispatch, resident.id, fault);
                 }
+            }
+            if let Err(MemoryFault { address, .. }) = self.bus.confirm() {
+                // Only the address is known, so observers hear no more than that the queue stops.
+                let kind = FaultKind::Memory { address, access: AccessKind::Read };
+                let pc = grid.dispatch.kernel.entry;
+                outcome = Outcome::Fault(Fault { kind, pc, wave: 0, lane: 0 });
             }
 
             let instructions = self.core.take_instruction_count();
@@ -135,7 +143,8 @@ struct Port<'a, 'bus> {
 }
 
 // SAFETY: a core runs only within a session, which first drops its translations if any memory has
-// been unmapped, and which holds off further unmapping.
+// been unmapped, and which holds off further unmapping. Pages that the program takes away unseen
+// get placeholders.
 unsafe impl sim_isa::Device for Port<'_, '_> {
     fn translate(&mut self, address: u64) -> Option<Mapping> {
         self.bus.translate(address)

@@ -8,7 +8,7 @@ use std::{ptr, slice};
 use bytemuck::Pod;
 use sim_isa::Mapping;
 
-use super::{AddressSpace, Region};
+use super::{AddressSpace, Region, lost_pages};
 
 const CACHE_ENTRIES: usize = 64;
 const VACANT: Mapping =
@@ -81,6 +81,14 @@ impl<'a> Bus<'a> {
             *entry = self.space.translate(self.gpu, address)?;
         }
         Some(*entry)
+    }
+
+    /// Fails if this thread has touched a page that the program has freed or protected. Call it
+    /// before telling anyone that the access is done.
+    #[inline]
+    pub(crate) fn confirm(&self) -> Result<(), MemoryFault> {
+        let Some(host) = lost_pages::take_fault() else { return Ok(()) };
+        Err(MemoryFault::not_present(self.space.address_of(self.gpu, host)))
     }
 
     /// Starts bringing a line into this core's cache, if its translation is at hand.

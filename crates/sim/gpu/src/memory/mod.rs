@@ -5,6 +5,7 @@
 
 mod bus;
 mod host_pages;
+mod lost_pages;
 mod range_map;
 mod shootdown;
 mod svm;
@@ -20,6 +21,7 @@ use sim_isa::Mapping;
 pub(crate) use self::bus::TranslationCache;
 pub use self::bus::{Bus, MemoryFault};
 pub use self::host_pages::host_pages_exist;
+pub use self::lost_pages::absorb_page_fault;
 use self::range_map::RangeMap;
 pub(crate) use self::shootdown::Reader;
 use self::shootdown::Shootdown;
@@ -96,7 +98,8 @@ impl AddressSpace {
     /// Enters `range` in a GPU's page table, over whatever was there.
     ///
     /// # Safety
-    /// The host memory must stay valid, for writes too if it is writable, until it is unmapped.
+    /// The host memory must stay valid, for writes too if it is writable, until it is unmapped;
+    /// or be the program's own, whose page faults go to [`absorb_page_fault`].
     pub unsafe fn map(&self, gpu: usize, range: Range<u64>, region: Region) {
         // The C library unmaps pages unseen, so an SVM range may linger where this one goes.
         self.forget_host_pages(range.clone());
@@ -158,6 +161,16 @@ impl AddressSpace {
             writable: region.writable,
             fine_grained: region.coherent,
         })
+    }
+
+    /// Where `gpu` finds the program's byte at `host`: there, unless it is pinned elsewhere.
+    #[cold]
+    fn address_of(&self, gpu: usize, host: u64) -> u64 {
+        let tables = self.tables.read();
+        let pinned = tables.mapped[gpu].within(0..u64::MAX).find_map(|(range, region)| {
+            Some(host.wrapping_sub(region.host_offset)).filter(|address| range.contains(address))
+        });
+        pinned.unwrap_or(host)
     }
 
     /// Changes whenever a translation may have become wrong.

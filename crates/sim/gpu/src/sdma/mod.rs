@@ -55,7 +55,9 @@ impl Ring for SdmaRing {
                 progress = pausing;
                 break;
             }
-            if !self.execute(session, &packet, &mut budget)? {
+            let is_finished = self.execute(session, &packet, &mut budget)?;
+            session.bus.confirm()?;
+            if !is_finished {
                 break;
             }
             budget = budget.saturating_sub(OVERHEAD_BYTES);
