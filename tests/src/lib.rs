@@ -18,6 +18,7 @@ mod outside;
 mod places;
 mod rerun;
 mod run;
+mod side_by_side;
 mod skip;
 
 pub use compile::{code_object, compile, compile_for, program};
@@ -28,4 +29,5 @@ pub use places::{
     cargo, dist, hip_library, rocdev, shared_file, target_folder, toolchain, workspace,
 };
 pub use run::{Run, hardware, machine, simulator_option};
+pub use side_by_side::side_by_side;
 pub use skip::{SKIPPED, USED_HARDWARE, needs_simulator, skip};

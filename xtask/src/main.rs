@@ -2,6 +2,7 @@
 //!
 //! Compiling and running one program on a machine is left to the harness, `rocdev-tests`.
 
+mod api;
 mod bench;
 mod demo;
 mod dist;
@@ -29,6 +30,8 @@ enum Task {
     Bench(bench::Options),
     /// Compile the device layer's own kernels again, after their source has changed
     Kernels,
+    /// Compare the documented Rust names and the exported C symbols with their snapshot
+    Api(api::Options),
 }
 
 fn main() -> ExitCode {
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
         Task::Dist(options) => dist::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Kernels => kernels::build(),
+        Task::Api(options) => api::run(&options),
     };
     result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
         eprintln!("xtask: {error:#}");

@@ -73,6 +73,6 @@ pub fn soname(library: &Path) -> Option<PathBuf> {
     let sections = elf::FileHeader64::parse(file).ok()?.sections(LittleEndian, file).ok()?;
     let (entries, names) = sections.dynamic(LittleEndian, file).ok()??;
     let names = sections.strings(LittleEndian, file, names).ok()?;
-    let entry = entries.iter().find(|entry| entry.tag32(LittleEndian) == Some(elf::DT_SONAME))?;
-    Some(OsStr::from_bytes(names.get(entry.val32(LittleEndian)?).ok()?).into())
+    let entry = entries.iter().find(|entry| entry.tag(LittleEndian) == elf::DT_SONAME)?;
+    Some(OsStr::from_bytes(entry.string(LittleEndian, names).ok()?).into())
 }

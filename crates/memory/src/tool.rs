@@ -22,6 +22,7 @@
 //!
 //! Any thread may call these, and they must not call back into the runtime.
 
+use std::error::Error;
 use std::ffi::{CString, OsStr, c_char};
 use std::fmt::Display;
 use std::sync::LazyLock;
@@ -35,7 +36,9 @@ const VARIABLE: &str = "ROCDEV_ALLOCATION_TOOL";
 
 static TOOL: LazyLock<Option<Tool>> = LazyLock::new(|| {
     let name = env::var_os(VARIABLE).filter(|name| !name.is_empty())?;
-    let complain = |error: &_| eprintln!("rocdev: ignoring {VARIABLE}: {error}");
+    let complain = |error: &libloading::Error| {
+        eprintln!("rocdev: ignoring {VARIABLE}: {}", error.source().unwrap_or(error));
+    };
     Tool::load(&name).inspect_err(complain).ok()
 });
 

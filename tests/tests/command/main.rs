@@ -3,6 +3,7 @@
 mod capture;
 mod cc;
 mod completions;
+mod device_properties;
 mod doctor;
 mod harness;
 mod info;

@@ -28,7 +28,7 @@ fn saxpy() {
 fn a_project_that_depends_on_rocdev_runs_and_tests_on_the_simulator() {
     let (repository, project) = (Repository::new("dependency"), TempDir::new().unwrap());
     let read = |path| fs::read_to_string(workspace().join(path)).unwrap();
-    let manual = read("docs/command.md");
+    let manual = read("docs/running.md");
     let runner = manual.lines().find(|line| line.contains(".runner = ")).unwrap();
     for (name, text) in [
         ("Cargo.toml", MANIFEST.replace("URL", &repository.url())),

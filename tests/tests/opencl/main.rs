@@ -7,4 +7,5 @@ mod platform;
 mod printf;
 mod programs;
 mod releases;
+mod queries;
 mod support;

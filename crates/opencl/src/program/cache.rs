@@ -9,7 +9,7 @@ use std::{env, fs, io};
 
 use super::binary::Binary;
 
-/// What makes the result depend on more than the text, once its blanks are removed.
+/// What makes the result depend on more than the text, once its blanks and line joins are removed.
 const UNCACHEABLE: [&str; 5] = ["include", "#import", "#embed", "__DATE__", "__TIME"];
 
 pub struct Entry {
@@ -22,7 +22,7 @@ impl Entry {
     pub fn of(source: &[u8], target: &str, options: &[String]) -> Option<Self> {
         let macros = options.iter().filter(|option| option.starts_with("-D"));
         let text = macros.fold(String::from_utf8_lossy(source), |text, it| text + it.as_str());
-        let text = text.replace([' ', '\t'], "");
+        let text = text.replace([' ', '\t', '\r'], "").replace("\\\n", "");
         if UNCACHEABLE.iter().any(|word| text.contains(word))
             || env::var_os("ROCDEV_OPENCL_CACHE").is_some_and(|it| it == "0")
         {

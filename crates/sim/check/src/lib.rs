@@ -14,7 +14,7 @@
 //! | `report` | the words of findings |
 //!
 //! Hearing of allocations is left to `sim-driver`, which has the C interfaces that ROCr and the
-//! device layer offer to tools. `docs/checking.md` gives the rules and their limits.
+//! device layer offer to tools. `docs/checker-rules.md` gives the rules.
 //!
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 

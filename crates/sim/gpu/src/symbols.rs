@@ -51,15 +51,15 @@ impl Image<'_, '_> {
         object::from_bytes(bytes).ok().map(|(record, _)| *record)
     }
 
-    fn dynamic_entry(&mut self, tag: u32) -> Option<u64> {
+    fn dynamic_entry(&mut self, tag: elf::DynamicTag) -> Option<u64> {
         let header: FileHeader64<Le> = self.read(0, 0)?;
         let segment = (0..header.e_phnum.get(Le).into())
             .map_while(|index| self.read::<ProgramHeader64<Le>>(header.e_phoff.get(Le), index))
             .find(|segment| segment.p_type.get(Le) == elf::PT_DYNAMIC)?;
         (0..)
             .map_while(|index| self.read::<Dyn64<Le>>(segment.p_vaddr.get(Le), index))
-            .take_while(|entry| entry.d_tag.get(Le) != u64::from(elf::DT_NULL))
-            .find(|entry| entry.d_tag.get(Le) == u64::from(tag))
+            .take_while(|entry| entry.d_tag.get(Le) != elf::DT_NULL)
+            .find(|entry| entry.d_tag.get(Le) == tag)
             .map(|entry| entry.d_val.get(Le))
     }
 

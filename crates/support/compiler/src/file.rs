@@ -14,19 +14,20 @@ pub const HIP_RUNTIME_OPTIONS: &[&str] =
 /// What a file holds, with comgr's number for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(u32)]
 pub enum Kind {
     /// Source code to compile.
-    Source = 0x1,
+    Source = comgr_sys::AMD_COMGR_DATA_KIND_SOURCE,
     /// A header that sources may include by its name.
-    Header = 0x2,
+    Header = comgr_sys::AMD_COMGR_DATA_KIND_INCLUDE,
     /// LLVM bitcode.
-    Bitcode = 0x6,
+    Bitcode = comgr_sys::AMD_COMGR_DATA_KIND_BC,
     /// A linked code object.
-    CodeObject = 0x8,
+    CodeObject = comgr_sys::AMD_COMGR_DATA_KIND_EXECUTABLE,
     /// An offload bundle of bitcode.
-    BitcodeBundle = 0x12,
+    BitcodeBundle = comgr_sys::AMD_COMGR_DATA_KIND_BC_BUNDLE,
     /// An archive of offload bundles of bitcode.
-    BundleArchive = 0x13,
+    BundleArchive = comgr_sys::AMD_COMGR_DATA_KIND_AR_BUNDLE,
 }
 
 /// An input, held in memory.

@@ -1,6 +1,7 @@
 //! Finds and loads ROCm's two compiler libraries.
 
 use std::env;
+use std::error::Error as _;
 use std::ffi::{CStr, OsStr, c_uint};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -10,14 +11,11 @@ use libloading::Library;
 
 use crate::{Error, Result};
 
-/// ROCm has the first up to 6.3, and the second from 6.4.
-pub(crate) const COMGR: &[&str] = &["libamd_comgr.so.2", "libamd_comgr.so.3"];
-
 /// Loads one of `names` from under `ROCM_PATH`, the loader's path or `/opt/rocm`, and `resolve`s
-/// its symbols. It stays loaded for good.
-pub(crate) fn load<T>(
+/// its symbols.
+fn load<T>(
     names: &[&'static str],
-    resolve: impl Fn(&'static Library) -> std::result::Result<T, libloading::Error>,
+    resolve: impl Fn(Library) -> std::result::Result<T, libloading::Error>,
 ) -> Result<T> {
     let chosen = env::var_os("ROCM_PATH").map(|root| Path::new(&root).join("lib"));
     let mut reasons = Vec::new();
@@ -25,13 +23,21 @@ pub(crate) fn load<T>(
         for name in names {
             // SAFETY: the initialisers of ROCm's compiler libraries only set up their own state.
             let found = unsafe { Library::new(folder.join(name)) };
-            match found.and_then(|found| resolve(Box::leak(Box::new(found)))) {
+            match found.and_then(&resolve) {
                 Ok(symbols) => return Ok(symbols),
-                Err(error) => reasons.push(error.to_string()),
+                Err(error) => reasons.push(error.source().unwrap_or(&error).to_string()),
             }
         }
     }
     Err(Error::Missing { library: names[0], reason: reasons.join("; ") })
+}
+
+pub(crate) fn comgr() -> Result<&'static comgr_sys::Api> {
+    static API: LazyLock<Result<comgr_sys::Api>> = LazyLock::new(|| {
+        // SAFETY: a library of one of these names is comgr.
+        load(&comgr_sys::SONAMES, |library| unsafe { comgr_sys::Api::from_library(library) })
+    });
+    API.as_ref().map_err(Error::clone)
 }
 
 /// The text of `hiprtc_runtime.h`, the header that declares HIP's device functions and types.
@@ -39,6 +45,7 @@ pub(crate) fn hip_runtime_header() -> Result<&'static [u8]> {
     static HEADER: LazyLock<Result<&'static [u8]>> = LazyLock::new(|| {
         // SAFETY: the library holds just these two constants, the text and its size.
         load(&["libhiprtc-builtins.so.6"], |library| unsafe {
+            let library = Box::leak(Box::new(library));
             let text = *library.get::<*const u8>(b"__hipRTC_header")?;
             let size = library.get::<*const c_uint>(b"__hipRTC_header_size")?.read();
             Ok(std::slice::from_raw_parts(text, size as usize))
@@ -60,17 +67,13 @@ pub struct Installation {
 /// Which comgr compiles. Asking loads it.
 pub fn installation() -> Result<&'static Installation> {
     static FOUND: LazyLock<Result<Installation>> = LazyLock::new(|| {
-        type GetVersion = unsafe extern "C" fn(&mut usize, &mut usize);
-        let get = load(COMGR, |library| {
-            // SAFETY: the signature is that of amd_comgr.h.
-            unsafe { library.get::<GetVersion>(b"amd_comgr_get_version") }
-        })?;
+        let get = comgr()?.amd_comgr_get_version;
         let (mut major, mut minor) = (0, 0);
         // SAFETY: each call only writes its answer. The function is in a file, so that has a name.
         let file = unsafe {
             get(&mut major, &mut minor);
             let mut place: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(*get as *const _, &mut place);
+            libc::dladdr(get as *const _, &mut place);
             Path::new(OsStr::from_bytes(CStr::from_ptr(place.dli_fname).to_bytes()))
         };
         Ok(Installation {

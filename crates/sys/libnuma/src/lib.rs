@@ -48,7 +48,7 @@ impl Libnuma {
         // SAFETY: libnuma's initialiser only reads the machine's topology, and the type is the
         // one in `numaif.h`. The pointer is stored beside the library that keeps it valid.
         unsafe {
-            let library = Library::new(name)?;
+            let library = Library::new(name.as_ref())?;
             let get_mempolicy = *library.get::<GetMempolicy>(b"get_mempolicy\0")?;
             Ok(Self { get_mempolicy, _library: library })
         }

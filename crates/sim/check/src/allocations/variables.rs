@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use object::elf::{SHF_ALLOC, SHF_WRITE};
+use object::elf::{self, SHF_ALLOC, SHF_WRITE};
 use object::{File, Object, ObjectSection, ObjectSymbol, Section, SectionFlags, SymbolKind};
 use sim_gpu::PAGE_BYTES;
 
@@ -44,8 +44,8 @@ pub(super) fn blocks(image: &[u8], offset: u64) -> Vec<Block> {
     variables.into_iter().map(block).collect()
 }
 
-fn has_flag(section: &Section<'_, '_>, flag: u32) -> bool {
-    matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & u64::from(flag) != 0)
+fn has_flag(section: &Section<'_, '_>, flag: elf::SectionFlags) -> bool {
+    matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(flag))
 }
 
 /// Extends `last` over `next` if they `meet`, and returns whether they do.

@@ -18,7 +18,7 @@ const DESCRIPTOR_SIZE: u64 = 64;
 /// Where a kernel descriptor states the distance from itself to its code.
 const ENTRY_OFFSET: usize = 16;
 /// Kernels of code object version 2, for which the loader writes into the code.
-const STT_AMDGPU_HSA_KERNEL: u8 = 10;
+const STT_AMDGPU_HSA_KERNEL: elf::SymbolType = elf::SymbolType(10);
 /// The relocation types that patch eight bytes; the others patch four.
 const WIDE_RELOCATIONS: [u32; 2] = [3, 13];
 /// A linker may round a segment up to a page, of which this is the largest.
@@ -46,7 +46,7 @@ fn holds(outer: &Range<u64>, start: u64, size: u64) -> bool {
 }
 
 fn is_loaded(section: &Section) -> bool {
-    section.sh_flags(LE) & u64::from(elf::SHF_ALLOC) != 0
+    section.sh_flags(LE).contains(elf::SHF_ALLOC)
 }
 
 fn is_symbol_table(section: &Section) -> bool {
@@ -56,12 +56,12 @@ fn is_symbol_table(section: &Section) -> bool {
 impl<'a> Loadable<'a> {
     pub fn check(header: &Header, bytes: &'a [u8]) -> Result<Self> {
         ensure!(
-            header.e_shstrndx(LE) < header.e_shnum(LE) && header.e_phnum(LE) != elf::PN_XNUM,
+            header.e_shstrndx(LE).0 < header.e_shnum(LE) && header.e_phnum(LE) != elf::PN_XNUM,
             "the ELF header does not count its sections or segments"
         );
         let sections = header.sections(LE, bytes).map_err(corrupt)?;
         let names =
-            sections.section(SectionIndex(header.e_shstrndx(LE).into())).map_err(corrupt)?;
+            sections.section(SectionIndex(header.e_shstrndx(LE).0.into())).map_err(corrupt)?;
         ensure!(names.sh_type(LE) == elf::SHT_STRTAB, "section names are not in a string table");
 
         let mut this = Self { bytes, sections, memory: 0..0, code: Vec::new() };
@@ -95,7 +95,7 @@ impl<'a> Loadable<'a> {
             ensure!(segment.p_filesz(LE) <= size, "a segment is larger than its memory");
             self.memory.end = start.saturating_add(size);
             within("the loaded size", self.memory.end, limits::LOADED_SIZE)?;
-            if segment.p_flags(LE) & elf::PF_X != 0 {
+            if segment.p_flags(LE).contains(elf::PF_X) {
                 self.code.push(start..self.memory.end);
             }
         }
@@ -114,7 +114,7 @@ impl<'a> Loadable<'a> {
         match section.sh_type(LE) {
             elf::SHT_RELA => self.check_relocations(section),
             elf::SHT_SYMTAB | elf::SHT_DYNSYM | elf::SHT_STRTAB | elf::SHT_NOTE => {
-                ensure!(flags & u64::from(elf::SHF_COMPRESSED) == 0, "a table is compressed");
+                ensure!(!flags.contains(elf::SHF_COMPRESSED), "a table is compressed");
                 Ok(())
             }
             _ => Ok(()),
@@ -136,7 +136,7 @@ impl<'a> Loadable<'a> {
         ensure!(!relocations.is_empty(), "a relocation table is empty");
         for relocation in relocations {
             let width =
-                if WIDE_RELOCATIONS.contains(&relocation.r_type(LE, false)) { 8 } else { 4 };
+                if WIDE_RELOCATIONS.contains(&relocation.r_type(LE, false).0) { 8 } else { 4 };
             ensure!(
                 holds(&self.memory, relocation.r_offset(LE), width),
                 "a relocation lies outside the segments"
@@ -196,7 +196,7 @@ impl<'a> Loadable<'a> {
         index: SymbolIndex,
         size: u64,
     ) -> Option<&Section> {
-        let section = self.sections.section(SectionIndex(symbol.st_shndx(LE).into())).ok()?;
+        let section = self.sections.section(SectionIndex(symbol.st_shndx(LE).0.into())).ok()?;
         let start = section.sh_addr(LE);
         (index.0 != 0
             && holds(&self.memory, start, section.sh_size(LE))

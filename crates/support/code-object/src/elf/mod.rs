@@ -12,8 +12,8 @@ use crate::{Error, Kernel, Result, TargetId, metadata};
 use loadable::Loadable;
 
 pub(crate) const MAGIC: &[u8] = &elf::ELFMAG;
-const ELFOSABI_AMDGPU_HSA: u8 = 64;
-const NT_AMDGPU_METADATA: u32 = 32;
+const ELFOSABI_AMDGPU_HSA: elf::OsAbi = elf::OsAbi(64);
+const NT_AMDGPU_METADATA: elf::NoteType = elf::NoteType(32);
 
 type Header = FileHeader64<LE>;
 
@@ -47,7 +47,7 @@ impl CodeObject {
     /// Checks everything that ROCr's loader takes on trust, and reads the metadata.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let header = header(bytes)?;
-        let target = TargetId::from_elf_flags(header.e_flags(LE))?;
+        let target = TargetId::from_elf_flags(header.e_flags(LE).0)?;
         let version = header.e_ident.abi_version.saturating_add(2);
         if !(4..=6).contains(&version) {
             return Err(Error::Unsupported(format!("code object version {version}")));
@@ -96,12 +96,12 @@ fn header(bytes: &[u8]) -> Result<&Header> {
     {
         return Err(Error::UnknownFormat);
     }
-    ensure!(header.e_version(LE) == elf::EV_CURRENT.into(), "unknown ELF version");
+    ensure!(header.e_version(LE) == elf::EV_CURRENT.0.into(), "unknown ELF version");
     Ok(header)
 }
 
 pub(crate) fn target(bytes: &[u8]) -> Result<TargetId> {
-    TargetId::from_elf_flags(header(bytes)?.e_flags(LE))
+    TargetId::from_elf_flags(header(bytes)?.e_flags(LE).0)
 }
 
 /// The end of whichever table or section lies last in the file.

@@ -1,0 +1,100 @@
+//! What `clGetDeviceInfo` answers on the built-in machines.
+
+use std::ffi::CStr;
+
+use opencl_sys::*;
+use rocdev_tests::side_by_side;
+
+use crate::support::{cl, machine, platform, raw};
+
+macro_rules! named {
+    ($($name:ident)*) => { &[$(($name, stringify!($name))),*] };
+}
+
+/// A query that is answered and is not here appears under its number.
+const NAMES: &[(cl_device_info, &str)] = named! {
+    CL_DEVICE_ADDRESS_BITS CL_DEVICE_ATOMIC_FENCE_CAPABILITIES CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES
+    CL_DEVICE_AVAILABLE CL_DEVICE_BUILT_IN_KERNELS CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION
+    CL_DEVICE_COMPILER_AVAILABLE CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES CL_DEVICE_DOUBLE_FP_CONFIG
+    CL_DEVICE_ENDIAN_LITTLE CL_DEVICE_ERROR_CORRECTION_SUPPORT CL_DEVICE_EXECUTION_CAPABILITIES
+    CL_DEVICE_EXTENSIONS CL_DEVICE_EXTENSIONS_WITH_VERSION CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
+    CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE CL_DEVICE_GLOBAL_MEM_CACHE_SIZE
+    CL_DEVICE_GLOBAL_MEM_CACHE_TYPE CL_DEVICE_GLOBAL_MEM_SIZE
+    CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE CL_DEVICE_HALF_FP_CONFIG
+    CL_DEVICE_HOST_UNIFIED_MEMORY CL_DEVICE_ILS_WITH_VERSION CL_DEVICE_IL_VERSION
+    CL_DEVICE_IMAGE2D_MAX_HEIGHT CL_DEVICE_IMAGE2D_MAX_WIDTH CL_DEVICE_IMAGE3D_MAX_DEPTH
+    CL_DEVICE_IMAGE3D_MAX_HEIGHT CL_DEVICE_IMAGE3D_MAX_WIDTH CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
+    CL_DEVICE_IMAGE_MAX_ARRAY_SIZE CL_DEVICE_IMAGE_MAX_BUFFER_SIZE CL_DEVICE_IMAGE_PITCH_ALIGNMENT
+    CL_DEVICE_IMAGE_SUPPORT CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED CL_DEVICE_LINKER_AVAILABLE
+    CL_DEVICE_LOCAL_MEM_SIZE CL_DEVICE_LOCAL_MEM_TYPE CL_DEVICE_MAX_CLOCK_FREQUENCY
+    CL_DEVICE_MAX_COMPUTE_UNITS CL_DEVICE_MAX_CONSTANT_ARGS CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE
+    CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE CL_DEVICE_MAX_MEM_ALLOC_SIZE CL_DEVICE_MAX_NUM_SUB_GROUPS
+    CL_DEVICE_MAX_ON_DEVICE_EVENTS CL_DEVICE_MAX_ON_DEVICE_QUEUES CL_DEVICE_MAX_PARAMETER_SIZE
+    CL_DEVICE_MAX_PIPE_ARGS CL_DEVICE_MAX_READ_IMAGE_ARGS CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
+    CL_DEVICE_MAX_SAMPLERS CL_DEVICE_MAX_WORK_GROUP_SIZE CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS
+    CL_DEVICE_MAX_WORK_ITEM_SIZES CL_DEVICE_MAX_WRITE_IMAGE_ARGS CL_DEVICE_MEM_BASE_ADDR_ALIGN
+    CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE CL_DEVICE_NAME CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF CL_DEVICE_NATIVE_VECTOR_WIDTH_INT
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT
+    CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT CL_DEVICE_NUMERIC_VERSION
+    CL_DEVICE_OPENCL_C_ALL_VERSIONS CL_DEVICE_OPENCL_C_FEATURES CL_DEVICE_OPENCL_C_VERSION
+    CL_DEVICE_PARENT_DEVICE CL_DEVICE_PARTITION_AFFINITY_DOMAIN CL_DEVICE_PARTITION_MAX_SUB_DEVICES
+    CL_DEVICE_PARTITION_PROPERTIES CL_DEVICE_PARTITION_TYPE CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
+    CL_DEVICE_PIPE_MAX_PACKET_SIZE CL_DEVICE_PIPE_SUPPORT
+    CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT CL_DEVICE_PREFERRED_INTEROP_USER_SYNC
+    CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE
+    CL_DEVICE_PRINTF_BUFFER_SIZE CL_DEVICE_PROFILE CL_DEVICE_PROFILING_TIMER_RESOLUTION
+    CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
+    CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES CL_DEVICE_QUEUE_ON_HOST_PROPERTIES
+    CL_DEVICE_REFERENCE_COUNT CL_DEVICE_SINGLE_FP_CONFIG
+    CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS CL_DEVICE_SVM_CAPABILITIES CL_DEVICE_TYPE
+    CL_DEVICE_VENDOR CL_DEVICE_VENDOR_ID CL_DEVICE_VERSION
+    CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
+};
+
+/// An address, and the release's number.
+const UNSTABLE: [cl_device_info; 2] = [CL_DEVICE_PLATFORM, CL_DRIVER_VERSION];
+
+/// An answer does not say what type it has, so its size and its bytes decide.
+fn describe(bytes: &[u8]) -> String {
+    let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
+    let named_version = |entry: &[u8]| {
+        format!("{:?} {:#x}", CStr::from_bytes_until_nul(&entry[4..]).unwrap(), number(&entry[..4]))
+    };
+    let entry_size = size_of::<cl_name_version>();
+    match CStr::from_bytes_with_nul(bytes) {
+        _ if [4, 8].contains(&bytes.len()) => format!("{}u{}", number(bytes), 8 * bytes.len()),
+        Ok(text) => format!("{text:?}"),
+        _ if bytes.len().is_multiple_of(entry_size) => {
+            format!("[{}]", Vec::from_iter(bytes.chunks(entry_size).map(named_version)).join(", "))
+        }
+        _ => format!("{:?}", Vec::from_iter(bytes.chunks(8).map(number))),
+    }
+}
+
+fn print_answers() {
+    let (mut device, mut bytes, mut size) = (0usize, [0u8; 8192], 0usize);
+    cl!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_GPU, 1, &mut device, 0));
+    // The standard's own queries, and those of extensions.
+    for query in (0x1000..0x1100).chain(0x2000..0x2100).chain(0x4000..0x4300) {
+        let status = raw!(clGetDeviceInfo(device, query, bytes.len(), &mut bytes, &mut size));
+        if status as i32 == CL_SUCCESS && !UNSTABLE.contains(&query) {
+            let name = NAMES.iter().find(|(known, _)| *known == query);
+            let name = name.map_or(format!("{query:#x}"), |(_, name)| name.to_string());
+            println!("{name} = {}", describe(&bytes[..size]));
+        }
+    }
+}
+
+#[test]
+fn every_device_query_matches_its_snapshot() {
+    rocdev_tests::needs_simulator("the built-in machines");
+    let machines = sim_machine::Machine::built_in_names();
+    let answers = side_by_side(machines, |name| machine(name).run(print_answers));
+    insta::assert_snapshot!("devices", answers);
+}
