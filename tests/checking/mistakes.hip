@@ -78,8 +78,8 @@ static void pooled_after_free() {
   char* bytes = pooled(100);
   stall(nullptr);
   store_at<<<4, dim3(32, 4)>>>(bytes, 1);
-  HIP(hipFreeAsync(bytes, nullptr));
   pooled(100);
+  HIP(hipFreeAsync(bytes, nullptr));
   store(bytes, 2);
 }
 

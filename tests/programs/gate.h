@@ -14,3 +14,21 @@ class Gate {
   }
   void open() { open_ = true; }
 };
+
+// The same on the GPU, with no host thread involved.
+class GpuGate {
+  uint32_t* flag_;
+
+ public:
+  GpuGate() {
+    HIP(hipHostMalloc(&flag_, sizeof *flag_, hipHostMallocCoherent));
+    *flag_ = 0;
+  }
+  void hold(hipStream_t stream) { HIP(hipStreamWaitValue32(stream, flag_, 1, hipStreamWaitValueEq)); }
+  void open() { __atomic_store_n(flag_, 1, __ATOMIC_SEQ_CST); }
+};
+
+// Returns once another thread has stopped adding to `count`.
+inline void await_standstill(const std::atomic<int>& count) {
+  for (int last = -1; last != count; sleep_ms(100)) last = count;
+}

@@ -1,6 +1,6 @@
 // Shared by the programs about graphs.
 #pragma once
-#include "check.h"
+#include "stream.h"
 
 // Order matters: swapping any two calls changes the result.
 __global__ void append(long* number, int digit) { *number = *number * 10 + digit; }
@@ -26,12 +26,6 @@ inline hipGraph_t new_graph() {
   hipGraph_t graph;
   HIP(hipGraphCreate(&graph, 0));
   return graph;
-}
-
-inline hipStream_t new_stream(unsigned flags = hipStreamDefault) {
-  hipStream_t stream;
-  HIP(hipStreamCreateWithFlags(&stream, flags));
-  return stream;
 }
 
 inline hipEvent_t new_event() {

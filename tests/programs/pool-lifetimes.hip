@@ -1,7 +1,6 @@
 // Pool memory is live from its allocation to its free and no longer, however it is freed, and
 // comes back: when the pool is destroyed, when other memory runs out, and on a reset.
 // only: rocdev (AMD's runtime keeps freed blocks visible, and does not trim when memory runs out)
-// skip: check (a checked pool reuses nothing)
 #include "gate.h"
 #include "pool.h"
 
@@ -64,7 +63,7 @@ static void orphans(hipStream_t stream, size_t at_start) {
 static void exhaustion(hipStream_t stream, size_t at_start) {
   const hipMemPool_t pool = new_pool();
   const size_t most = at_start / MiB / 3 * 2 * MiB;
-  const hipStream_t other = new_stream();
+  const hipStream_t other = independent_stream();
   int* block = take(pool, stream, most);
   int* seen;
   HIP(hipHostMalloc(&seen, sizeof *seen));
@@ -101,7 +100,7 @@ static void reset() {
 }
 
 int main() {
-  const hipStream_t stream = new_stream();
+  const hipStream_t stream = independent_stream();
   visibility(stream);
   HIP(hipMemsetAsync(upload(std::vector<int>(1)), 0, 4, stream));  // Loads the fill kernel.
   HIP(hipStreamSynchronize(stream));

@@ -1,6 +1,5 @@
 // Which stream gets a freed block under each reuse policy, and what the pool keeps.
 // only: rocdev (AMD's runtime blocks the host on a held stream)
-// skip: check (a checked pool reuses nothing)
 #include "gate.h"
 #include "pool.h"
 
@@ -10,7 +9,7 @@ static void allow(hipMemPool_t pool, hipMemPoolAttr policy, int allowed) {
 
 static void order(size_t size) {
   const hipMemPool_t pool = new_pool();
-  const hipStream_t a = new_stream(), b = new_stream();
+  const hipStream_t a = independent_stream(), b = independent_stream();
   hipEvent_t before, after;
   for (auto* event : {&before, &after}) HIP(hipEventCreateWithFlags(event, hipEventDisableTiming));
 
@@ -38,7 +37,7 @@ static void order(size_t size) {
   HIP(hipFreeAsync(block, b));
   while (hipStreamQuery(b) == hipErrorNotReady) sleep_ms(1);
   allow(pool, hipMemPoolReuseAllowOpportunistic, 0);
-  const hipStream_t c = new_stream();
+  const hipStream_t c = independent_stream();
   EXPECT(take(pool, c, size) != block);
   allow(pool, hipMemPoolReuseAllowOpportunistic, 1);
   EXPECT(take(pool, c, size) == block);
@@ -47,7 +46,7 @@ static void order(size_t size) {
 
 static void threshold() {
   const hipMemPool_t pool = new_pool(20 * MiB);
-  const hipStream_t stream = new_stream();
+  const hipStream_t stream = independent_stream();
   int* blocks[4];
   for (auto& block : blocks) block = take(pool, stream, 8 * MiB);
   for (auto* block : blocks) HIP(hipFreeAsync(block, stream));

@@ -17,11 +17,11 @@ int main() {
   HIP(hipHostMalloc(&wrong, sizeof *wrong));
   *wrong = 0;
   const auto work = [&](int thread) {
-    const hipStream_t writer = new_stream();
+    const hipStream_t writer = independent_stream();
     hipEvent_t written;
     HIP(hipEventCreateWithFlags(&written, hipEventDisableTiming));
     HIP(hipSetDevice(thread % 2));
-    const hipStream_t reader = new_stream();
+    const hipStream_t reader = independent_stream();
     int value = thread << 16;
     for (uint32_t random : random_words(60, thread)) {
       HIP(hipSetDevice(0));

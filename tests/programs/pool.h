@@ -1,6 +1,6 @@
 // What the tests of stream-ordered pools share.
 #pragma once
-#include "check.h"
+#include "stream.h"
 
 constexpr size_t MiB = 1 << 20;
 
@@ -14,12 +14,6 @@ inline hipMemPool_t new_pool(uint64_t threshold = ~0ull, size_t limit = 0) {
   HIP(hipMemPoolCreate(&pool, &properties));
   HIP(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &threshold));
   return pool;
-}
-
-inline hipStream_t new_stream() {
-  hipStream_t stream;
-  HIP(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
-  return stream;
 }
 
 inline int* take(hipMemPool_t pool, hipStream_t stream, size_t size) {

@@ -26,7 +26,7 @@ const FOR_LINKING: &str = "lib/libamdhip64.so";
 const LICENCES: [(&str, &str); 3] = [
     ("LICENSE-APACHE", "LICENSE-APACHE"),
     ("LICENSE-MIT", "LICENSE-MIT"),
-    ("crates/rocdev/kernels/LICENSE-NCSA", "LICENSE-NCSA"),
+    ("crates/core/kernels/LICENSE-NCSA", "LICENSE-NCSA"),
 ];
 
 /// The folder in the archive, and the archive's name without `.tar.gz`.

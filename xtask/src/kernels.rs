@@ -15,7 +15,7 @@ const PROCESSORS: &str = "gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90a gfx90
     gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1200 gfx1201";
 
 fn folder() -> PathBuf {
-    rocdev_tests::workspace().join("crates/rocdev/kernels")
+    rocdev_tests::workspace().join("crates/core/kernels")
 }
 
 pub fn build() -> Result<()> {

@@ -11,8 +11,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev::graph::{Capture, CaptureState, Graph};
-use rocdev::{Device, Stream};
+use rocdev_core::graph::Graph;
+use rocdev_core::{Capture, CaptureState};
+use rocdev_core::{Device, Stream};
 
 use crate::c::Out;
 use crate::error::{Error, Result, require, require_or};

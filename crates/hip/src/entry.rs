@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use hip_sys::{hipError_t, hipSuccess};
-use rocdev::raw::api_call;
+use rocdev_core::{Runtime, api_call};
 
 use crate::error::{self, Error, Result};
 
@@ -27,7 +27,10 @@ fn describe(&status: &hipError_t) -> (String, bool) {
 /// Runs the body of a HIP call, and gives C its status.
 #[inline(always)]
 pub fn enter(body: impl FnOnce() -> Result) -> hipError_t {
-    let outcome = guard(Err(Error::Unknown), body);
+    let outcome = guard(Err(Error::Unknown), || {
+        Runtime::check_not_forked()?;
+        body()
+    });
     let status = outcome.map_or_else(|error| error as hipError_t, |()| hipSuccess);
     LAST_STATUS.set(status);
     status

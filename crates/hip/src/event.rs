@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::{Operation, Task};
-use rocdev::{Device, EventOptions, Stream};
+use rocdev_core::graph::{Operation, Task};
+use rocdev_core::{Device, EventOptions, Stream};
 
 use crate::c::{Out, Plain};
 use crate::error::{Error, Recode, Result, require, require_or};
@@ -24,7 +24,7 @@ const FLAGS: c_uint =
 
 /// An event, and the device whose streams may record it.
 pub struct Event {
-    pub point: Arc<rocdev::Event>,
+    pub point: Arc<rocdev_core::Event>,
     pub device: Device,
     /// Whether other processes may be given it.
     pub interprocess: bool,
@@ -53,7 +53,10 @@ pub fn wait_task(event: hipEvent_t) -> Result<Task> {
     event_task(Operation::Wait, event)
 }
 
-fn event_task(operation: fn(Arc<rocdev::Event>) -> Operation, handle: hipEvent_t) -> Result<Task> {
+fn event_task(
+    operation: fn(Arc<rocdev_core::Event>) -> Operation,
+    handle: hipEvent_t,
+) -> Result<Task> {
     let event = resolve(handle).recode(Error::InvalidHandle, Error::InvalidValue)?;
     Ok(noted(operation(event.point.clone()), Plain(handle)))
 }
@@ -72,7 +75,7 @@ fn hipEventCreateWithFlags(event: Out<hipEvent_t>, flags: c_uint) -> Result {
         .with_timing(!has(hipEventDisableTiming))
         .with_blocking(has(hipEventBlockingSync));
     let new = Event {
-        point: rocdev::Event::new(options).into(),
+        point: rocdev_core::Event::new(options).into(),
         device: device::activate()?,
         interprocess: has(hipEventInterprocess),
     };

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use rocdev::code_object::limits::IMAGE_SIZE;
+use rocdev_core::code_object::limits::IMAGE_SIZE;
 
 use crate::c::Text;
 use crate::error::{Error, Result};

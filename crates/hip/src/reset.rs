@@ -2,7 +2,7 @@
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::Device;
+use rocdev_core::Device;
 
 use crate::error::Result;
 use crate::{array, code, device, memory, pool, stream, texture};

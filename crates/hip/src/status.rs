@@ -12,7 +12,7 @@ use crate::error::{Error, Result, name_of, require, texts};
 /// A GPU fault is never cleared.
 #[unsafe(no_mangle)]
 extern "C" fn hipPeekAtLastError() -> hipError_t {
-    let fault = || Some(Error::from(rocdev::Runtime::running()?.check().err()?) as hipError_t);
+    let fault = || Some(Error::from(rocdev_core::Runtime::running()?.check().err()?) as hipError_t);
     entry::guard(None, fault).unwrap_or(entry::LAST_STATUS.get())
 }
 

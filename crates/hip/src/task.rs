@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use hip_sys::*;
-use rocdev::graph::{Operation, Task};
+use rocdev_core::graph::{Operation, Task};
 
 pub fn noted(operation: Operation, note: impl Any + Send + Sync) -> Task {
     Task { operation, note: Some(Arc::new(note)) }

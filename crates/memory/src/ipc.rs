@@ -44,7 +44,7 @@ impl Memory {
         let system = self.topology.system;
         let block = system.pointer_info(address).ok_or(Error::Unknown(address))?;
         let ticket = ipc::export(system, &block)?;
-        object.exported.store(true, Relaxed);
+        object.whole().exported.store(true, Relaxed);
         let (size, offset) = (block.size, object.address() - block.base);
         Ok(seal(FORMAT, Exported { ticket, size, offset, id: object.id() as u32 }))
     }

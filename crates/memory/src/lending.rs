@@ -1,60 +1,96 @@
-//! Objects that stay in the map between uses, so that handing one out costs no search or lock.
+//! Segments, and the parts of them that an allocator lends to the program.
 //!
-//! While such an object is not lent its size is zero, and no lookup finds it.
+//! No lookup finds a segment. A part may stay in the map between loans, so that handing it out
+//! again costs no search or lock; while it is not lent its size is zero, and no lookup finds it.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Kind, Memory, MemoryObject, Removed, Result};
+use crate::object::{Backing, next_id};
+use crate::{Error, Kind, Memory, MemoryObject, Removed, Result, tool};
 
 impl MemoryObject {
-    /// Makes this an object that `lender` hands out again and again. It starts out not lent.
-    #[must_use]
-    pub fn with_lender(mut self, lender: impl Any + Send + Sync) -> Self {
-        self.lender = Some(Box::new(lender));
-        self.size.store(0, Relaxed);
-        self
+    /// The addresses `range` of `segment`, for `lender` to hand out. They start out not lent.
+    pub fn part(
+        segment: &Arc<Self>,
+        range: Range<usize>,
+        lender: Arc<dyn Any + Send + Sync>,
+    ) -> Self {
+        let backing = Backing::Part { segment: segment.clone(), lender };
+        let part = Self::new(segment.kind(), segment.device(), segment.place(), range, backing);
+        part.size.store(0, Relaxed);
+        part
     }
 
-    /// What was given to [`Self::with_lender`], if that was a `T`.
+    /// The lender that was given to [`Self::part`].
     #[inline]
-    pub fn lender<T: Any>(&self) -> Option<&T> {
-        self.lender.as_ref()?.downcast_ref()
+    pub fn lender(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
+        match &self.backing {
+            Backing::Part { lender, .. } => Some(lender),
+            _ => None,
+        }
     }
 
     /// Makes its first `size` bytes findable, as an allocation with a new [id](Self::id).
     #[inline]
     pub fn lend(&self, size: usize) {
-        self.id.store(crate::object::next_id(), Relaxed);
+        self.id.store(next_id(), Relaxed);
         self.size.store(size.min(self.capacity()), Relaxed);
+        tool::allocated(self);
     }
 
     /// Hides it, and returns the size that it was lent with: zero for all but one of its callers.
     #[inline]
     pub(crate) fn end_loan(&self) -> usize {
+        self.id.store(0, Relaxed);
         self.size.swap(0, Relaxed)
+    }
+
+    /// What the driver maps and shares as one: its segment, or else itself.
+    #[inline]
+    pub(crate) fn whole(&self) -> &Self {
+        match &self.backing {
+            Backing::Part { segment, .. } => segment,
+            _ => self,
+        }
     }
 }
 
 impl Memory {
+    /// Sets `segment` aside for an allocator to divide, until [`Self::remove_segment`].
+    pub fn add_segment(&self, segment: MemoryObject) -> Result<Arc<MemoryObject>> {
+        let segment = Arc::new(segment);
+        let is_added = self.table.write().segments.insert(&segment);
+        if is_added { Ok(segment) } else { Err(Error::Overlap(segment.address())) }
+    }
+
+    /// Forgets a segment. Its memory goes with the last reference to it or to a part.
+    pub fn remove_segment(&self, segment: &Arc<MemoryObject>) {
+        let mut table = self.table.write();
+        table.segments.remove(segment);
+        table.remember_freed(segment);
+    }
+
     /// Like [`Self::remove_containing`], and quicker if the object has a lender.
     #[inline]
     pub fn end_loan_containing(&self, address: usize, kinds: &[Kind]) -> Result<Removed> {
         if let Some((object, 0)) = self.table.read().find(address)
-            && object.lender.is_some()
+            && object.lender().is_some()
             && kinds.contains(&object.kind())
             && let size @ 1.. = object.end_loan()
         {
+            tool::freed(object, 0);
             return Ok(Removed { object: Arc::clone(object), offset: 0, size });
         }
         self.remove_containing(address, kinds)
     }
 
-    /// Whether `address` is a GPU's although no lookup finds it: it is in a block that is not lent,
-    /// or reserved and not mapped.
+    /// Whether `address` is a GPU's although no lookup finds it: it is in a segment, or reserved and
+    /// not mapped.
     pub fn is_set_aside(&self, address: usize) -> bool {
-        let in_block = self.table.read().live.find(address).is_some();
-        in_block || self.is_reserved(address)
+        let in_segment = self.table.read().segments.find(address).is_some();
+        in_segment || self.is_reserved(address)
     }
 }

@@ -29,7 +29,7 @@ use std::sync::atomic::AtomicU64;
 
 pub use advice::{Advice, Location};
 pub use allocate::{DeviceMemory, HostMemory, HostNode};
-pub use bar::{BarFlush, BarWrites};
+pub use bar::BarFlush;
 pub use error::{Error, Result};
 pub use handle::Handle;
 pub use hsa::Grain;

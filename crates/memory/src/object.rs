@@ -45,6 +45,7 @@ pub enum Place {
 /// What keeps an object's memory there.
 pub(crate) enum Backing {
     Allocation(#[expect(dead_code, reason = "held for what dropping it does")] hsa::Allocation),
+    Part { segment: Arc<MemoryObject>, lender: Arc<dyn Any + Send + Sync> },
     Other(Box<dyn Any + Send + Sync>),
 }
 
@@ -66,8 +67,7 @@ pub struct MemoryObject {
     pub(crate) peers: Mutex<Vec<usize>>,
     /// Whether other processes may have mapped it.
     pub(crate) exported: AtomicBool,
-    pub(crate) lender: Option<Box<dyn Any + Send + Sync>>,
-    backing: Backing,
+    pub(crate) backing: Backing,
 }
 
 #[inline]
@@ -99,7 +99,6 @@ impl MemoryObject {
             registration: 0,
             peers: Mutex::default(),
             exported: false.into(),
-            lender: None,
             backing,
         }
     }
@@ -122,7 +121,8 @@ impl MemoryObject {
         self
     }
 
-    /// A number that no other object of this process has or will have.
+    /// A number that no other object of this process has or will have; zero once it is freed.
+    #[inline]
     pub fn id(&self) -> u64 {
         self.id.load(Ordering::Relaxed)
     }
@@ -172,7 +172,7 @@ impl MemoryObject {
     pub(crate) fn backing<T: Any>(&self) -> Option<&T> {
         match &self.backing {
             Backing::Other(backing) => backing.downcast_ref(),
-            Backing::Allocation(_) => None,
+            _ => None,
         }
     }
 

@@ -47,6 +47,7 @@ impl Memory {
 
     /// Whether another process, or any GPU but its owner, can use `object`.
     pub fn is_shared(&self, object: &MemoryObject) -> bool {
+        let object = object.whole();
         object.exported.load(Ordering::Relaxed) || !object.peers.lock().is_empty()
     }
 
@@ -56,6 +57,7 @@ impl Memory {
         if wanted.is_empty() || has_own_rules || !matches!(object.place(), Place::Device(_)) {
             return Ok(());
         }
+        let object = object.whole();
         let mut peers = object.peers.lock();
         let missing = wanted.iter().filter(|peer| !peers.contains(peer));
         let all: Vec<usize> = peers.iter().chain(missing).copied().collect();

@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::map::AddressMap;
 use crate::object::Backing;
@@ -16,6 +17,7 @@ const REMEMBERED_FREES: usize = 64;
 #[derive(Default)]
 pub(crate) struct Table {
     pub live: AddressMap<Arc<MemoryObject>>,
+    pub segments: AddressMap<Arc<MemoryObject>>,
     freed: VecDeque<Neighbour>,
 }
 
@@ -55,7 +57,9 @@ impl Memory {
             return Err(Error::Overlap(object.address()));
         }
         tracing::debug!(target: "rocdev::memory", "device {}: added {object:?}", object.device());
-        tool::allocated(&object);
+        if object.lender().is_none() {
+            tool::allocated(&object);
+        }
         Ok(object)
     }
 
@@ -104,7 +108,7 @@ impl Memory {
             return Err(Error::WrongKind { address, kind: object.kind() });
         }
         let object = object.clone();
-        let size = if object.lender.is_some() {
+        let size = if object.lender().is_some() {
             object.end_loan()
         } else {
             table.remove(&object);
@@ -126,7 +130,9 @@ impl Memory {
         let mut table = self.table.write();
         if table.live.find(object.address()).is_some_and(|(found, _)| Arc::ptr_eq(found, object)) {
             table.remove(object);
-            tool::freed(object, 0);
+            if object.size() > 0 {
+                tool::freed(object, 0);
+            }
         }
     }
 
@@ -163,6 +169,12 @@ impl Table {
     #[inline]
     fn remove(&mut self, object: &Arc<MemoryObject>) {
         self.live.remove(object);
+        object.id.store(0, Relaxed);
+        self.remember_freed(object);
+    }
+
+    #[inline]
+    pub fn remember_freed(&mut self, object: &MemoryObject) {
         if self.freed.len() == REMEMBERED_FREES {
             self.freed.pop_front();
         }

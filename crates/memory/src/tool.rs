@@ -13,8 +13,8 @@
 //! void* rocdev_tool_v1_map(size_t size);
 //! // Nothing uses those pages any more. The tool may keep them for a while.
 //! void rocdev_tool_v1_unmap(void* address, size_t size);
-//! // A graph has allocated the first `size` bytes of a virtual-memory mapping, or with 0 has freed
-//! // them. It comes in stream order: earlier work has finished, and later work has not begun.
+//! // A pool or a graph has lent `size` bytes of a larger allocation or mapping, or with 0 has them
+//! // back. It comes in stream order: earlier work has finished, and later work has not begun.
 //! void rocdev_tool_v1_lent(void* address, size_t size, const char* kind);
 //! // Optional. HIP has loaded code of the program's, with null; or could not, for this reason.
 //! void rocdev_tool_v1_code(const char* refusal);
@@ -23,7 +23,7 @@
 //! Any thread may call these, and they must not call back into the runtime.
 
 use std::error::Error;
-use std::ffi::{CString, OsStr, c_char};
+use std::ffi::{CStr, CString, OsStr, c_char};
 use std::fmt::Display;
 use std::sync::LazyLock;
 use std::{env, mem, ptr};
@@ -78,18 +78,17 @@ impl Tool {
 }
 
 impl Memory {
-    /// Whether an allocation tool is loaded. If so, pools must neither cache nor divide blocks, so
-    /// that it sees each allocation's bounds and lifetime.
+    /// Whether an allocation tool is loaded, which must then hear of each [loan](Self::announce_loan).
     #[inline]
     pub fn is_watched(&self) -> bool {
         TOOL.is_some()
     }
 
-    /// Tells the tool that from now on a graph's allocation is the first `size` bytes of the
-    /// mapping at `address`, or with 0 that it is freed.
-    pub fn announce_graph_allocation(&self, address: usize, size: usize) {
+    /// Tells the tool that from now on the `size` bytes at `address` are one allocation of this
+    /// `kind`, or with 0 that the allocation there is freed.
+    pub fn announce_loan(&self, address: usize, size: usize, kind: &CStr) {
         if let Some(tool) = &*TOOL {
-            (tool.lent)(address, size, c"graph memory".as_ptr());
+            (tool.lent)(address, size, kind.as_ptr());
         }
     }
 

@@ -25,12 +25,12 @@ pub struct Context {
 object!(Context, InvalidContext);
 
 impl Context {
-    pub fn gpus(&self) -> impl Iterator<Item = rocdev::Device> + Clone {
+    pub fn gpus(&self) -> impl Iterator<Item = rocdev_core::Device> + Clone {
         self.devices.iter().map(|device| device.gpu)
     }
 
     /// The device that memory is allocated on, or near.
-    pub fn home(&self) -> rocdev::Device {
+    pub fn home(&self) -> rocdev_core::Device {
         self.devices[0].gpu
     }
 

@@ -7,7 +7,7 @@ use std::any::type_name;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use opencl_sys::{CL_SUCCESS, cl_int};
-use rocdev::raw::api_call;
+use rocdev_core::{Runtime, api_call};
 
 use crate::c::{Address, Out};
 use crate::error::{Error, Result};
@@ -57,6 +57,7 @@ fn enter<F: Copy, T>(call: impl FnOnce(F) -> Result<T>) -> Result<T> {
     // SAFETY: `F` has no bytes and is `Copy`, and a value of it was given to get the wrapper.
     let function = unsafe { std::mem::zeroed() };
     let guarded = move || {
+        Runtime::check_not_forked()?;
         catch_unwind(AssertUnwindSafe(|| call(function))).unwrap_or(Err(Error::OutOfResources))
     };
     api_call(|| name_in(type_name::<F>()), describe, guarded)

@@ -1,8 +1,8 @@
 //! OpenCL's error codes, and which of them the device layer's errors become.
 
 use opencl_sys::*;
-use rocdev::LaunchError;
-use rocdev::raw::MemoryError;
+use rocdev_core::LaunchError;
+use rocdev_core::MemoryError;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -77,10 +77,10 @@ pub fn require(condition: bool, error: Error) -> Result {
     if condition { Ok(()) } else { Err(error) }
 }
 
-impl From<rocdev::Error> for Error {
+impl From<rocdev_core::Error> for Error {
     #[cold]
-    fn from(error: rocdev::Error) -> Self {
-        use rocdev::Error as Cause;
+    fn from(error: rocdev_core::Error) -> Self {
+        use rocdev_core::Error as Cause;
         let code = match &error {
             Cause::Memory(MemoryError::Exhausted { .. }) => Self::MemObjectAllocationFailure,
             Cause::Memory(
@@ -121,6 +121,6 @@ impl From<LaunchError> for Error {
 
 impl From<MemoryError> for Error {
     fn from(error: MemoryError) -> Self {
-        rocdev::Error::from(error).into()
+        rocdev_core::Error::from(error).into()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use opencl_sys::*;
-use rocdev::{FrontEnd, Runtime, Settings};
+use rocdev_core::{FrontEnd, Runtime, Settings};
 
 use crate::c::{Address, Out, give_array};
 use crate::device::{Device, VERSION};

@@ -11,8 +11,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use rocdev::raw::Sequence;
-use rocdev::{Event, Result, Stream};
+use rocdev_core::{Event, Result, Sequence, Stream};
 
 /// Each span that has ended holds a signal, until it is seen to have passed.
 const MAX_UNCHECKED_SPANS: usize = 64;
@@ -22,7 +21,7 @@ pub struct Progress {
     stream: Stream,
     /// Those not known to have passed, oldest first. Only the last can be open.
     spans: Mutex<VecDeque<Arc<Span>>>,
-    waiter: Arc<Sequence>,
+    jobs: Arc<Sequence>,
 }
 
 /// Commands that follow each other in one queue.
@@ -32,7 +31,7 @@ pub struct Span {
     /// this set, lies before the end.
     is_open: AtomicBool,
     end: Mutex<End>,
-    waiter: Arc<Sequence>,
+    jobs: Arc<Sequence>,
 }
 
 #[derive(Clone)]
@@ -44,7 +43,7 @@ enum End {
 
 impl Progress {
     pub fn new(stream: Stream) -> Self {
-        Self { stream, spans: Mutex::default(), waiter: Arc::default() }
+        Self { stream, spans: Mutex::default(), jobs: Arc::default() }
     }
 
     /// A span that ends after all commands submitted so far.
@@ -60,7 +59,7 @@ impl Progress {
             stream_id: self.stream.id(),
             is_open: true.into(),
             end: End::Unmarked(self.stream.clone()).into(),
-            waiter: self.waiter.clone(),
+            jobs: self.jobs.clone(),
         });
         spans.push_back(span.clone());
         span
@@ -127,8 +126,9 @@ impl Span {
     }
 
     /// Has another thread call `job` once `end` is reached. After a fault it is dropped instead.
-    pub fn after(&self, end: Arc<Event>, job: impl FnOnce() + Send + 'static) -> Result<()> {
-        self.waiter.push(move || end.sleep_until_reached().map_or((), |()| job()))
+    pub fn after(&self, end: &Event, job: impl FnOnce() + Send + 'static) {
+        let jobs = self.jobs.clone();
+        end.when_reached(move |outcome| outcome.map_or((), |()| jobs.push(job)));
     }
 
     fn end_at(&self, event: &Arc<Event>) {

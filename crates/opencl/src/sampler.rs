@@ -1,7 +1,7 @@
 //! Samplers.
 
 use opencl_sys::*;
-use rocdev::image::{self, Addressing, Filter, Sampling};
+use rocdev_core::image::{self, Addressing, Filter, Sampling};
 
 use crate::c::{Address, In, Out, Properties};
 use crate::context::Context;
@@ -57,7 +57,7 @@ fn create(
         .devices
         .iter()
         .map(|device| device.images().map(|_| device.gpu.new_sampler(sampling)).transpose());
-    let on_device = made.collect::<rocdev::Result<_>>()?;
+    let on_device = made.collect::<rocdev_core::Result<_>>()?;
     Ok(Ref::new(Sampler { context, settings, properties, on_device })?.give())
 }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use rocdev::Runtime;
-use rocdev::raw::MemoryError;
+use rocdev_core::MemoryError;
+use rocdev_core::Runtime;
 use smallvec::SmallVec;
 
 use crate::progress::{Progress, Span};
@@ -91,7 +91,7 @@ fn release<T: Send + 'static>(value: ManuallyDrop<T>, mut uses: Uses, waiting: O
         if let Some(end) = end {
             let waiting = waiting.or_else(|| Some(Waiting::new()));
             // With no thread to be had, the value is leaked.
-            return drop(span.after(end, move || release(value, uses, waiting)));
+            return span.after(&end, move || release(value, uses, waiting));
         }
     }
     drop(ManuallyDrop::into_inner(value));
@@ -115,12 +115,13 @@ impl Drop for Waiting {
 }
 
 /// Calls `allocate` again after each release that was under way, for as long as it finds no room.
-pub fn with_room<T>(allocate: impl Fn() -> rocdev::Result<T>) -> rocdev::Result<T> {
+pub fn with_room<T>(allocate: impl Fn() -> rocdev_core::Result<T>) -> rocdev_core::Result<T> {
     let awaited = RELEASES.lock().begun;
     loop {
         let ended = RELEASES.lock().ended;
         let outcome = allocate();
-        let is_full = matches!(outcome, Err(rocdev::Error::Memory(MemoryError::Exhausted { .. })));
+        let is_full =
+            matches!(outcome, Err(rocdev_core::Error::Memory(MemoryError::Exhausted { .. })));
         let unchanged = |releases: &mut Releases| releases.ended == ended;
         let waits_in_vain =
             || RELEASE_ENDED.wait_while_for(&mut RELEASES.lock(), unchanged, PATIENCE).timed_out();

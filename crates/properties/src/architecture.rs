@@ -43,6 +43,11 @@ impl Architecture {
         self.is_mi300_or_later()
     }
 
+    /// Whether every dispatch must acquire at system scope, or else may find stale data in L2.
+    pub fn needs_system_acquire(self) -> bool {
+        matches!((self.major, self.minor, self.stepping), (12, 0, 0 | 1))
+    }
+
     /// Whether reading back the last byte written to VRAM flushes the writes before it.
     pub fn flushes_on_read_back(self) -> bool {
         self.is_mi200() || self.is_mi300_or_later()

@@ -1,9 +1,9 @@
 //! What all queues of a process share.
 
-use memory::{BarWrites, Memory};
+use memory::Memory;
 use signal::Waiter;
 
-use crate::CuMask;
+use crate::{Coherence, CuMask};
 
 /// The user's say in how queues work.
 #[derive(Clone, Debug)]
@@ -16,8 +16,8 @@ pub struct Options {
     pub always_system_scope: bool,
     /// Whether kernel arguments go in VRAM where they can. `None` leaves it to the chip.
     pub device_kernargs: Option<bool>,
-    /// Whether arguments in VRAM are flushed through the HDP register where there is one.
-    pub flush_kernargs_by_register: bool,
+    /// Whether the CPU's writes to VRAM are flushed through the HDP register where there is one.
+    pub flush_by_register: bool,
     /// The compute units that all queues are confined to.
     pub global_cu_mask: Option<CuMask>,
 }
@@ -28,7 +28,7 @@ impl Default for Options {
             barrier_sync: true,
             always_system_scope: false,
             device_kernargs: None,
-            flush_kernargs_by_register: false,
+            flush_by_register: false,
             global_cu_mask: None,
         }
     }
@@ -38,8 +38,8 @@ impl Default for Options {
 pub struct Context {
     /// The process's memory.
     pub memory: Memory,
-    /// The CPU's unflushed writes to VRAM, which every submission flushes first.
-    pub bar_writes: BarWrites,
+    /// For each device, its fences and flushes.
+    pub coherence: Vec<Coherence>,
     /// Where to wait for room in a queue.
     pub waiter: Waiter,
     /// The user's options.
@@ -51,7 +51,8 @@ impl Context {
     /// `on_error` is told the device and the cause when an error stops a queue, on a thread of
     /// ROCr's.
     pub fn new(memory: Memory, options: Options, on_error: fn(usize, hsa::Status)) -> Self {
-        let waiter = Waiter::new(memory.topology().system);
-        Self { memory, bar_writes: BarWrites::default(), waiter, options, on_error }
+        let gpus = memory.topology().gpus.iter();
+        let coherence = gpus.map(|gpu| Coherence::of(gpu, &options)).collect();
+        Self { memory, coherence, waiter: Waiter::default(), options, on_error }
     }
 }

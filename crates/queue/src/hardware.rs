@@ -23,7 +23,9 @@ impl HardwareQueue {
         let gpu = context.memory.topology().gpus[device].agent;
         let raw = match request {
             Request::Cooperative => hsa::Queue::cooperative(gpu)?,
-            Request::Shared(priority) => create(context, device, *priority, None)?,
+            Request::Shared(priority) | Request::Branch { priority, .. } => {
+                create(context, device, *priority, None)?
+            }
             Request::Masked(priority, mask) => create(context, device, *priority, Some(mask))?,
         };
         Ok(Self { raw, has_other_writers: *request == Request::Cooperative })

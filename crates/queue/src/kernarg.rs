@@ -6,12 +6,12 @@
 
 use std::slice;
 
-use memory::{BarFlush, Grain, HostMemory, HostNode, MemoryObject};
+use memory::{BarFlush, HostMemory, HostNode, MemoryObject};
 use properties::Architecture;
 use signal::Completion;
 
 use crate::hardware::prefetch_for_writing;
-use crate::{Context, Result};
+use crate::{Coherence, Context, Result};
 
 const CHUNKS: usize = 4;
 const CHUNK_BYTES: usize = 256 << 10;
@@ -45,11 +45,8 @@ pub(crate) fn allocate(
     device: usize,
     size: usize,
 ) -> Result<(MemoryObject, Option<BarFlush>)> {
-    let (options, gpu) = (&context.options, &context.memory.topology().gpus[device]);
-    let wanted = gpu.properties.architecture.prefers_device_kernargs();
-    let flush = BarFlush::for_kernargs(gpu, options.flush_kernargs_by_register)
-        .filter(|_| options.device_kernargs.unwrap_or(wanted));
-    let grain = if options.barrier_sync { Grain::Coarse } else { Grain::Fine };
+    let Coherence { argument_flush: flush, coarsest_host_grain: grain, .. } =
+        context.coherence[device];
     let on_host = flush.is_none().then_some(HostMemory { grain, node: HostNode::Nearest });
     Ok((context.memory.allocate_arguments(device, size, on_host)?, flush))
 }

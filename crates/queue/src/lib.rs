@@ -4,19 +4,19 @@
 //! for each CU mask asked for, and the cooperative one. All are the same type, so each has its own
 //! kernel argument ring, signals and hostcall buffer.
 //!
-//! A [`Lane`] is one in-order sequence of work on a queue, and is all that a stream needs: it owns
+//! A [`Strand`] is one in-order sequence of work on a queue, and is all that a stream needs: it owns
 //! no memory and no signal. Its state lives under the queue's lock, so a launch takes exactly one.
 //! Nobody waits for a GPU while holding that lock.
 //!
 //! Lock order: the pool, then one queue. Two queues are never locked together.
 
+mod coherence;
 mod context;
 mod cu_mask;
 mod error;
 mod hardware;
 mod hostcall;
 mod kernarg;
-mod lane;
 mod off_ring;
 mod packet;
 mod point;
@@ -25,24 +25,24 @@ mod queue;
 mod ring;
 mod run;
 mod store;
+mod strand;
 mod traced;
-mod watch;
 mod writer;
 
 use std::sync::atomic::AtomicU64;
 
+pub use coherence::Coherence;
 pub use context::{Context, Options};
 pub use cu_mask::CuMask;
 pub use error::{Error, Result};
 pub use hostcall::{HostcallBuffer, Payload};
 pub use hsa::Priority;
 pub use kernarg::MAX_KERNARG_BYTES;
-pub use lane::{Backlog, Engine, Lane};
 pub use packet::Dispatch;
 pub use point::Point;
 pub use pool::{Lease, QueuePool, Request};
 pub use queue::{Completions, Queue};
-pub use run::Run;
+pub use run::{Run, Staged};
 pub use store::{ArgumentImage, ArgumentStore};
-pub use watch::Watch;
+pub use strand::{Backlog, Engine, Strand};
 pub use writer::{Room, Writer};

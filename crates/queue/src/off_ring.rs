@@ -1,4 +1,4 @@
-//! Work of a queue's lanes that runs elsewhere: on a copy engine, or on the host.
+//! Work of a queue's strands that runs elsewhere: on a copy engine, or on the host.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ pub(crate) struct Job {
     pub held: [Option<Held>; 2],
 }
 
-/// Unfinished jobs, oldest first. Those of different lanes finish in any order.
+/// Unfinished jobs, oldest first. Those of different strands finish in any order.
 #[derive(Default)]
 pub(crate) struct OffRing {
     jobs: VecDeque<Job>,
@@ -25,7 +25,7 @@ pub(crate) struct OffRing {
 impl OffRing {
     #[inline]
     pub fn push(&mut self, job: Job) {
-        // One stalled lane must not make the others' finished jobs pile up behind its own.
+        // One stalled strand must not make the others' finished jobs pile up behind its own.
         if self.jobs.len() >= self.sweep_at.max(SHORT) {
             self.sweep();
         }

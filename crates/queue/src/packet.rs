@@ -1,11 +1,18 @@
 //! AQL packets, as the HSA specification lays them out.
 
 /// How far a packet's fence reaches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
     None = 0,
     Agent = 1,
     System = 2,
+}
+
+/// What a packet does to caches before it starts, and after it ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Fences {
+    pub acquire: Scope,
+    pub release: Scope,
 }
 
 const KERNEL_DISPATCH: u32 = 2;
@@ -27,6 +34,8 @@ pub struct Dispatch {
     pub lds_bytes: u32,
     /// Scratch memory for each work-item, in bytes.
     pub scratch_bytes: u32,
+    /// Whether it reads host memory, which the host may have written without waiting for anything.
+    pub reads_host: bool,
     /// The copy or fill that it does, if it is a built-in kernel for one. Only a trace shows this.
     pub transfer: Option<trace::Transfer>,
 }
@@ -35,8 +44,16 @@ impl Dispatch {
     /// A grid of three axes, with no local data share and no scratch memory.
     #[inline]
     pub fn new(kernel_object: u64, grid: [u32; 3], group: [u16; 3]) -> Self {
-        let (dimensions, lds_bytes, scratch_bytes, transfer) = (3, 0, 0, None);
-        Self { kernel_object, grid, group, dimensions, lds_bytes, scratch_bytes, transfer }
+        Self {
+            kernel_object,
+            grid,
+            group,
+            dimensions: 3,
+            lds_bytes: 0,
+            scratch_bytes: 0,
+            reads_host: false,
+            transfer: None,
+        }
     }
 }
 
@@ -50,17 +67,12 @@ impl Packet {
 
     /// Lowers the signal with the handle `done` when it ends, unless that is zero.
     #[inline]
-    pub fn dispatch(
-        dispatch: &Dispatch,
-        kernargs: usize,
-        [acquire, release]: [Scope; 2],
-        done: u64,
-    ) -> Self {
+    pub fn dispatch(dispatch: &Dispatch, kernargs: usize, fences: Fences, done: u64) -> Self {
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
         let ([x, y, z], [width, height, depth]) = (dispatch.group.map(u32::from), dispatch.grid);
         let setup = u32::from(dispatch.dimensions) << 16;
         Self(bytemuck::cast([
-            pair(header(KERNEL_DISPATCH, acquire, release) | setup, x | y << 16),
+            pair(header(KERNEL_DISPATCH, fences) | setup, x | y << 16),
             pair(z, width),
             pair(height, depth),
             pair(dispatch.scratch_bytes, dispatch.lds_bytes),
@@ -71,35 +83,17 @@ impl Packet {
         ]))
     }
 
-    /// Lowers `done` once all earlier packets have finished and their writes are visible to all.
+    /// Holds the queue until `dependency` reaches zero, and then lowers `done`. Either may be zero.
     #[inline]
-    pub fn marker(done: u64) -> Self {
-        Self::barrier(Scope::System, 0, done)
-    }
-
-    /// Holds the queue until `dependency` reaches zero.
-    #[inline]
-    pub fn wait(dependency: u64) -> Self {
-        Self::barrier(Scope::None, dependency, 0)
-    }
-
-    /// The same packet, lowering `done` when it ends.
-    #[inline]
-    pub fn with_signal(mut self, done: u64) -> Self {
-        self.0[14..].copy_from_slice(&bytemuck::cast::<_, [u32; 2]>(done));
-        self
-    }
-
-    #[inline]
-    fn barrier(scope: Scope, dependency: u64, done: u64) -> Self {
-        let header = header(BARRIER_AND, scope, scope).into();
+    pub fn barrier(fences: Fences, dependency: u64, done: u64) -> Self {
+        let header = header(BARRIER_AND, fences).into();
         Self(bytemuck::cast([header, dependency, 0, 0, 0, 0, 0, done]))
     }
 }
 
 /// Every packet has the barrier bit, so that a queue's packets finish in order.
 #[inline]
-fn header(kind: u32, acquire: Scope, release: Scope) -> u32 {
+fn header(kind: u32, Fences { acquire, release }: Fences) -> u32 {
     kind | 1 << 8 | (acquire as u32) << 9 | (release as u32) << 11
 }
 
@@ -107,12 +101,17 @@ fn header(kind: u32, acquire: Scope, release: Scope) -> u32 {
 mod tests {
     use super::*;
 
+    fn both(scope: Scope) -> Fences {
+        Fences { acquire: scope, release: scope }
+    }
+
     #[test]
     fn headers_are_those_of_the_specification() {
-        assert_eq!(header(KERNEL_DISPATCH, Scope::Agent, Scope::Agent), 0x0b02);
-        assert_eq!(header(KERNEL_DISPATCH, Scope::System, Scope::System), 0x1502);
-        assert_eq!(Packet::marker(7).0[0], 0x1503);
-        assert_eq!(Packet::wait(7).0[0], 0x0103);
+        let acquiring = Fences { acquire: Scope::System, release: Scope::Agent };
+        assert_eq!(header(KERNEL_DISPATCH, both(Scope::Agent)), 0x0b02);
+        assert_eq!(header(KERNEL_DISPATCH, acquiring), 0x0d02);
+        assert_eq!(Packet::barrier(both(Scope::System), 0, 7).0[0], 0x1503);
+        assert_eq!(Packet::barrier(both(Scope::None), 7, 0).0[0], 0x0103);
     }
 
     #[test]
@@ -124,9 +123,10 @@ mod tests {
             dimensions: 3,
             lds_bytes: 8,
             scratch_bytes: 7,
+            reads_host: false,
             transfer: None,
         };
-        let Packet(words) = Packet::dispatch(&dispatch, 0xc_0000_000d, [Scope::Agent; 2], 0);
+        let Packet(words) = Packet::dispatch(&dispatch, 0xc_0000_000d, both(Scope::Agent), 0);
         assert_eq!(words[..12], [0x3_0b02, 0x2_0001, 3, 4, 5, 6, 7, 8, 0xb, 0xa, 0xd, 0xc]);
         assert_eq!(words[12..], [0; 4]);
     }

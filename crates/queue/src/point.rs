@@ -1,4 +1,4 @@
-//! Places in a lane's sequence of work.
+//! Places in a strand's sequence of work.
 
 use std::sync::Weak;
 
@@ -6,7 +6,7 @@ use signal::Completion;
 
 use crate::{Queue, Result};
 
-/// The moment when all work that a lane had been given, at some time, is finished.
+/// The moment when all work that a strand had been given, at some time, is finished.
 #[derive(Clone, Debug, Default)]
 pub struct Point(pub(crate) Place);
 

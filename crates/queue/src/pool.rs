@@ -3,7 +3,7 @@
 //! Hardware has few queues, and the driver time-slices them once there are more. So streams share:
 //! each priority has a limit, below which a stream gets a queue to itself and at which it joins the
 //! queue with the fewest users. A shared queue is kept when its last user leaves, since making one
-//! takes milliseconds. CU-masked queues and the cooperative queue do not count towards the limit.
+//! takes milliseconds. No other kind of queue counts towards the limit.
 
 use std::sync::Arc;
 
@@ -21,6 +21,16 @@ pub enum Request {
     Shared(Priority),
     /// A queue of its own, confined to these compute units and destroyed after use.
     Masked(Priority, CuMask),
+    /// The queue for one side branch of the graphs that are launched on a shared queue. No stream
+    /// runs on it, so a branch meets no work that its own stream would not have met.
+    Branch {
+        /// The priority of that shared queue.
+        priority: Priority,
+        /// Its address.
+        beside: usize,
+        /// Which of its branches this is.
+        number: usize,
+    },
     /// The one queue on which all workgroups of a grid are resident at once.
     Cooperative,
 }
@@ -60,7 +70,7 @@ impl<Q> QueuePool<Q> {
         let mut members = self.members.lock();
         let limit = match request {
             Request::Shared(_) => Some(self.shared_per_priority),
-            Request::Cooperative => Some(1),
+            Request::Branch { .. } | Request::Cooperative => Some(1),
             Request::Masked(..) => None,
         };
         let alike = || members.iter().filter(|(_, it)| limit.is_some() && it.request == request);
@@ -135,6 +145,8 @@ mod tests {
             Request::Shared(Priority::Normal),
             Request::Shared(Priority::High),
             Request::Masked(Priority::Normal, CuMask::new([1])),
+            Request::Branch { priority: Priority::Normal, beside: 1, number: 1 },
+            Request::Branch { priority: Priority::Normal, beside: 1, number: 2 },
             Request::Cooperative,
         ]);
         let acquire = (request, prop::bool::weighted(0.9))
@@ -159,7 +171,7 @@ mod tests {
                     Step::Acquire { request, can_create } => {
                         let (shareable, most) = match request {
                             Request::Shared(_) => (true, limit.max(1)),
-                            Request::Cooperative => (true, 1),
+                            Request::Branch { .. } | Request::Cooperative => (true, 1),
                             Request::Masked(..) => (false, usize::MAX),
                         };
                         let alike: Vec<_> = (0..made.len()).filter(|&id| shareable && made[id] == request).collect();

@@ -1,21 +1,21 @@
-//! One hardware queue, and everything that its lanes share.
+//! One hardware queue, and everything that its strands share.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use signal::{Completion, Held, SignalPool, Timeline};
+use signal::{Chain, Completion, Held, SignalPool, Timeline};
 use slab::Slab;
 use smallvec::SmallVec;
 use trace::QueueTrace;
 
 use crate::hardware::HardwareQueue;
 use crate::kernarg::KernargRing;
-use crate::lane::Tail;
 use crate::off_ring::OffRing;
 use crate::ring::Ring;
-use crate::{Context, HostcallBuffer, Request, Result, Writer};
+use crate::strand::Tail;
+use crate::{Coherence, Context, HostcallBuffer, Request, Result, Writer};
 
 /// A short list of things to wait for.
 pub type Completions = SmallVec<[Completion; 4]>;
@@ -26,6 +26,9 @@ pub struct Queue {
     pub(crate) ring: Ring<HardwareQueue>,
     pub(crate) context: Arc<Context>,
     pub(crate) state: Mutex<State>,
+    pub(crate) coherence: Coherence,
+    /// The chain of the signals that its packets lower.
+    pub(crate) marks: Chain,
     /// Cleared only when all work is known to be finished, so that idle queues need no lock.
     pub(crate) busy: AtomicBool,
     hostcall: OnceLock<Arc<HostcallBuffer>>,
@@ -40,7 +43,7 @@ pub(crate) struct State {
     pub tails: Slab<Tail>,
     /// The position of the last packet.
     pub written: u64,
-    /// The lane that wrote last, and the position at which it took over from another.
+    /// The strand that wrote last, and the position at which it took over from another.
     pub writer: (usize, u64),
     /// The host epoch of the last system-scope acquire; `None` if one is owed regardless.
     pub acquired: Option<u64>,
@@ -73,6 +76,8 @@ impl Queue {
             ring: Ring::new(hardware),
             context: context.clone(),
             state: Mutex::new(state),
+            coherence: context.coherence[device],
+            marks: Chain::unique(),
             busy: AtomicBool::new(false),
             hostcall: OnceLock::new(),
             device,
@@ -103,10 +108,21 @@ impl Queue {
         }))
     }
 
-    /// Whether any of its lanes' work may be unfinished.
+    /// Whether any of its strands' work may be unfinished.
     #[inline]
     pub fn may_be_busy(&self) -> bool {
         self.busy.load(Ordering::Acquire) && !self.retire(&mut self.state.lock())
+    }
+
+    /// The number of packets whose slots the GPU has given back.
+    pub fn progress(&self) -> u64 {
+        self.ring.memory().raw.read_index()
+    }
+
+    /// Whether an error has stopped a queue of normal priority. Asking about one that is running
+    /// interrupts the GPU's work for a moment.
+    pub fn is_stopped(&self) -> bool {
+        self.ring.memory().raw.is_stopped()
     }
 
     /// Adds to `list` what completes when all work submitted so far has.
@@ -151,7 +167,7 @@ impl Queue {
     /// of packets behind them. A fault is explained from the ring itself, so launches keep no record.
     pub fn running_kernel_objects(&self) -> Option<(Vec<u64>, u64)> {
         // The lock's holder may be inside ROCr, waiting for an engine that the fault has stopped.
-        let state = &mut *self.state.try_lock_for(Duration::from_millis(500))?;
+        let state = &mut *self.state.try_lock_for(Duration::from_millis(100))?;
         let hardware = self.ring.memory();
         let read = hardware.raw.read_index();
         // Hardware gives a slot back when its packet starts, or later; and a packet starts only
@@ -202,8 +218,8 @@ impl State {
     }
 
     #[inline]
-    pub fn arm_signal(&mut self) -> hsa::Result<Completion> {
-        self.signals.arm(|| {
+    pub fn arm_signal(&mut self, chain: Chain) -> hsa::Result<Completion> {
+        self.signals.arm_in(chain, || {
             self.timeline.retire();
             self.off_ring.retire();
         })

@@ -6,34 +6,57 @@
 
 use std::sync::atomic::Ordering;
 
-use crate::packet::{Packet, Scope};
+use crate::coherence::Purpose;
+use crate::packet::Packet;
 use crate::ring::RingMemory;
-use crate::{Context, Dispatch, Lane, Result, Room, Writer};
+use crate::{Coherence, Dispatch, Result, Room, Strand, Writer};
 
 /// A run goes in parts of at most this fraction of the ring, so that it never has to find the
 /// whole ring empty.
 const PARTS_PER_RING: u64 = 4;
 
+/// A dispatch, and the address of its arguments.
+pub type Staged = (Dispatch, usize);
+
 /// Dispatches that run one after another.
 pub struct Run {
-    /// Each with the address of its arguments.
-    dispatches: Vec<(Dispatch, usize)>,
-    /// The same as packets, with the fences that suffice between two kernels of one GPU.
+    coherence: Coherence,
+    /// `None` for one that is left out.
+    dispatches: Vec<Option<Staged>>,
+    /// The same as packets, with the fences that suffice in the middle of a run.
     packets: Vec<Packet>,
 }
 
 impl Run {
-    /// A run of `dispatches`, each with the address of its arguments.
-    pub fn new(context: &Context, dispatches: Vec<(Dispatch, usize)>) -> Self {
-        let scope = if context.options.always_system_scope { Scope::System } else { Scope::Agent };
-        let packet =
-            |(dispatch, arguments): &_| Packet::dispatch(dispatch, *arguments, [scope; 2], 0);
-        Self { packets: dispatches.iter().map(packet).collect(), dispatches }
+    /// An empty run for a GPU with these rules.
+    pub fn new(coherence: Coherence) -> Self {
+        Self { coherence, dispatches: Vec::new(), packets: Vec::new() }
+    }
+
+    /// Adds a dispatch at the end, and returns its index.
+    pub fn push(&mut self, dispatch: Option<Staged>) -> usize {
+        self.packets.push(self.packet(&dispatch));
+        self.dispatches.push(dispatch);
+        self.dispatches.len() - 1
+    }
+
+    /// Changes one dispatch for later submissions, or with `None` leaves it out.
+    pub fn replace(&mut self, index: usize, dispatch: Option<Staged>) {
+        self.packets[index] = self.packet(&dispatch);
+        self.dispatches[index] = dispatch;
+    }
+
+    fn packet(&self, dispatch: &Option<Staged>) -> Packet {
+        let Some((dispatch, arguments)) = dispatch else {
+            return Packet::barrier(self.coherence.fences(Purpose::Wait), 0, 0);
+        };
+        let purpose = Purpose::Dispatch { reads_outside: dispatch.reads_host, is_announced: false };
+        Packet::dispatch(dispatch, *arguments, self.coherence.fences(purpose), 0)
     }
 }
 
-impl Lane {
-    /// Submits `run` after the lane's earlier work.
+impl Strand {
+    /// Submits `run` after the strand's earlier work.
     ///
     /// # Safety
     /// Its kernels and arguments, and whatever the kernels touch, stay valid until it has finished.
@@ -42,29 +65,43 @@ impl Lane {
         let most = (self.queue().ring.memory().capacity() / PARTS_PER_RING) as usize;
         for (dispatches, packets) in run.dispatches.chunks(most).zip(run.packets.chunks(most)) {
             let room = Room { packets: packets.len(), kernarg_bytes: 0 };
-            self.submit(room, |writer| {
-                // The ends are written like any dispatch: the first may owe an acquire, and the
-                // last may have to carry a signal.
-                // SAFETY: promised by the caller.
-                unsafe {
-                    writer.dispatch(&dispatches[0].0, dispatches[0].1)?;
-                    if let ([_, middle @ .., _], [.., (last, arguments)]) = (packets, dispatches) {
-                        match writer.state.trace {
-                            None => writer.push_all(middle),
-                            Some(_) => writer.push_all_traced(&dispatches[1..], middle)?,
-                        }
-                        writer.dispatch(last, *arguments)?;
-                    }
-                }
-                writer.note_program_kernel();
-                Ok(())
-            })?;
+            // SAFETY: promised by the caller.
+            self.submit(room, |writer| unsafe { writer.replay(dispatches, packets) })?;
         }
         Ok(())
     }
 }
 
 impl Writer<'_> {
+    /// The ends are written like any dispatch: the first may owe an acquire, and the last may have
+    /// to carry a signal. In a trace, all do.
+    ///
+    /// # Safety
+    /// As for [`Strand::replay`].
+    #[inline]
+    unsafe fn replay(&mut self, dispatches: &[Option<Staged>], packets: &[Packet]) -> Result<()> {
+        let first = dispatches.iter().position(Option::is_some);
+        let Some((first, last)) = first.zip(dispatches.iter().rposition(Option::is_some)) else {
+            return Ok(());
+        };
+        let ready_made =
+            if self.state.trace.is_none() && first < last { first + 1..last } else { 0..0 };
+        let mut at = first;
+        while at <= last {
+            if let Some((dispatch, arguments)) = &dispatches[at] {
+                // SAFETY: promised by the caller.
+                unsafe { self.dispatch(dispatch, *arguments)? };
+            }
+            at += 1;
+            if at == ready_made.start {
+                self.push_all(&packets[ready_made.clone()]);
+                at = ready_made.end;
+            }
+        }
+        self.note_program_kernel();
+        Ok(())
+    }
+
     #[inline]
     fn push_all(&mut self, packets: &[Packet]) {
         let (ring, first) = (&self.queue.ring, self.state.written);

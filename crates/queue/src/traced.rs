@@ -3,8 +3,7 @@
 use signal::Completion;
 use trace::{Dispatch as Traced, QueueTrace, Track};
 
-use crate::packet::Packet;
-use crate::{Context, Dispatch, Lane, Priority, Request, Result, Writer};
+use crate::{Context, Dispatch, Priority, Request, Result, Strand, Writer};
 
 pub(crate) fn queue_trace(
     context: &Context,
@@ -16,14 +15,15 @@ pub(crate) fn queue_trace(
         Request::Shared(Priority::Normal) => "normal priority",
         Request::Shared(Priority::High) => "high priority",
         Request::Masked(..) => "CU mask",
+        Request::Branch { .. } => "graph branch",
         Request::Cooperative => "cooperative",
     };
     let topology = context.memory.topology();
     QueueTrace::new(topology.system, topology.gpus[device].agent, device, kind)
 }
 
-impl Lane {
-    /// The same lane, with a row of this name in the trace, if there is one.
+impl Strand {
+    /// The same strand, with a row of this name in the trace, if there is one.
     #[must_use]
     pub fn traced_as(mut self, name: impl FnOnce() -> String) -> Self {
         if trace::is_on()
@@ -42,8 +42,8 @@ impl Lane {
 }
 
 impl Writer<'_> {
-    /// Has a trace show this lane's packets, from here on, as the work of `other`.
-    pub fn act_for(&mut self, other: &Lane) {
+    /// Has a trace show this strand's packets, from here on, as the work of `other`.
+    pub fn act_for(&mut self, other: &Strand) {
         if let Some((queue, track)) = self.state.trace.as_mut().zip(other.track()) {
             queue.assign(self.state.writer.0, track);
         }
@@ -61,19 +61,6 @@ impl Writer<'_> {
     pub(crate) fn trace_wait(&mut self) -> Result<u64> {
         let Some(queue) = &mut self.state.trace else { return Ok(0) };
         Ok(queue.wait(self.state.writer.0)?.signal().handle())
-    }
-
-    #[cold]
-    pub(crate) fn push_all_traced(
-        &mut self,
-        dispatches: &[(Dispatch, usize)],
-        packets: &[Packet],
-    ) -> Result<()> {
-        for ((dispatch, _), packet) in dispatches.iter().zip(packets) {
-            let done = self.trace_dispatch(dispatch.traced(), None)?;
-            self.push(&packet.with_signal(done));
-        }
-        Ok(())
     }
 }
 

@@ -6,8 +6,9 @@ use std::thread;
 
 use signal::{Completion, Held};
 
+use crate::coherence::Purpose;
 use crate::kernarg::BLOCK_ALIGN;
-use crate::packet::{Packet, Scope};
+use crate::packet::{Fences, Packet};
 use crate::queue::State;
 use crate::{Dispatch, Queue, Result};
 
@@ -25,7 +26,7 @@ pub struct Room {
 }
 
 impl Room {
-    /// Room for [`Writer::mark`] or [`Writer::shield_other_lanes`].
+    /// Room for [`Writer::mark`] or [`Writer::shield_other_strands`].
     pub const MARKER: Self = Self { packets: 1, kernarg_bytes: 0 };
     /// Room for [`Writer::wait_for`].
     pub const WAIT: Self = Self { packets: 2, kernarg_bytes: 0 };
@@ -61,9 +62,9 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     #[inline]
-    pub(crate) fn for_lane(queue: &'a Queue, state: &'a mut State, lane: usize) -> Self {
-        if state.writer.0 != lane {
-            state.writer = (lane, state.written);
+    pub(crate) fn for_strand(queue: &'a Queue, state: &'a mut State, strand: usize) -> Self {
+        if state.writer.0 != strand {
+            state.writer = (strand, state.written);
         }
         Self::marker_only(queue, state)
     }
@@ -95,12 +96,9 @@ impl<'a> Writer<'a> {
         };
         let epoch = Some(context.waiter.host_epoch());
         let stale = std::mem::replace(&mut self.state.acquired, epoch) != epoch;
-        let scope = |needed: bool| match needed || context.options.always_system_scope {
-            true => Scope::System,
-            false => Scope::Agent,
-        };
-        let scopes = [scope(stale), scope(done.is_some())];
-        let position = self.push(&Packet::dispatch(dispatch, arguments, scopes, signal));
+        let reads_outside = stale | dispatch.reads_host;
+        let fences = self.fences(Purpose::Dispatch { reads_outside, is_announced: done.is_some() });
+        let position = self.push(&Packet::dispatch(dispatch, arguments, fences, signal));
         if let Some(done) = done {
             self.state.timeline.add_mark(position, done);
         }
@@ -117,8 +115,9 @@ impl<'a> Writer<'a> {
     /// to the host and other engines, and records the time.
     #[inline]
     pub fn mark(&mut self) -> Result<Completion> {
-        let done = self.state.arm_signal()?;
-        let position = self.push(&Packet::marker(done.signal().handle()));
+        let done = self.state.arm_signal(self.queue.marks)?;
+        let marker = Packet::barrier(self.fences(Purpose::Marker), 0, done.signal().handle());
+        let position = self.push(&marker);
         self.state.timeline.add_mark(position, done.clone());
         Ok(done)
     }
@@ -127,9 +126,9 @@ impl<'a> Writer<'a> {
     #[inline]
     pub fn wait_for(&mut self, dependency: &Completion) -> Result<()> {
         if !dependency.is_complete() {
-            self.shield_other_lanes()?;
-            let done = self.trace_wait()?;
-            self.push(&Packet::wait(dependency.signal().handle()).with_signal(done));
+            self.shield_other_strands()?;
+            let (fences, done) = (self.fences(Purpose::Wait), self.trace_wait()?);
+            self.push(&Packet::barrier(fences, dependency.signal().handle(), done));
             self.hold(dependency.clone().into_held());
         }
         self.acquire_next();
@@ -142,10 +141,10 @@ impl<'a> Writer<'a> {
         self.state.acquired = None;
     }
 
-    /// Call before a packet that may hold the queue for long. Other lanes' earlier work then has a
-    /// marker in front of that packet, and waiting for it does not mean waiting for this lane.
+    /// Call before a packet that may hold the queue for long. Other strands' earlier work then has a
+    /// marker in front of that packet, and waiting for it does not mean waiting for this strand.
     #[inline]
-    pub fn shield_other_lanes(&mut self) -> Result<()> {
+    pub fn shield_other_strands(&mut self) -> Result<()> {
         if self.state.writer.1 > self.state.timeline.marked() {
             self.mark()?;
         }
@@ -167,10 +166,15 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn fences(&self, purpose: Purpose) -> Fences {
+        self.queue.coherence.fences(purpose)
+    }
+
     fn dispatch_signal(&mut self) -> Result<Option<Completion>> {
         self.state.timeline.retire();
         let wanted = self.state.timeline.marks_in_flight() < MAX_SIGNALLED_DISPATCHES;
-        Ok(wanted.then(|| self.state.arm_signal()).transpose()?)
+        Ok(wanted.then(|| self.state.arm_signal(self.queue.marks)).transpose()?)
     }
 
     #[inline(always)]

@@ -19,79 +19,39 @@
 //! # Ok::<(), rocdev::Error>(())
 //! ```
 //!
-//! There are two floors. Rust programs use typed [buffers](Buffer), which remember the work that
-//! uses them: streams order themselves by it, the host waits for it before reading, and a dropped
-//! buffer is freed after it. Only a launch is `unsafe`, since nothing can check what a kernel does.
+//! Typed [buffers](Buffer) remember the work that uses them: streams order themselves by it, the
+//! host waits for it before reading, and a dropped buffer is freed after it. Only a launch is
+//! `unsafe`, since nothing can check what a kernel does.
 //!
-//! Front ends, whose callers pass bare addresses, use the same [`Device`], [`Stream`], [`Event`]
-//! and [`Module`] with the descriptions in [`raw`] and the `unsafe` methods that take them. They
-//! keep handles, error codes and the rules of their own interface to themselves.
+//! This crate is a thin, safe layer on the core, which it re-exports as [`raw`]. [`Runtime`],
+//! [`Device`] and [`Stream`] dereference to the core's types of those names, so they have all of their
+//! methods too. Front ends, whose callers pass bare addresses, use the `unsafe` ones among those.
 //!
 //! A GPU fault never aborts the process. It wakes every waiting thread, and from then on calls
 //! return [`Error::Fault`].
 
 mod buffer;
-mod builtin;
-mod compile;
 mod copy;
-mod device;
-mod diagnostics;
-mod error;
-mod event;
-mod fault;
+mod forward;
 pub mod graph;
-mod hostcall;
-pub mod image;
-mod ipc;
+mod handles;
 mod launch;
-mod logging;
-mod module;
-mod pool;
-mod release;
-mod runtime;
-mod settings;
-mod stream;
-mod virtual_memory;
-mod workers;
+mod tracking;
+mod view;
 
 pub use buffer::{
     Buffer, DeviceBuffer, HostVisible, Managed, ManagedBuffer, OnDevice, Pinned, PinnedBuffer,
-    Source, Storage, Target, View, ViewMut,
+    Storage,
 };
-pub use code_object;
-pub use device::{Device, MemoryUsage};
-pub use error::{Error, Result};
-pub use event::{Event, EventFuture, EventOptions};
-pub use fault::Fault;
-pub use hsa::{LinkType, Priority};
-pub use launch::{
-    Address, ArgumentError, Grid, KernelArgument, KernelArguments, LaunchConfig, LaunchError,
+pub use copy::{Source, Target};
+pub use handles::{Device, Runtime, Stream};
+pub use launch::{Address, KernelArgument, KernelArguments};
+pub use rocdev_core as raw;
+pub use rocdev_core::{
+    Advice, Architecture, ArgumentError, CuMask, Error, Event, EventFuture, EventOptions, Fault,
+    FrontEnd, Gauge, Grain, Grid, HmmFlags, ImageLimits, IpcHandle, Kernel, LaunchConfig,
+    LaunchError, Limits, Link, LinkType, Location, MemoryUsage, Module, PciAddress, Permission,
+    PhysicalMemory, Pool, PoolOptions, PoolUsage, Priority, Properties, Result, Route, Serialize,
+    Settings, StreamOptions, WaitPolicy, code_object, image,
 };
-pub use memory::{
-    Advice, Grain, Handle as IpcHandle, HmmFlags, Location, Permission, PhysicalMemory,
-};
-pub use module::{Kernel, Module};
-pub use pool::{Gauge, Pool, PoolOptions, PoolUsage};
-pub use properties::{
-    Architecture, FrontEnd, ImageLimits, Limits, Link, PciAddress, Properties, Route,
-};
-pub use queue::CuMask;
-pub use runtime::Runtime;
-pub use settings::{Serialize, Settings};
-pub use signal::WaitPolicy;
-pub use stream::{Stream, StreamOptions};
-
-/// Memory and work described by bare addresses, as front ends get them from their callers.
-pub mod raw {
-    pub use hsa::Error as HsaError;
-    pub use memory::{
-        DeviceMemory, Error as MemoryError, HostNode, Kind, Memory, MemoryObject, Place,
-    };
-
-    pub use crate::copy::{Extent, Fill, Pattern, Pitched, Transfer};
-    pub use crate::device::Placement;
-    pub use crate::diagnostics::api_call;
-    pub use crate::launch::{Arguments, CooperativeGrid, IndexSpace, KernelCall};
-    pub use crate::stream::{Condition, Word};
-    pub use crate::workers::Sequence;
-}
+pub use view::{View, ViewMut};

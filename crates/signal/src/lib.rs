@@ -17,6 +17,6 @@ mod wait;
 
 use std::sync::Arc;
 
-pub use completion::{Completion, SignalPool};
+pub use completion::{Chain, Completion, Rank, SignalPool};
 pub use timeline::{Held, Timeline};
 pub use wait::{Halted, WaitPolicy, Waiter};

@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
-use std::{hint, thread};
+use std::{hint, slice, thread};
 
-use hsa::System;
+use hsa::Signal;
+use parking_lot::Mutex;
+use slab::Slab;
 
 use crate::Completion;
 use crate::completion::ARMED;
@@ -13,9 +15,8 @@ use crate::completion::ARMED;
 const BRIEF_SPIN: Duration = Duration::from_micros(100);
 /// Polls between two looks at the clock, and two offers of the core to another thread.
 const POLLS_PER_ROUND: u32 = 128;
-/// Faulted work never signals, so a sleeper wakes this often to look for a fault. ROCr polls for
-/// 200 us at the start of each sleep, which at this length is 0.4% of a core.
-const SLEEP_SLICE: Duration = Duration::from_millis(50);
+/// What wakes the sleeper on a signal that will never complete. No work lowers it that far.
+const INTERRUPTED: i64 = 1 << 20;
 /// The bounds of the naps between polls where there is no interrupt to wait for.
 const NAPS: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(1)];
 
@@ -48,19 +49,15 @@ impl WaitPolicy {
 pub struct Halted;
 
 /// Where every thread of the process waits.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Waiter {
-    system: System,
+    /// A signal of each thread that is asleep in ROCr.
+    sleepers: Mutex<Slab<Completion>>,
     halted: AtomicBool,
     host_epoch: AtomicU64,
 }
 
 impl Waiter {
-    /// A waiter for the signals of `system`.
-    pub fn new(system: System) -> Self {
-        Self { system, halted: AtomicBool::new(false), host_epoch: AtomicU64::new(0) }
-    }
-
     /// Returns when all of `work` is complete.
     #[inline]
     pub fn wait<'a>(
@@ -72,7 +69,11 @@ impl Waiter {
             self.wait_until(
                 policy,
                 || completion.is_complete(),
-                |nap| self.sleep(completion, nap),
+                |nap| {
+                    if !self.sleep(slice::from_ref(completion)) {
+                        thread::sleep(nap);
+                    }
+                },
             )?;
         }
         self.begin_host_epoch();
@@ -96,6 +97,14 @@ impl Waiter {
 
     /// Ends every wait, present and future.
     pub fn halt(&self) {
+        self.halt_without_waking();
+        for (_, sleeper) in self.sleepers.lock().iter().filter(|(_, it)| !it.is_complete()) {
+            sleeper.signal().store(INTERRUPTED);
+        }
+    }
+
+    /// Ends future waits, with no lock or call: for a forked child, where no thread is asleep.
+    pub fn halt_without_waking(&self) {
         self.halted.store(true, Ordering::Release);
     }
 
@@ -140,16 +149,28 @@ impl Waiter {
         Ok(())
     }
 
-    /// ROCr would spin on a signal without an interrupt, and on older drivers for every sleeper
-    /// but the first. Those take a nap instead.
-    fn sleep(&self, completion: &Completion, nap: Duration) {
-        let pooled = &completion.0;
-        if pooled.signal.has_interrupt() && !pooled.has_sleeper.swap(true, Ordering::Relaxed) {
-            pooled.signal.sleep_while(self.system, ARMED, SLEEP_SLICE);
-            pooled.has_sleeper.store(false, Ordering::Relaxed);
-        } else {
-            thread::sleep(nap);
+    /// Sleeps in the driver until any of `work` is complete or waits are halted, and returns true.
+    ///
+    /// Returns false at once where ROCr would spin instead: on a signal without an interrupt, and on
+    /// older drivers for every sleeper but the first. The caller must then poll.
+    pub fn sleep(&self, work: &[Completion]) -> bool {
+        let claim = |Completion(pooled): &&Completion| {
+            pooled.signal.has_interrupt() && !pooled.has_sleeper.swap(true, Ordering::Relaxed)
+        };
+        let claimed = work.iter().take_while(claim).count();
+        let can_sleep = claimed > 0 && claimed == work.len();
+        if can_sleep {
+            // Listed before the look, so that a halt either is seen here or finds this sleeper.
+            let key = self.sleepers.lock().insert(work[0].clone());
+            match work {
+                _ if self.check().is_err() => {}
+                [one] => one.signal().sleep_while(ARMED),
+                _ => Signal::sleep_while_all(work.iter().map(Completion::signal), ARMED),
+            }
+            self.sleepers.lock().remove(key);
         }
+        work[..claimed].iter().for_each(|it| it.0.has_sleeper.store(false, Ordering::Relaxed));
+        can_sleep
     }
 }
 

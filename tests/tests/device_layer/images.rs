@@ -84,7 +84,7 @@ fn regions_are_copied_in_order_and_dropped_images_last_until_then() {
             let region = Region { origin: [1, 1, 1], size: [3, 2, 1] };
             stream.copy_image(&to, [2, 0, 0], &from, region).unwrap();
             let outside = stream.copy_image(&to, [3, 0, 0], &from, region);
-            assert!(matches!(outside, Err(Error::Image(ImageError::Outside(_)))));
+            assert!(matches!(outside, Err(Error::Image(ImageError::Outside(..)))));
             gate
         };
         drop(from);

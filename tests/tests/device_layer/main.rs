@@ -17,5 +17,6 @@ mod properties;
 mod queues;
 mod sharing;
 mod signals;
+mod soundness;
 mod streams;
 mod support;

@@ -161,29 +161,46 @@ fn without_barrier_sync_host_memory_bypasses_the_l2_cache() {
 }
 
 #[test]
-fn the_cpus_writes_to_vram_are_flushed_before_the_next_launch() {
-    // The simulated register keeps what is written to it until the test clears it.
-    let flushed = || {
-        let register = gpu(0).hdp_registers().unwrap()[0] as *mut u32;
-        // SAFETY: ROCr keeps the register mapped.
-        unsafe { register.replace(0) == 1 }
-    };
-    let outcome = without_barriers().log_packets().run(|| {
-        let (stream, add) = (gpu(0).new_stream().unwrap(), kernel(gpu(0), "add"));
-        let mut values = stream.upload(&[1, 2]).unwrap();
-        stream.copy(&mut values, &[3, 4]).unwrap();
-        assert!(!flushed(), "nothing can read the values yet");
-        // SAFETY: the buffer has two elements.
-        unsafe { stream.launch(&add, &rocdev::LaunchConfig::covering(2), (2u32, &mut values, 1)) }
-            .unwrap();
-        assert!(flushed());
-        assert_eq!(stream.download(&values).unwrap(), [4, 5]);
-        assert!(!flushed());
+fn the_cpus_writes_to_vram_use_the_flush_register_only_on_request() {
+    for by_register in [false, true] {
+        let switch = if by_register { "1" } else { "0" };
+        let outcome = machine("mi210")
+            .env("DEBUG_CLR_KERNARG_HDP_FLUSH_WA", switch)
+            .log_packets()
+            .run(|| {
+                let (stream, add) = (gpu(0).new_stream().unwrap(), kernel(gpu(0), "add"));
+                // The simulated register keeps what is written to it until the test clears it.
+                let register = gpu(0).hdp_registers().unwrap()[0] as *mut u32;
+                // SAFETY: ROCr keeps the register mapped.
+                let flushed = || unsafe { register.replace(0) == 1 };
+                flushed();
+                let mut values = stream.upload(&[3, 4]).unwrap();
+                assert_eq!(flushed(), by_register);
+                // SAFETY: the buffer has two elements.
+                unsafe {
+                    stream.launch(&add, &rocdev::LaunchConfig::covering(2), (2u32, &mut values, 1))
+                }
+                .unwrap();
+                assert_eq!(stream.download(&values).unwrap(), [4, 5]);
+            });
+        assert_eq!(packets(&outcome, "kernel", "add")[0]["acquire"], "system");
+    }
+}
 
-        let busy = gpu(0).new_stream().unwrap();
-        let _gate = hold(&busy);
-        stream.copy(&mut values, &[5, 6]).unwrap();
-        assert!(flushed(), "work in flight may be looking for the values");
-    });
-    assert_eq!(packets(&outcome, "kernel", "add")[0]["acquire"], "system");
+#[test]
+fn a_long_wait_does_not_poll_the_driver() {
+    let calls = |milliseconds| {
+        let outcome = machine("mi210").run(|| {
+            let stream = gpu(0).new_stream().unwrap();
+            for _ in 0..2 {
+                stream
+                    .run_on_host(move |_| thread::sleep(Duration::from_millis(milliseconds)))
+                    .unwrap();
+            }
+            stream.synchronize().unwrap();
+        });
+        outcome.stat("ioctls")
+    };
+    let (short, long) = (calls(20), calls(400));
+    assert!(long < short + 10, "{short} calls grew to {long}");
 }

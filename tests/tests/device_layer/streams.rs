@@ -1,6 +1,6 @@
 //! Order within and between streams, events and futures.
 
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread;
@@ -172,5 +172,36 @@ fn only_reached_and_timed_events_have_times() {
         assert!(
             end.seconds_since(&start).unwrap() > 0.0 && start.seconds_since(&end).unwrap() < 0.0
         );
+    });
+}
+
+#[test]
+fn futures_take_no_thread_each_and_wake_in_any_order() {
+    machine("mi210").run(|| {
+        struct Count(mpsc::Sender<()>);
+
+        impl Wake for Count {
+            fn wake(self: Arc<Self>) {
+                self.0.send(()).unwrap();
+            }
+        }
+
+        let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+        let streams = [(); 2].map(|()| gpu(0).new_stream().unwrap());
+        let ([_first_gate, second_gate], (report, woken)) =
+            (streams.each_ref().map(hold), mpsc::channel());
+        let (waker, before) = (Waker::from(Arc::new(Count(report))), threads());
+        let mut futures =
+            Vec::from_iter((0..10_000).map(|at| streams[at % 2].event().unwrap().into_future()));
+        let mut ready = || {
+            let polls =
+                futures.iter_mut().map(|it| Pin::new(it).poll(&mut Context::from_waker(&waker)));
+            polls.filter(Poll::is_ready).count()
+        };
+        assert_eq!(ready(), 0);
+        // The gates' own two may have started since.
+        assert!(threads() <= before + 2);
+        drop(second_gate);
+        assert_eq!((woken.iter().take(5000).count(), ready()), (5000, 5000));
     });
 }

@@ -14,7 +14,7 @@ use rocdev_tests::workspace;
 
 use crate::modules::Crate;
 
-const LAYERED: &[&str] = &["crates/hip", "crates/opencl"];
+const LAYERED: &[&str] = &["crates/core", "crates/rocdev", "crates/hip", "crates/opencl"];
 
 fn cycles_in(source: &Path) -> Vec<String> {
     cycles::among(&Crate::read(source).dependencies())

@@ -6,6 +6,6 @@ mod memory;
 mod platform;
 mod printf;
 mod programs;
-mod releases;
 mod queries;
+mod releases;
 mod support;

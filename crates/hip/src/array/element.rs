@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint};
 
 use hip_sys::*;
-use rocdev::image::{ChannelOrder, ChannelType, Format};
+use rocdev_core::image::{ChannelOrder, ChannelType, Format};
 
 use crate::error::{Error, Result, require};
 

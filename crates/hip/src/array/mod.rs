@@ -9,9 +9,9 @@ use std::ffi::c_uint;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::Device;
-use rocdev::image::{Geometry, Image, Layout};
-use rocdev::raw::{Extent, Pitched};
+use rocdev_core::Device;
+use rocdev_core::image::{Geometry, Image, Layout};
+use rocdev_core::{Extent, Pitched};
 
 pub use self::element::Element;
 use crate::c::{In, Out};

@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rocdev::Device;
+use rocdev_core::Device;
 
 use super::function::Functions;
 use super::image;
@@ -43,15 +43,18 @@ impl FatBinary {
         // Probing every page would read the code for all other GPUs from disk.
         // SAFETY: the image is constant, and mapped until it is unregistered.
         let image = unsafe { image::at(self.image, probe::ends_are_readable) }?;
-        let announce = |error: &rocdev::Error| device.runtime().memory().announce_code(Some(error));
+        let announce =
+            |error: &rocdev_core::Error| device.runtime().memory().announce_code(Some(error));
         let module = device.load_module(image).inspect_err(announce)?;
         state.managed.iter().try_for_each(|(name, variable)| variable.bind(&module, name))?;
+        // SAFETY: the program vouches for its own code.
+        unsafe { module.construct()? };
         let loaded = Arc::new(Functions::new(module));
         state.loaded.insert(device.index(), loaded.clone());
         Ok(loaded)
     }
 
-    pub fn managed_variable(&self, name: &str) -> Option<Arc<rocdev::raw::MemoryObject>> {
+    pub fn managed_variable(&self, name: &str) -> Option<Arc<rocdev_core::MemoryObject>> {
         let state = self.state.lock();
         let found = state.managed.iter().find(|(known, _)| known == name);
         found.map(|(_, variable)| variable.memory.clone())

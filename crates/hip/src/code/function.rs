@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicI32;
 
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev::{Kernel, Module};
+use rocdev_core::{Kernel, Module};
 
 use crate::c::int;
 use crate::error::{Error, Result};
@@ -66,7 +66,8 @@ impl Functions {
 
     /// Waits for the device, and runs the module's destructors.
     pub fn unload(&self) -> Result {
-        Ok(self.module.clone().unload()?)
+        // SAFETY: the program vouches for its own code.
+        Ok(unsafe { self.module.clone().unload() }?)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::slice;
 
-use rocdev::code_object::{self, image_len};
+use rocdev_core::code_object::{self, image_len};
 
 use crate::c::Address;
 use crate::error::Result;
@@ -21,5 +21,5 @@ pub unsafe fn at<'a>(start: Address, is_readable: fn(Address, usize) -> bool) ->
         Some(unsafe { slice::from_raw_parts(first as *const u8, range.len()) })
     };
     let whole = |length| read(0..length).ok_or(code_object::Error::Truncated("contents"));
-    Ok(image_len(read).and_then(whole).map_err(rocdev::Error::from)?)
+    Ok(image_len(read).and_then(whole).map_err(rocdev_core::Error::from)?)
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use rocdev::raw::{Kind, MemoryObject, Placement, Transfer};
-use rocdev::{Device, Module};
+use rocdev_core::{Device, Module};
+use rocdev_core::{Kind, MemoryObject, Placement, Transfer};
 
 use crate::c::Address;
 use crate::error::Result;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::MemoryObject;
+use rocdev_core::MemoryObject;
 
 use super::function::Functions;
 use super::image;
@@ -34,6 +34,8 @@ fn load(image: &[u8]) -> Result<hipModule_t> {
         variable.bind(&code, name)?;
         managed.insert(name.to_owned(), variable);
     }
+    // SAFETY: the program vouches for its own code.
+    unsafe { code.construct()? };
     MODULES.insert(Module { functions: Functions::new(code), managed })
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_uint};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::{FrontEnd, Kernel};
+use rocdev_core::{FrontEnd, Kernel};
 
 use super::{function_of, resolve_function};
 use crate::c::{Address, Out, int};

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::LazyLock;
 
 use parking_lot::Mutex;
-use rocdev::{FrontEnd, Settings};
+use rocdev_core::{FrontEnd, Runtime, Settings};
 
 use super::fat_binary::{FatBinary, FatBinaryRef, State};
 use super::managed::ManagedVariable;
@@ -29,7 +29,9 @@ struct Wrapper {
 
 /// The hooks have no way to fail. What went wrong is logged, and met again on use.
 fn hook(binary: *mut c_void, body: impl FnOnce(FatBinaryRef) -> Result) {
-    guard(None, || body(BINARIES.get(binary)?).ok());
+    if Runtime::check_not_forked().is_ok() {
+        guard(None, || body(BINARIES.get(binary)?).ok());
+    }
 }
 
 fn register(binary: FatBinaryRef, symbol: Address, name: Text) -> Result {

@@ -6,8 +6,8 @@ use std::ptr;
 use std::sync::{Arc, LazyLock};
 
 use dashmap::DashMap;
-use rocdev::raw::MemoryObject;
-use rocdev::{Device, Kernel};
+use rocdev_core::MemoryObject;
+use rocdev_core::{Device, Kernel};
 
 use super::FunctionRef;
 use super::fat_binary::FatBinaryRef;

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::Device;
+use rocdev_core::Device;
 
 use super::by_id;
 use super::properties::describe;

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev::Device;
+use rocdev_core::Device;
 
 use super::{CHOSEN, by_id, current, id_of, limits, peer, set_flags, state};
 use crate::c::Out;

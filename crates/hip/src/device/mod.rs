@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::{Device, Runtime, WaitPolicy};
+use rocdev_core::{Device, Runtime, WaitPolicy};
 
 pub use self::limits::hipDeviceSetSharedMemConfig;
 pub use self::properties::PITCH_ALIGNMENT;

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_uint};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::{Device, Link};
+use rocdev_core::{Device, Link};
 
 use super::{by_id, current};
 use crate::c::{Out, int};

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use hip_sys::*;
-use rocdev::{Device, FrontEnd, ImageLimits};
+use rocdev_core::{Device, FrontEnd, ImageLimits};
 
 use crate::c::int;
 

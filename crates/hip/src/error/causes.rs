@@ -1,15 +1,15 @@
 //! Which HIP code stands for each error of the device layer.
 
-use rocdev::graph::{CaptureError, GraphError};
-use rocdev::raw::{HsaError, MemoryError};
-use rocdev::{Fault, LaunchError, code_object};
+use rocdev_core::graph::{CaptureError, GraphError};
+use rocdev_core::{Fault, LaunchError, code_object};
+use rocdev_core::{HsaError, MemoryError};
 
 use super::Error;
 
-impl From<rocdev::Error> for Error {
+impl From<rocdev_core::Error> for Error {
     #[cold]
-    fn from(error: rocdev::Error) -> Self {
-        use rocdev::Error as Cause;
+    fn from(error: rocdev_core::Error) -> Self {
+        use rocdev_core::Error as Cause;
         let code = match &error {
             Cause::NotReady => return Self::NotReady,
             Cause::Hsa(error) => of_rocr(error),
@@ -36,13 +36,13 @@ impl From<rocdev::Error> for Error {
 
 impl From<MemoryError> for Error {
     fn from(error: MemoryError) -> Self {
-        rocdev::Error::from(error).into()
+        rocdev_core::Error::from(error).into()
     }
 }
 
 impl From<LaunchError> for Error {
     fn from(error: LaunchError) -> Self {
-        rocdev::Error::from(error).into()
+        rocdev_core::Error::from(error).into()
     }
 }
 

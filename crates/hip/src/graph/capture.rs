@@ -5,7 +5,8 @@ use std::ptr;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::{CaptureState, Graph, Node};
+use rocdev_core::CaptureState;
+use rocdev_core::graph::{Graph, Node};
 
 use super::handles::{entry_of, forget, resolve, resolve_nodes};
 use crate::c::{In, Out, Plain};

@@ -4,8 +4,8 @@ use std::ptr;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::{Operation, Task};
-use rocdev::raw::{Pitched, Transfer};
+use rocdev_core::graph::{Operation, Task};
+use rocdev_core::{Pitched, Transfer};
 
 use super::direction::{Description, Note, kind_of, transfer_of};
 use super::edit::{self, Place, node_calls};

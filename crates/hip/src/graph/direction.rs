@@ -1,8 +1,8 @@
 //! The direction of a copy node.
 
 use hip_sys::*;
-use rocdev::graph::{Operation, Task};
-use rocdev::raw::Transfer;
+use rocdev_core::Transfer;
+use rocdev_core::graph::{Operation, Task};
 
 use crate::c::Plain;
 use crate::device;

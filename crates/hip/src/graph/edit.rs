@@ -1,7 +1,7 @@
 //! Adding and changing a node, whatever its kind.
 
 use hip_sys::*;
-use rocdev::graph::{Graph, Node, Task};
+use rocdev_core::graph::{Graph, Node, Task};
 
 use super::handles::{resolve, resolve_node, resolve_nodes};
 use crate::c::{In, Out};

@@ -5,8 +5,8 @@ use std::ptr;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::{Executable, GraphError, Node, Operation, Task};
-use rocdev::raw::{Extent, Fill};
+use rocdev_core::graph::{Executable, GraphError, Node, Operation, Task};
+use rocdev_core::{Extent, Fill};
 
 use super::direction::keeps_direction;
 use super::handles::{self, resolve_node};
@@ -163,7 +163,7 @@ fn hipGraphExecUpdate(
         objected.is_none()
     });
     let Err(error) = outcome else { return result.set(hipGraphExecUpdateSuccess) };
-    let rocdev::Error::Graph(cause) = error else { return Err(error.into()) };
+    let rocdev_core::Error::Graph(cause) = error else { return Err(error.into()) };
     let (node, why) = match cause {
         GraphError::DifferentKind(node) => {
             (Some(node), Some(hipGraphExecUpdateErrorNodeTypeChanged))

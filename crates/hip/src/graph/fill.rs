@@ -2,8 +2,8 @@
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::{Operation, Task};
-use rocdev::raw::Fill;
+use rocdev_core::Fill;
+use rocdev_core::graph::{Operation, Task};
 
 use super::edit::{Place, node_calls};
 use super::executable;

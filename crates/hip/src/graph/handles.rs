@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev::graph::{Graph, Node, Task};
+use rocdev_core::graph::{Graph, Node, Task};
 
 use crate::c::{In, Plain};
 use crate::error::{Error, Result};

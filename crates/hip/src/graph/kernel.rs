@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::Grid;
-use rocdev::graph::{Operation, Task};
-use rocdev::raw::KernelCall;
+use rocdev_core::Grid;
+use rocdev_core::KernelCall;
+use rocdev_core::graph::{Operation, Task};
 
 use super::edit::{self, node_calls};
 use super::handles::resolve_node;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::Device;
-use rocdev::graph::{Graph, Node, Operation};
+use rocdev_core::Device;
+use rocdev_core::graph::{Graph, Node, Operation};
 
 use super::edit::Place;
 use super::handles::resolve_node;

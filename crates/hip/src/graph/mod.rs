@@ -18,7 +18,7 @@ use std::fs;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::{Graph, Operation};
+use rocdev_core::graph::{Graph, Operation};
 
 use self::handles::{entry_of, forget, resolve, resolve_node};
 use crate::c::{Out, Text};

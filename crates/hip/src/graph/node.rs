@@ -2,7 +2,7 @@
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::{Operation, Task};
+use rocdev_core::graph::{Operation, Task};
 
 use super::edit::{Place, node_calls};
 use super::handles::{resolve, resolve_node};

@@ -2,7 +2,7 @@
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::Node;
+use rocdev_core::graph::Node;
 
 use super::handles::{GraphRef, resolve, resolve_node, resolve_nodes};
 use crate::c::{In, Out};

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev::graph::Kept;
+use rocdev_core::graph::Kept;
 
 use super::handles::resolve;
 use crate::c::Out;

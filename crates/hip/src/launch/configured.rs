@@ -5,8 +5,8 @@ use std::mem::ManuallyDrop;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::code_object::limits::KERNARG_SIZE;
-use rocdev::raw::Arguments;
+use rocdev_core::Arguments;
+use rocdev_core::code_object::limits::KERNARG_SIZE;
 use smallvec::SmallVec;
 
 use super::parameters::shape;

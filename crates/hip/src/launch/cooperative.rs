@@ -4,8 +4,8 @@ use std::ffi::{c_int, c_uint};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::CooperativeGrid;
-use rocdev::{LaunchConfig, LaunchError};
+use rocdev_core::CooperativeGrid;
+use rocdev_core::{LaunchConfig, LaunchError};
 
 use super::parameters::{Pointers, shape};
 use super::{Launch, resolve_stream};

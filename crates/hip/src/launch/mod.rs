@@ -8,8 +8,8 @@ use std::ffi::{c_int, c_uint};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::Arguments;
-use rocdev::{Grid, LaunchConfig, Stream};
+use rocdev_core::Arguments;
+use rocdev_core::{Grid, LaunchConfig, Stream};
 
 use self::parameters::{Extra, Pointers, shape};
 use crate::c::Address;

@@ -4,8 +4,8 @@ use std::ffi::c_void;
 use std::slice;
 
 use hip_sys::*;
-use rocdev::raw::Arguments;
-use rocdev::{Grid, Kernel, LaunchConfig};
+use rocdev_core::Arguments;
+use rocdev_core::{Grid, Kernel, LaunchConfig};
 
 use crate::c::In;
 use crate::error::{Error, Result, require};

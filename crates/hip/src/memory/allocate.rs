@@ -4,8 +4,8 @@ use std::ffi::c_uint;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::Grain;
-use rocdev::raw::{DeviceMemory, HostNode, Kind, MemoryError, Placement};
+use rocdev_core::Grain;
+use rocdev_core::{DeviceMemory, HostNode, Kind, MemoryError, Placement};
 
 use crate::c::{Address, Out};
 use crate::capture_mode;
@@ -151,7 +151,7 @@ fn hipHostUnregister(address: Address) -> Result {
     require(address != 0)?;
     capture_mode::check_unsafe_call()?;
     device::runtime()?.unregister(address).map_err(|error| match error {
-        rocdev::Error::Memory(MemoryError::Unknown(_) | MemoryError::WrongKind { .. }) => {
+        rocdev_core::Error::Memory(MemoryError::Unknown(_) | MemoryError::WrongKind { .. }) => {
             Error::HostMemoryNotRegistered.because(error)
         }
         _ => error.into(),

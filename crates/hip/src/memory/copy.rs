@@ -4,8 +4,8 @@ use std::ffi::c_int;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::Transfer;
-use rocdev::{Device, Stream};
+use rocdev_core::Transfer;
+use rocdev_core::{Device, Stream};
 
 use super::blocking_and_async;
 use super::pointer::is_synchronous;

@@ -4,8 +4,8 @@ use std::ffi::c_int;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::{Extent, Fill, Pattern, Pitched, Place};
-use rocdev::{Grain, Stream};
+use rocdev_core::{Extent, Fill, Pattern, Pitched, Place};
+use rocdev_core::{Grain, Stream};
 
 use super::{blocking_and_async, pointer};
 use crate::c::Address;

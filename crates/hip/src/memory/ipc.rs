@@ -5,8 +5,8 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::IpcHandle;
-use rocdev::raw::{Kind, MemoryError};
+use rocdev_core::IpcHandle;
+use rocdev_core::{Kind, MemoryError};
 
 use crate::c::{Address, In, Out};
 use crate::error::{Error, Recode, Result, require, require_or};
@@ -31,9 +31,9 @@ pub fn descriptor(shared: In<c_void>) -> Result<OwnedFd> {
 
 /// Finishes a free that has failed. A pool's block that was imported is closed by freeing it.
 #[cold]
-pub fn close_if_imported(error: rocdev::Error) -> Result {
+pub fn close_if_imported(error: rocdev_core::Error) -> Result {
     match error {
-        rocdev::Error::Memory(MemoryError::WrongKind { address, kind: Kind::Imported }) => {
+        rocdev_core::Error::Memory(MemoryError::WrongKind { address, kind: Kind::Imported }) => {
             hipIpcCloseMemHandle(address)
         }
         _ => Err(error.into()),
@@ -61,7 +61,7 @@ fn hipIpcOpenMemHandle(address: Out<Address>, handle: hipIpcMemHandle_t, flags: 
     let (device, handle) = (device::activate()?, decode(handle.reserved)?);
     // SAFETY: HIP asks for a handle from `hipIpcGetMemHandle`.
     match unsafe { device.open_memory(&handle) } {
-        Err(gone @ rocdev::Error::Memory(MemoryError::Unavailable)) => {
+        Err(gone @ rocdev_core::Error::Memory(MemoryError::Unavailable)) => {
             Err(Error::InvalidDevicePointer.because(gone))
         }
         opened => address.set(opened?),
@@ -84,6 +84,6 @@ fn hipIpcGetEventHandle(handle: Out<hipIpcEventHandle_t>, event: hipEvent_t) -> 
 #[api]
 fn hipIpcOpenEventHandle(event: Out<hipEvent_t>, handle: hipIpcEventHandle_t) -> Result {
     let (event, device) = (event.required()?, device::activate()?);
-    let point = rocdev::Event::open(device, &decode(handle.reserved)?)?.into();
+    let point = rocdev_core::Event::open(device, &decode(handle.reserved)?)?.into();
     event.set(event::EVENTS.insert(event::Event { point, device, interprocess: true })?)
 }

@@ -1,7 +1,7 @@
 //! The locations and access flags that pools and virtual memory have in common.
 
 use hip_sys::*;
-use rocdev::{Device, Permission};
+use rocdev_core::{Device, Permission};
 
 use crate::device;
 use crate::error::{Error, Recode, Result, require};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::{Kind, MemoryObject, Placement};
-use rocdev::{Advice, Grain, Location};
+use rocdev_core::{Advice, Grain, Location};
+use rocdev_core::{Kind, MemoryObject, Placement};
 
 use super::allocate::allocate;
 use super::pointer;

@@ -2,7 +2,7 @@
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::{Extent, Kind, Pitched, Transfer};
+use rocdev_core::{Extent, Kind, Pitched, Transfer};
 
 use super::copy::Memcpy;
 use super::{blocking_and_async, pointer};

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{c_uint, c_void};
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev::raw::{Kind, MemoryObject, Place};
+use rocdev_core::Runtime;
+use rocdev_core::{Kind, MemoryObject, Place};
 
 use crate::array;
 use crate::c::{Address, In, Out, int};
@@ -148,14 +150,26 @@ fn hipPointerSetAttribute(
 #[api]
 fn hipMemGetAddressRange(base: Out<Address>, size: Out<usize>, address: Address) -> Result {
     let (object, offset) = device::runtime()?.memory().find(address).ok_or(Error::NotFound)?;
-    base.set_if_wanted(address - offset);
-    size.set_if_wanted(object.size());
+    let range = allocation_in(&object, address - offset, address);
+    base.set_if_wanted(range.start);
+    size.set_if_wanted(range.len());
     Ok(())
+}
+
+/// The allocation that holds `address`, in an object that starts at `start`. A graph's allocations
+/// share objects.
+fn allocation_in(object: &MemoryObject, start: Address, address: Address) -> Range<Address> {
+    let runtime = Runtime::running().filter(|_| object.kind() == Kind::Virtual);
+    match runtime.and_then(|runtime| runtime.graph_allocation(address)) {
+        Some(of_graph) => of_graph.address()..of_graph.address() + of_graph.size(),
+        None => start..start + object.size(),
+    }
 }
 
 #[api]
 fn hipMemPtrGetInfo(address: Address, size: Out<usize>) -> Result {
-    size.set(find(address)?.0.size())
+    let (object, offset) = find(address)?;
+    size.set(allocation_in(&object, address - offset, address).len())
 }
 
 #[api]

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::{Permission, PoolOptions};
+use rocdev_core::{Permission, PoolOptions};
 
 use super::resolve;
 use crate::c::{In, Out};

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::{Device, PoolOptions, Stream};
+use rocdev_core::{Device, PoolOptions, Stream};
 
 use crate::c::{Address, In, Out};
 use crate::error::{Error, Recode, Result, require, require_or};
@@ -24,7 +24,7 @@ static POOLS: Table<ihipMemPoolHandle_t, Pool> = Table::new(Tag::Pool);
 
 /// A pool, and how it may be shared.
 pub struct Pool {
-    pub blocks: rocdev::Pool,
+    pub blocks: rocdev_core::Pool,
     handle_types: hipMemAllocationHandleType,
     is_default: bool,
 }

@@ -11,7 +11,7 @@ use std::os::unix::fs::FileExt;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::IpcHandle;
+use rocdev_core::IpcHandle;
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::{POOLS, Pool, resolve};

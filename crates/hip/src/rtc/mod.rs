@@ -37,7 +37,7 @@ fn watched(name: &'static str, call: impl FnOnce() -> hiprtcResult) -> hiprtcRes
     let describe = |&result: &hiprtcResult| {
         (name_of(result).to_string_lossy().into_owned(), result != HIPRTC_SUCCESS)
     };
-    rocdev::raw::api_call(|| name, describe, call)
+    rocdev_core::api_call(|| name, describe, call)
 }
 
 /// The target id of the calling thread's device.

@@ -3,7 +3,7 @@
 use std::env;
 
 use compiler::HIP_RUNTIME_OPTIONS;
-use rocdev::{FrontEnd, Settings};
+use rocdev_core::{FrontEnd, Settings};
 
 use crate::version::{MAJOR, MINOR, PATCH};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::graph::{Operation, Task};
+use rocdev_core::graph::{Operation, Task};
 
 use super::resolve;
 use crate::c::Plain;

@@ -9,7 +9,7 @@ use std::ops::Deref;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::{CuMask, Device, Priority, Stream, StreamOptions};
+use rocdev_core::{CuMask, Device, Priority, Stream, StreamOptions};
 
 use crate::c::{In, Out};
 use crate::entry::guard;
@@ -116,7 +116,7 @@ fn destroy(stream: hipStream_t) -> Result {
         return Ok(());
     }
     match stream.synchronize() {
-        Err(rocdev::Error::WouldDeadlock) => Ok(()),
+        Err(rocdev_core::Error::WouldDeadlock) => Ok(()),
         outcome => Ok(outcome?),
     }
 }

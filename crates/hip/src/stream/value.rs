@@ -4,7 +4,7 @@ use std::ffi::c_uint;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::{Condition, Word};
+use rocdev_core::{Condition, Word};
 
 use super::resolve;
 use crate::c::Address;

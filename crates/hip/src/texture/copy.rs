@@ -2,7 +2,7 @@
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev::raw::{Extent, Pitched};
+use rocdev_core::{Extent, Pitched};
 
 use crate::array::{self, Array};
 use crate::c::Address;

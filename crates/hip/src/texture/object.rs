@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev::image::Image;
-use rocdev::raw::{HostNode, Kind, Placement};
-use rocdev::{Device, Grain};
+use rocdev_core::image::Image;
+use rocdev_core::{Device, Grain};
+use rocdev_core::{HostNode, Kind, Placement};
 
 use super::resource::Resource;
 use super::sampler;

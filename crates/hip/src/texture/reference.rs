@@ -9,8 +9,8 @@ use std::sync::{Arc, Weak};
 use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev::image::ALIGNMENT;
-use rocdev::raw::MemoryObject;
+use rocdev_core::MemoryObject;
+use rocdev_core::image::ALIGNMENT;
 
 use super::driver::{from_flags, to_flags};
 use super::object::{Texture, hipDestroyTextureObject};

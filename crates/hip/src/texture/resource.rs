@@ -1,8 +1,8 @@
 //! What a texture shows, and how it is sampled.
 
 use hip_sys::*;
-use rocdev::Device;
-use rocdev::image::{ALIGNMENT, Geometry, Image, Layout};
+use rocdev_core::Device;
+use rocdev_core::image::{ALIGNMENT, Geometry, Image, Layout};
 
 use crate::array::{self, Element};
 use crate::c::Address;

@@ -1,7 +1,7 @@
 //! The descriptor of a texture's sampler.
 
 use hip_sys::*;
-use rocdev::image::{Addressing, Filter, Geometry, Image, Sampling};
+use rocdev_core::image::{Addressing, Filter, Geometry, Image, Sampling};
 
 use crate::error::{Error, Result, require_or};
 

@@ -3,7 +3,7 @@
 pub mod order;
 
 use opencl_sys::*;
-use rocdev::Stream;
+use rocdev_core::Stream;
 
 use crate::c::{Address, In, Out};
 use crate::context::Context;

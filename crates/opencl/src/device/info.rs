@@ -1,7 +1,7 @@
 //! `clGetDeviceInfo`.
 
 use opencl_sys::*;
-use rocdev::{FrontEnd, ImageLimits};
+use rocdev_core::{FrontEnd, ImageLimits};
 
 use super::{BUFFER_ALIGNMENT, Device, MAX_GROUP_SIZE, QUEUE_PROPERTIES, VERSION};
 use crate::c::Out;

@@ -4,7 +4,7 @@ mod info;
 
 pub use info::clGetDeviceInfo;
 use opencl_sys::*;
-use rocdev::{FrontEnd, ImageLimits};
+use rocdev_core::{FrontEnd, ImageLimits};
 
 use crate::c::{Address, Out};
 use crate::error::Result;
@@ -46,7 +46,7 @@ const FEATURES: [&str; 8] = [
 ];
 
 pub struct Device {
-    pub gpu: rocdev::Device,
+    pub gpu: rocdev_core::Device,
     /// The handle of its platform.
     pub platform: Address,
 }

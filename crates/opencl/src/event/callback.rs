@@ -26,5 +26,6 @@ pub fn clSetEventCallback(
         return Ok(());
     }
     drop(waiting);
-    event.schedule(callback)
+    event.schedule(callback);
+    Ok(())
 }

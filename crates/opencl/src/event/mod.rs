@@ -39,14 +39,14 @@ object!(Event, InvalidEvent);
 
 pub enum Outcome {
     /// The device has the command, and will finish it whatever the program does.
-    Submitted { timing: Option<Box<Timing>>, end: Arc<rocdev::Event> },
+    Submitted { timing: Option<Box<Timing>>, end: Arc<rocdev_core::Event> },
     /// Complete, or failed with this negative status.
     Final(cl_int),
 }
 
 pub struct Timing {
     pub submitted: Duration,
-    pub start: rocdev::Event,
+    pub start: rocdev_core::Event,
 }
 
 struct Callback {
@@ -100,7 +100,10 @@ impl Event {
     }
 
     /// Has `ask` find out, unless the command is known to be complete.
-    fn is_complete(&self, ask: impl FnOnce() -> rocdev::Result<bool>) -> rocdev::Result<bool> {
+    fn is_complete(
+        &self,
+        ask: impl FnOnce() -> rocdev_core::Result<bool>,
+    ) -> rocdev_core::Result<bool> {
         let is_complete = self.seen_complete.load(Ordering::Acquire) || ask()?;
         if is_complete {
             self.seen_complete.store(true, Ordering::Release);
@@ -136,26 +139,20 @@ impl Ref<Event> {
         self.settle(outcome)?;
         self.resolved.open(ready);
         let callbacks = std::mem::take(&mut *self.callbacks.lock());
-        callbacks.into_iter().try_for_each(|callback| self.schedule(callback))
+        callbacks.into_iter().for_each(|callback| self.schedule(callback));
+        Ok(())
     }
 
     /// For an event that has its outcome.
-    fn schedule(&self, callback: Callback) -> Result {
-        let event = self.clone();
-        let job = move || {
-            if let Some(Outcome::Submitted { end, .. }) = event.outcome()
-                && callback.stage != CL_SUBMITTED
-            {
-                // A fault shows in the status.
-                let _ = end.sleep_until_reached();
-            }
-            event.call(&callback);
-        };
-        match &self.queue {
-            Some(queue) => queue.callbacks.push(job)?,
-            None => job(),
+    fn schedule(&self, callback: Callback) {
+        let Some(queue) = &self.queue else { return self.call(&callback) };
+        let (event, callbacks, stage) = (self.clone(), queue.callbacks.clone(), callback.stage);
+        // A fault shows in the status.
+        let call = move |_| callbacks.push(move || event.call(&callback));
+        match self.outcome() {
+            Some(Outcome::Submitted { end, .. }) if stage != CL_SUBMITTED => end.when_reached(call),
+            _ => call(Ok(())),
         }
-        Ok(())
     }
 
     fn call(&self, callback: &Callback) {

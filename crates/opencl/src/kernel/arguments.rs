@@ -2,7 +2,7 @@
 
 use std::sync::{self, Arc};
 
-use rocdev::code_object::{self, Argument};
+use rocdev_core::code_object::{self, Argument};
 
 use crate::c::Address;
 use crate::error::{Error, Result, require};
@@ -55,7 +55,7 @@ impl Arguments {
 
     /// Completes the block for a launch of `code`, and returns the dynamic local memory it needs.
     #[inline]
-    pub fn complete(&mut self, code: &rocdev::Kernel, device: usize) -> Result<usize> {
+    pub fn complete(&mut self, code: &rocdev_core::Kernel, device: usize) -> Result<usize> {
         let metadata = code.metadata();
         let fixed = metadata.group_segment_size as usize;
         let mut local = fixed;

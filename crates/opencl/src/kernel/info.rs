@@ -1,7 +1,7 @@
 //! Questions about kernels.
 
 use opencl_sys::*;
-use rocdev::code_object::{self, Access, AddressSpace, ArgumentKind};
+use rocdev_core::code_object::{self, Access, AddressSpace, ArgumentKind};
 
 use super::Kernel;
 use crate::c::Out;

@@ -1,8 +1,8 @@
 //! Enqueuing kernels. A run of launches that need not wait for a user event allocates nothing.
 
 use opencl_sys::*;
-use rocdev::raw::{Arguments, IndexSpace};
-use rocdev::{Grid, LaunchConfig, Stream};
+use rocdev_core::{Arguments, IndexSpace};
+use rocdev_core::{Grid, LaunchConfig, Stream};
 
 use super::Kernel;
 use crate::c::{Address, In, Out};
@@ -54,7 +54,7 @@ fn choose_group(items: [u32; 3], mut limit: u32) -> [u32; 3] {
 #[inline]
 fn launch(
     stream: &Stream,
-    code: &rocdev::Kernel,
+    code: &rocdev_core::Kernel,
     config: &LaunchConfig,
     space: IndexSpace,
     block: &[u8],

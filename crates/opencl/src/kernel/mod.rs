@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering;
 use arguments::Arguments;
 use opencl_sys::*;
 use parking_lot::Mutex;
-use rocdev::code_object;
+use rocdev_core::code_object;
 
 use crate::c::{Address, Out, Text};
 use crate::error::{Error, Result, require};
@@ -20,9 +20,9 @@ use crate::program::Program;
 pub struct Kernel {
     program: Ref<Program>,
     /// For each device of the context, if the program was built for it.
-    code: Vec<Option<rocdev::Kernel>>,
+    code: Vec<Option<rocdev_core::Kernel>>,
     /// One of those, for what they all agree on.
-    any: rocdev::Kernel,
+    any: rocdev_core::Kernel,
     arguments: Mutex<Arguments>,
 }
 object!(Kernel, InvalidKernel);

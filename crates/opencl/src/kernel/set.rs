@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use opencl_sys::*;
-use rocdev::code_object::{Access, ArgumentKind};
+use rocdev_core::code_object::{Access, ArgumentKind};
 
 use super::Kernel;
 use super::arguments::{Value, write_pointer};

@@ -1,7 +1,7 @@
 //! Making buffers and sub-buffers.
 
 use opencl_sys::*;
-use rocdev::raw::Transfer;
+use rocdev_core::Transfer;
 
 use super::flags::check_creation;
 use super::storage::{self, ON_HOST, Storage};

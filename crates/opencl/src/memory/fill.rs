@@ -1,7 +1,7 @@
 //! Filling memory with a pattern.
 
 use opencl_sys::*;
-use rocdev::raw::{Extent, Fill, Pattern, Pitched};
+use rocdev_core::{Extent, Fill, Pattern, Pitched};
 
 use super::Memory;
 use crate::c::{Address, In, Out};

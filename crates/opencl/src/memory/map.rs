@@ -4,8 +4,8 @@
 //! memory if it stands for some and else to pinned memory, and back if it may have been written.
 
 use opencl_sys::*;
-use rocdev::Stream;
-use rocdev::raw::Transfer;
+use rocdev_core::Stream;
+use rocdev_core::Transfer;
 
 use super::mappings::Mapping;
 use super::storage::{self, Staging};

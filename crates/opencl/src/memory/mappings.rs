@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use opencl_sys::cl_map_flags;
-use rocdev::raw::Transfer;
+use rocdev_core::Transfer;
 
 use super::storage::Staging;
 use crate::c::Address;

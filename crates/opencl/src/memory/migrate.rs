@@ -1,8 +1,8 @@
 //! Moving memory to where it will be used.
 
 use opencl_sys::*;
-use rocdev::Location;
-use rocdev::raw::Kind;
+use rocdev_core::Kind;
+use rocdev_core::Location;
 
 use super::{Memory, svm};
 use crate::c::{Address, In, Out, array};

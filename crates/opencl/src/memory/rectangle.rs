@@ -1,6 +1,6 @@
 //! Boxes of bytes within buffers and host memory.
 
-use rocdev::raw::{Extent, Pitched};
+use rocdev_core::{Extent, Pitched};
 
 use crate::c::{Address, In};
 use crate::error::{Error, Result, require};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use rocdev::raw::{HostNode, MemoryObject, Place, Placement};
-use rocdev::{Grain, Runtime};
+use rocdev_core::{Grain, Runtime};
+use rocdev_core::{HostNode, MemoryObject, Place, Placement};
 
 use crate::c::Address;
 use crate::context::Context;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 use parking_lot::RwLock;
-use rocdev::raw::{Placement, Transfer};
+use rocdev_core::{Placement, Transfer};
 
 use super::flags::KERNEL_ACCESS;
 use super::map;

@@ -1,7 +1,7 @@
 //! What an image has beyond other memory objects.
 
 use opencl_sys::*;
-use rocdev::image::Layout;
+use rocdev_core::image::Layout;
 
 use crate::c::Address;
 use crate::error::{Error, Result};
@@ -18,7 +18,7 @@ pub struct Image {
     /// Their spacing as the program knows it.
     pub host_pitches: [usize; 2],
     /// For each device of the context, if it can have this image.
-    pub on_device: Vec<Option<rocdev::image::Image>>,
+    pub on_device: Vec<Option<rocdev_core::image::Image>>,
 }
 
 impl Image {

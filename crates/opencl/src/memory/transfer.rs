@@ -1,8 +1,8 @@
 //! Reading, writing and copying buffers.
 
 use opencl_sys::*;
-use rocdev::Stream;
-use rocdev::raw::{Extent, Pitched, Transfer};
+use rocdev_core::Stream;
+use rocdev_core::{Extent, Pitched, Transfer};
 
 use super::Memory;
 use super::rectangle::{self, Triple};

@@ -13,8 +13,8 @@ use std::sync::atomic::AtomicUsize;
 use binary::Binary;
 use opencl_sys::*;
 use parking_lot::Mutex;
-use rocdev::Module;
-use rocdev::code_object::{CodeObject, Image};
+use rocdev_core::Module;
+use rocdev_core::code_object::{CodeObject, Image};
 
 use crate::c::{Address, In, Out, Text, array};
 use crate::context::Context;

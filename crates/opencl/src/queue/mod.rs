@@ -12,8 +12,8 @@ use std::sync::Arc;
 use backlog::Backlog;
 pub use backlog::Order;
 use opencl_sys::*;
-use rocdev::Stream;
-use rocdev::raw::Sequence;
+use rocdev_core::Sequence;
+use rocdev_core::Stream;
 
 use crate::c::{Address, In, Out, Properties};
 use crate::context::Context;

@@ -4,13 +4,16 @@ use std::mem::offset_of;
 use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::Duration;
 
 use hsa_sys as sys;
 
 use crate::error::{ask, call};
 use crate::system::api;
 use crate::{Agent, Result, System};
+
+/// ROCr counts what is left of a timeout in whole milliseconds, and so spends the last one calling
+/// the driver in a loop. Sleepers therefore have none, and whoever wants them changes a signal.
+const NO_TIMEOUT: u64 = u64::MAX;
 
 /// A signal, destroyed on drop.
 ///
@@ -93,12 +96,31 @@ impl Signal {
         Ok(time.start..time.end)
     }
 
-    /// Sleeps until the value is no longer `seen`, for about `timeout` at most.
-    pub fn sleep_while(&self, system: System, seen: i64, timeout: Duration) {
+    /// Sleeps until the value is no longer `seen`.
+    pub fn sleep_while(&self, seen: i64) {
         let (changed, blocked) = (sys::HSA_SIGNAL_CONDITION_NE, sys::HSA_WAIT_STATE_BLOCKED);
-        let ticks = system.ticks_in(timeout);
         // SAFETY: the handle is live.
-        unsafe { api().hsa_signal_wait_scacquire(self.raw(), changed, seen, ticks, blocked) };
+        unsafe { api().hsa_signal_wait_scacquire(self.raw(), changed, seen, NO_TIMEOUT, blocked) };
+    }
+
+    /// Sleeps until the value of one of `signals` is no longer `seen`.
+    pub fn sleep_while_all<'a>(signals: impl IntoIterator<Item = &'a Self>, seen: i64) {
+        let mut handles = Vec::from_iter(signals.into_iter().map(Self::raw));
+        let count = handles.len();
+        let (mut changed, mut seen) =
+            (vec![sys::HSA_SIGNAL_CONDITION_NE; count], vec![seen; count]);
+        // SAFETY: the handles are live, and the three arrays have the length passed.
+        unsafe {
+            api().hsa_amd_signal_wait_any(
+                count as u32,
+                handles.as_mut_ptr(),
+                changed.as_mut_ptr(),
+                seen.as_mut_ptr(),
+                NO_TIMEOUT,
+                sys::HSA_WAIT_STATE_BLOCKED,
+                &mut 0,
+            )
+        };
     }
 
     #[inline]

@@ -84,10 +84,6 @@ impl System {
         Duration::from_nanos(nanos as u64)
     }
 
-    pub(crate) fn ticks_in(self, duration: Duration) -> u64 {
-        (duration.as_secs_f64() * self.ticks_per_second as f64) as u64
-    }
-
     /// A query that an older ROCr does not know counts as "no".
     fn flag(self, attribute: sys::hsa_system_info_t) -> bool {
         // SAFETY: each attribute passed here is one byte.

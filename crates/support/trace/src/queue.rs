@@ -28,7 +28,7 @@ pub struct QueueTrace {
     index: usize,
     track: Track,
     signals: SignalPool,
-    /// The stream that each lane writes for, by the lane's key.
+    /// The stream that each strand writes for, by the strand's key.
     streams: Vec<Option<Track>>,
 }
 
@@ -43,24 +43,24 @@ impl QueueTrace {
         Some(Box::new(Self { gpu, index, track, signals, streams: Vec::new() }))
     }
 
-    /// The row of a new stream, whose packets `lane` will write.
-    pub fn new_stream(&mut self, lane: usize, name: String) -> Track {
+    /// The row of a new stream, whose packets `strand` will write.
+    pub fn new_stream(&mut self, strand: usize, name: String) -> Track {
         let stream = Track::new(self.track.0.recorder, self.track.0.system, self.index, name);
-        self.assign(lane, &stream);
+        self.assign(strand, &stream);
         stream
     }
 
-    /// Draws what `lane` writes from now on under `stream` too.
-    pub fn assign(&mut self, lane: usize, stream: &Track) {
-        self.streams.resize(self.streams.len().max(lane + 1), None);
-        self.streams[lane] = Some(stream.clone());
+    /// Draws what `strand` writes from now on under `stream` too.
+    pub fn assign(&mut self, strand: usize, stream: &Track) {
+        self.streams.resize(self.streams.len().max(strand + 1), None);
+        self.streams[strand] = Some(stream.clone());
     }
 
     /// Records the next packet as a dispatch, and returns the signal that it must carry, which is
     /// `own` if it has one anyway.
     pub fn dispatch(
         &mut self,
-        lane: usize,
+        strand: usize,
         what: Dispatch,
         own: Option<Completion>,
     ) -> hsa::Result<Completion> {
@@ -71,22 +71,22 @@ impl QueueTrace {
             }
             Dispatch::Transfer(transfer) => Task::Transfer(transfer),
         };
-        self.packet(lane, task, own)
+        self.packet(strand, task, own)
     }
 
     /// Records the next packet as a wait, and returns the signal that it must carry.
-    pub fn wait(&mut self, lane: usize) -> hsa::Result<Completion> {
-        self.packet(lane, Task::Wait, None)
+    pub fn wait(&mut self, strand: usize) -> hsa::Result<Completion> {
+        self.packet(strand, Task::Wait, None)
     }
 
     fn packet(
         &mut self,
-        lane: usize,
+        strand: usize,
         task: Task,
         own: Option<Completion>,
     ) -> hsa::Result<Completion> {
-        let done = own.map_or_else(|| self.signals.arm(|| {}), Ok)?;
-        if let Some(Some(stream)) = self.streams.get(lane) {
+        let done = own.map_or_else(|| self.signals.arm(), Ok)?;
+        if let Some(Some(stream)) = self.streams.get(strand) {
             let (by, clock) =
                 (Submitter::now(stream.0.recorder), Clock::Gpu(self.gpu, done.clone()));
             stream.submit(by, task, clock, Some(self.track.clone()));

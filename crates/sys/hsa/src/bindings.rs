@@ -1274,6 +1274,15 @@ pub struct Api {
         attributes: u64,
         signal: *mut hsa_signal_t,
     ) -> hsa_status_t,
+    pub hsa_amd_signal_wait_any: unsafe extern "C" fn(
+        signal_count: u32,
+        signals: *mut hsa_signal_t,
+        conds: *mut hsa_signal_condition_t,
+        values: *mut hsa_signal_value_t,
+        timeout_hint: u64,
+        wait_hint: hsa_wait_state_t,
+        satisfying_value: *mut hsa_signal_value_t,
+    ) -> u32,
     pub hsa_amd_queue_cu_set_mask: unsafe extern "C" fn(
         queue: *const hsa_queue_t,
         num_cu_mask_count: u32,
@@ -1516,6 +1525,8 @@ impl Api {
                 .map(|sym| *sym)?;
         let hsa_amd_signal_create =
             unsafe { __library.get(b"hsa_amd_signal_create\0") }.map(|sym| *sym)?;
+        let hsa_amd_signal_wait_any =
+            unsafe { __library.get(b"hsa_amd_signal_wait_any\0") }.map(|sym| *sym)?;
         let hsa_amd_queue_cu_set_mask =
             unsafe { __library.get(b"hsa_amd_queue_cu_set_mask\0") }.map(|sym| *sym)?;
         let hsa_amd_memory_pool_get_info =
@@ -1610,6 +1621,7 @@ impl Api {
             hsa_amd_profiling_get_async_copy_time,
             hsa_amd_profiling_convert_tick_to_system_domain,
             hsa_amd_signal_create,
+            hsa_amd_signal_wait_any,
             hsa_amd_queue_cu_set_mask,
             hsa_amd_memory_pool_get_info,
             hsa_amd_agent_iterate_memory_pools,
@@ -1957,6 +1969,28 @@ impl Api {
                 consumers,
                 attributes,
                 signal,
+            )
+        }
+    }
+    pub unsafe fn hsa_amd_signal_wait_any(
+        &self,
+        signal_count: u32,
+        signals: *mut hsa_signal_t,
+        conds: *mut hsa_signal_condition_t,
+        values: *mut hsa_signal_value_t,
+        timeout_hint: u64,
+        wait_hint: hsa_wait_state_t,
+        satisfying_value: *mut hsa_signal_value_t,
+    ) -> u32 {
+        unsafe {
+            (self.hsa_amd_signal_wait_any)(
+                signal_count,
+                signals,
+                conds,
+                values,
+                timeout_hint,
+                wait_hint,
+                satisfying_value,
             )
         }
     }

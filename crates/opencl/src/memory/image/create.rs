@@ -1,8 +1,8 @@
 //! Making images.
 
 use opencl_sys::*;
-use rocdev::image::{Geometry, Layout};
-use rocdev::raw::{Extent, Pitched, Transfer};
+use rocdev_core::image::{Geometry, Layout};
+use rocdev_core::{Extent, Pitched, Transfer};
 
 use super::{format, locate, on_host};
 use crate::c::{Address, In};
@@ -107,11 +107,11 @@ fn create(
             Memory::new(context.clone(), flags, to.address, bytes, host, Some(storage), None)
         }
     };
-    let describe = |gpu: rocdev::Device| {
+    let describe = |gpu: rocdev_core::Device| {
         let fitting = gpu.check_image(layout).ok();
         fitting.map(|()| gpu.image_over(layout, memory.address, pitches[0])).transpose()
     };
-    let on_device = context.gpus().map(describe).collect::<rocdev::Result<_>>()?;
+    let on_device = context.gpus().map(describe).collect::<rocdev_core::Result<_>>()?;
     let (kind, host_pitches) = (description.image_type, [from.row_pitch, from.slice_pitch]);
     memory.image = Some(Box::new(Image { kind, format, layout, pitches, host_pitches, on_device }));
     memory.properties = properties;

@@ -1,7 +1,7 @@
 //! OpenCL's names for texel formats and geometries.
 
 use opencl_sys::*;
-use rocdev::image::{Access, ChannelOrder, ChannelType, Format, Geometry};
+use rocdev_core::image::{Access, ChannelOrder, ChannelType, Format, Geometry};
 
 use crate::c::{Out, give_array};
 use crate::context::Context;

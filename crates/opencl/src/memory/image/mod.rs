@@ -5,8 +5,8 @@ pub mod format;
 pub mod transfer;
 
 use opencl_sys::*;
-use rocdev::image::{Geometry, Layout, Region};
-use rocdev::raw::{Extent, Pitched};
+use rocdev_core::image::{Geometry, Layout, Region};
+use rocdev_core::{Extent, Pitched};
 
 use super::{Memory, rectangle};
 use crate::c::{Address, Out};

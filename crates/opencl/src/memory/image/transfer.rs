@@ -1,8 +1,8 @@
 //! Reading, writing, copying, filling and mapping images, all as boxes of bytes.
 
 use opencl_sys::*;
-use rocdev::image::Region;
-use rocdev::raw::{Extent, Fill, Pitched, Transfer};
+use rocdev_core::image::Region;
+use rocdev_core::{Extent, Fill, Pitched, Transfer};
 
 use super::{locate, on_host, slice_pitch};
 use crate::c::{Address, In, Out};

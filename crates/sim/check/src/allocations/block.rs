@@ -38,12 +38,22 @@ pub struct Block {
     /// A variable's name, or the device layer's words for this kind of memory.
     pub(super) label: Option<String>,
     pub(super) is_owned_by_program: bool,
+    /// Whether only the parts of it that have been lent may be used.
+    pub(super) is_divided: bool,
 }
 
 impl Block {
     /// A live block.
     pub fn new(range: Range<u64>, padded: Range<u64>, origin: Origin) -> Self {
-        Self { range, padded, origin, is_freed: false, label: None, is_owned_by_program: false }
+        Self {
+            range,
+            padded,
+            origin,
+            is_freed: false,
+            label: None,
+            is_owned_by_program: false,
+            is_divided: false,
+        }
     }
 
     /// The bytes that were asked for.

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use sim_gpu::Location;
 
+use super::parts::Parts;
 use super::pins::Pins;
 use super::{Block, Origin, RED_ZONE_BYTES};
 use crate::memory::translation::Translation;
@@ -26,6 +27,10 @@ pub(crate) struct Heap {
     /// All but pins.
     blocks: BTreeMap<u64, Block>,
     pins: Pins,
+    /// In stream order.
+    pub(super) parts: Parts,
+    /// The parts that the program has been given and has not given back, in the order of its calls.
+    pub(super) owned_parts: BTreeMap<u64, Block>,
     /// The addresses of the freed blocks whose memory is kept, oldest first.
     quarantine: VecDeque<u64>,
     quarantined_bytes: u64,
@@ -45,7 +50,23 @@ impl Heap {
 
     /// Ends the block that starts at `address`, with no quarantine.
     pub(super) fn remove(&mut self, address: u64) -> Option<Block> {
-        self.blocks.remove(&address).inspect(|block| self.remember(block.clone()))
+        let block = self.blocks.remove(&address)?;
+        let parts = self.parts.remove_in(&block.range);
+        let named = if block.is_divided { parts } else { vec![block.clone()] };
+        named.into_iter().for_each(|gone| self.remember(gone));
+        Some(block)
+    }
+
+    /// Makes `range` a part of the block that holds it, all of whose other bytes need one too.
+    pub(super) fn lend(&mut self, range: Range<u64>, kind: String) {
+        let Some((_, whole)) = self.blocks.range_mut(..=range.start).next_back() else { return };
+        if range.end <= whole.range.end && matches!(whole.origin, Origin::Pool | Origin::Mapping) {
+            whole.is_divided = true;
+            self.parts.insert(Block {
+                label: Some(kind),
+                ..Block::new(range.clone(), range, whole.origin)
+            });
+        }
     }
 
     pub(super) fn pin(&mut self, host: u64, range: Range<u64>) {
@@ -89,13 +110,17 @@ impl Heap {
         {
             let Some(block) = self.blocks.remove(&address) else { continue };
             self.quarantined_bytes -= block.size();
+            self.parts.remove_in(&block.range);
             released.push(block);
         }
         released
     }
 
     pub(super) fn owned(&self) -> impl Iterator<Item = &Block> {
-        self.blocks.values().filter(|block| block.is_owned_by_program)
+        self.blocks
+            .values()
+            .filter(|block| block.is_owned_by_program)
+            .chain(self.owned_parts.values())
     }
 
     /// The last block that starts at or before `address`, and the first that starts after it.
@@ -117,7 +142,12 @@ impl Heap {
         let around @ [before, after] = self.around(address);
         let mut neighbours = around.into_iter().flatten();
         if let Some(block) = neighbours.clone().find(|block| holds(&block.padded)) {
-            return Some(block.range.clone()).filter(|range| holds(range) && !block.is_freed);
+            let usable = if block.is_divided {
+                self.parts.usable(address)
+            } else {
+                Some(block.range.clone())
+            };
+            return usable.filter(|range| holds(range) && !block.is_freed);
         }
         if translation.is_only_pinned {
             return self.pins.near(address).map(|pin| pin.range.clone()).find(holds);
@@ -152,7 +182,8 @@ impl Heap {
 
     /// The block to name in a report about `address`.
     pub fn nearest(&self, address: u64) -> Option<&Block> {
-        let present = self.around(address).into_iter().flatten().chain(self.pins.near(address));
+        let whole = self.around(address).into_iter().flatten().filter(|block| !block.is_divided);
+        let present = whole.chain(self.parts.around(address)).chain(self.pins.near(address));
         let gone = self.gone.iter().rfind(|block| block.range.contains(&address));
         present.chain(gone).min_by_key(|block| block.distance(address))
     }

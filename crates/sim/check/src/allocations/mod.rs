@@ -2,6 +2,7 @@
 
 mod block;
 mod heap;
+mod parts;
 mod pins;
 mod variables;
 
@@ -57,19 +58,17 @@ impl Check {
         })
     }
 
-    /// The mapping at `address` now holds an allocation of `size` bytes of this `kind`, or with a
-    /// size of 0 a freed one.
+    /// The `size` bytes at `address` are now one allocation of this `kind`, out of a larger block. A
+    /// size of 0 frees the one that is there.
     pub fn lent(&self, address: u64, size: u64, kind: String) {
-        self.change(|state| {
-            let is_mapping = |block: &&mut Block| block.origin == Origin::Mapping;
-            let Some(block) = state.heap.get_mut(address).filter(is_mapping) else { return };
-            (block.is_freed, block.label) = (size == 0, Some(kind));
-            if size > 0 {
-                block.range.end = block.padded.end.min(address.saturating_add(size));
-            } else {
-                let range = block.range.clone();
-                state.check_unused(&range, None);
-            }
+        self.change(|state| match size {
+            0 => state
+                .heap
+                .parts
+                .free(address)
+                .into_iter()
+                .for_each(|it| state.check_unused(&it, None)),
+            _ => state.heap.lend(address..address.saturating_add(size), kind),
         });
     }
 
@@ -116,23 +115,28 @@ impl Check {
         self.change(|state| (state.heap, state.variables) = Default::default());
     }
 
-    /// The block at `address` has been handed to the program, as this `kind` of memory.
-    pub fn given_to_program(&self, address: u64, kind: String) {
-        if let Some(block) = self.state.lock().heap.get_mut(address) {
-            (block.is_owned_by_program, block.label) = (true, Some(kind));
+    /// The `size` bytes at `address` have been handed to the program, as this `kind` of memory.
+    pub fn given_to_program(&self, address: u64, size: u64, kind: String) {
+        let heap = &mut self.state.lock().heap;
+        match heap.get_mut(address).filter(|block| block.size() == size && !block.is_divided) {
+            Some(block) => (block.is_owned_by_program, block.label) = (true, Some(kind)),
+            None => {
+                let range = address..address + size;
+                let part =
+                    Block { label: Some(kind), ..Block::new(range.clone(), range, Origin::Pool) };
+                heap.owned_parts.insert(address, part);
+            }
         }
     }
 
-    /// The program has given back the block at `address`, by a pointer `offset` bytes into it.
+    /// The program has given back what starts at `address`, by a pointer `offset` bytes into it.
     pub fn taken_from_program(&self, address: u64, offset: u64) {
-        if let Some(block) = self.state.lock().heap.get_mut(address) {
-            block.is_owned_by_program = false;
-            if offset != 0 {
-                note(&format!(
-                    "free through an offset pointer\n{}",
-                    block.locate(address + offset)
-                ));
-            }
+        let heap = &mut self.state.lock().heap;
+        let mut part = heap.owned_parts.remove(&address);
+        let Some(block) = part.as_mut().or_else(|| heap.get_mut(address)) else { return };
+        block.is_owned_by_program = false;
+        if offset != 0 {
+            note(&format!("free through an offset pointer\n{}", block.locate(address + offset)));
         }
     }
 

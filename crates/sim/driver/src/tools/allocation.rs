@@ -40,10 +40,10 @@ extern "C" fn rocdev_tool_v1_unmap(address: usize, _size: usize) {
 /// # Safety
 /// `kind` is a C string.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn rocdev_tool_v1_allocated(address: usize, _size: usize, kind: *const c_char) {
+unsafe extern "C" fn rocdev_tool_v1_allocated(address: usize, size: usize, kind: *const c_char) {
     // SAFETY: promised by the caller.
     let kind = unsafe { CStr::from_ptr(kind) }.to_string_lossy();
-    with_check(|check| check.given_to_program(address as u64, kind.into()));
+    with_check(|check| check.given_to_program(address as u64, size as u64, kind.into()));
 }
 
 #[unsafe(no_mangle)]

@@ -1,0 +1,283 @@
+//! What a launch submits, worked out ahead of time.
+//!
+//! On each branch, consecutive kernels, fills and small copies become one run of ready-made packets.
+//! Their arguments are written once and never change, since an earlier launch may be reading them. A
+//! patch writes new ones further on, and once there is no room left the program is built again.
+
+use std::collections::BTreeMap;
+
+use queue::{ArgumentImage, ArgumentStore, Point, Priority, Request, Run, Staged};
+
+use super::flatten::Flat;
+use super::lower::Checked;
+use super::model::Operation;
+use super::schedule::Schedule;
+use crate::device::Device;
+use crate::error::Result;
+use crate::exec::Runner;
+use crate::module::{Needs, Services};
+
+/// A store has room for this many bytes of patches, and as many again as it starts with.
+const PATCH_BYTES: usize = 4096;
+
+/// All that a program takes from the stream that launches it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Setting {
+    pub device: Device,
+    pub needs: Needs,
+    /// These belong to a queue. Most graphs need none, and have one program for all streams.
+    pub services: Services,
+    pub stack_bytes: u32,
+    /// The priority and address of the stream's queue, if the program may have branches beside it.
+    pub beside: Option<(Priority, usize)>,
+}
+
+pub(super) struct Program {
+    pub setting: Setting,
+    /// By device index.
+    pub stores: BTreeMap<usize, ArgumentStore>,
+    /// The operations that have changed since they were written.
+    pub stale: Vec<usize>,
+    /// Every branch but the first, which is the launching stream.
+    sides: Vec<Runner>,
+    /// For each branch; `None` on other devices.
+    services: Vec<Option<Services>>,
+    /// Each with its branch, in an order in which nothing waits for what comes later.
+    steps: Vec<(usize, Step)>,
+    /// For each operation that can be patched, its step and its place in that.
+    slots: Vec<Option<(usize, usize)>>,
+    checked: Checked,
+    /// The points that branches pass to each other during a launch. The first is its start.
+    points: Vec<Point>,
+}
+
+enum Step {
+    Run(Run),
+    Direct(Operation),
+    /// Sets one of the points.
+    Tell(usize),
+    /// Waits for one.
+    Await(usize),
+}
+
+/// Gives an empty store on a device, of at least a size.
+pub(super) type NewStore<'a> = &'a mut dyn FnMut(usize, usize) -> Result<ArgumentStore>;
+
+impl Program {
+    pub fn build(flat: &Flat, setting: Setting, new_store: NewStore) -> Result<Self> {
+        let (home, runtime) = (setting.device, setting.device.runtime());
+        let mut checked = Checked::default();
+        let moved = moved_home(&flat.operations, home, &mut checked);
+        let operations = moved.as_ref().unwrap_or(&flat.operations);
+        let devices = Vec::from_iter(operations.iter().map(|operation| operation.device(home)));
+        let width = setting.beside.map_or(1, |_| runtime.settings().max_hardware_queues.max(1));
+        let schedule = Schedule::new(&flat.dependencies, &devices, home.index(), width);
+        let sides = open_branches(&schedule.branches, setting)?;
+        let mut services = vec![Some(setting.services)];
+        for side in &sides {
+            services.push(
+                (side.device == home)
+                    .then(|| side.services(side.strand.queue(), setting.needs))
+                    .transpose()?,
+            );
+        }
+
+        let (mut images, mut staged) = (BTreeMap::<_, ArgumentImage>::new(), Vec::new());
+        for (operation, place) in operations.iter().zip(&schedule.places) {
+            let Some(branch) = place.as_ref().map(|place| place.branch) else {
+                staged.push(None);
+                continue;
+            };
+            let device = runtime.device(schedule.branches[branch])?;
+            let image = images.entry(device.index()).or_default();
+            staged.push(operation.stage(device, services[branch].as_ref(), image, &mut checked)?);
+        }
+        let (mut stores, mut bases) = (BTreeMap::new(), BTreeMap::new());
+        for (device, image) in images.into_iter().filter(|(_, image)| image.size() > 0) {
+            let mut store = new_store(device, 2 * image.size() + PATCH_BYTES)?;
+            bases.insert(device, store.append(&runtime.context, &image).expect("the store is new"));
+            stores.insert(device, store);
+        }
+        for ((_, arguments), device) in
+            staged.iter_mut().zip(&devices).filter_map(|(it, device)| it.as_mut().zip(*device))
+        {
+            *arguments += bases[&device];
+        }
+
+        let (stale, steps, slots, points) = Default::default();
+        let mut program =
+            Self { setting, stores, stale, sides, services, steps, slots, checked, points };
+        program.lay_out(&schedule, operations, staged);
+        // Whether kernels move depends on all of them.
+        if moved.is_some() {
+            program.slots.fill(None);
+        }
+        Ok(program)
+    }
+
+    /// Writes the stale operations again. Returns false if the program has to be built anew: because
+    /// it cannot be patched so, or because memory that it names has been freed. Building finds what
+    /// is at those addresses now, or gives an error where the GPU would have written to them.
+    #[inline]
+    pub fn refresh(&mut self, operations: &[Operation]) -> bool {
+        self.checked.are_current() && (self.stale.is_empty() || self.patch(operations).is_some())
+    }
+
+    /// Submits its steps. The end of `runner` is then after all of them, even if one has failed.
+    ///
+    /// # Safety
+    /// As for [`Stream::launch_graph_raw`](crate::Stream::launch_graph_raw); and the stores last until
+    /// the launch has ended.
+    #[inline]
+    pub unsafe fn run(&mut self, runner: &Runner) -> Result<()> {
+        let Self { steps, sides, points, .. } = self;
+        let result = steps.iter().try_for_each(|(branch, step)| {
+            let runner = branch.checked_sub(1).map_or(runner, |side| &sides[side]);
+            match step {
+                // SAFETY: promised by the caller.
+                Step::Run(run) => unsafe { runner.strand.replay(run)? },
+                // SAFETY: as above.
+                Step::Direct(operation) => unsafe { operation.run(runner)? },
+                Step::Tell(point) => points[*point] = runner.strand.announced_point()?,
+                Step::Await(point) => runner.strand.wait_for(&points[*point])?,
+            }
+            Ok(())
+        });
+        // So that their signals can be used again.
+        points.fill(Point::default());
+        result.inspect_err(|_| {
+            sides.iter().for_each(|side| _ = runner.strand.wait_for(&side.strand.point()))
+        })
+    }
+
+    fn lay_out(
+        &mut self,
+        schedule: &Schedule,
+        operations: &[Operation],
+        staged: Vec<Option<Staged>>,
+    ) {
+        let coherence = &self.setting.device.runtime().context.coherence;
+        // For each branch, the run that its next packet can join, and whether it has begun.
+        let mut open = vec![None; schedule.branches.len()];
+        let mut has_begun = Vec::from_iter((0..open.len()).map(|branch| branch == 0));
+        let (mut point_of, mut awaits_start) = (BTreeMap::new(), false);
+        // This place is for telling the start, if some branch turns out to wait for that.
+        self.steps.extend((open.len() > 1).then_some((0, Step::Direct(Operation::Empty))));
+        for (index, (place, staged)) in schedule.places.iter().zip(staged).enumerate() {
+            let Some(place) = place else {
+                self.slots.push(None);
+                continue;
+            };
+            let branch = place.branch;
+            let is_root =
+                !std::mem::replace(&mut has_begun[branch], true) && place.waits.is_empty();
+            awaits_start |= is_root;
+            for point in place.waits.iter().map(|other| point_of[other]).chain(is_root.then_some(0))
+            {
+                self.steps.push((branch, Step::Await(point)));
+                open[branch] = None;
+            }
+            if staged.is_none() || open[branch].is_none() {
+                let run = || Step::Run(Run::new(coherence[schedule.branches[branch]]));
+                self.steps.push((
+                    branch,
+                    staged.map_or_else(|| Step::Direct(operations[index].clone()), |_| run()),
+                ));
+                open[branch] = staged.map(|_| self.steps.len() - 1);
+            }
+            let step = open[branch].unwrap_or(self.steps.len() - 1);
+            let at =
+                if let Step::Run(run) = &mut self.steps[step].1 { run.push(staged) } else { 0 };
+            self.slots.push(self.services[branch].map(|_| (step, at)));
+            if place.is_awaited {
+                point_of.insert(index, point_of.len() + 1);
+                self.steps.push((branch, Step::Tell(point_of.len())));
+                open[branch] = None;
+            }
+        }
+        self.steps.extend(schedule.loose_ends.iter().map(|end| (0, Step::Await(point_of[end]))));
+        if awaits_start {
+            self.steps[0].1 = Step::Tell(0);
+        }
+        self.points =
+            vec![Point::default(); if self.sides.is_empty() { 0 } else { point_of.len() + 1 }];
+    }
+
+    /// Only the work of the launch's own device is patched, and only with work of the same form.
+    #[cold]
+    fn patch(&mut self, operations: &[Operation]) -> Option<()> {
+        let (home, mut image, mut packets) =
+            (self.setting.device, ArgumentImage::default(), Vec::new());
+        self.stale.sort_unstable();
+        self.stale.dedup();
+        for index in self.stale.drain(..) {
+            let (operation, (step, at)) = (&operations[index], self.slots[index]?);
+            let (device, (branch, written)) = (operation.device(home), &mut self.steps[step]);
+            if device.is_some_and(|device| device != home.index()) {
+                return None;
+            }
+            match written {
+                Step::Direct(direct) => *direct = operation.clone(),
+                _ if device.is_none() => packets.push((step, at, None)),
+                _ => {
+                    let services = self.services[*branch].as_ref();
+                    let staged =
+                        operation.stage(home, services, &mut image, &mut self.checked).ok()??;
+                    packets.push((step, at, Some(staged)));
+                }
+            }
+        }
+        let base = match image.size() {
+            0 => 0,
+            _ => self.stores.get_mut(&home.index())?.append(&home.runtime().context, &image)?,
+        };
+        for (step, at, staged) in packets {
+            if let Step::Run(run) = &mut self.steps[step].1 {
+                run.replace(at, staged.map(|(dispatch, offset)| (dispatch, base + offset)));
+            }
+        }
+        Some(())
+    }
+}
+
+/// A runner for each branch but the first. On another device the first is an ordinary stream.
+fn open_branches(devices: &[usize], setting: Setting) -> Result<Vec<Runner>> {
+    let (runtime, mut sides) = (setting.device.runtime(), Vec::new());
+    let mut trunks = BTreeMap::from_iter(setting.beside.map(|it| (setting.device.index(), it)));
+    for (branch, device) in devices.iter().enumerate().skip(1) {
+        let number = devices[..branch].iter().filter(|other| *other == device).count();
+        let request = match trunks.get(device) {
+            Some(&(priority, beside)) => Request::Branch { priority, beside, number },
+            None => Request::Shared(Priority::Normal),
+        };
+        let side =
+            Runner::new(runtime.device(*device)?, request, |id| format!("graph branch {id}"))?;
+        trunks.entry(*device).or_insert((Priority::Normal, side.strand.queue().address()));
+        sides.push(side);
+    }
+    Ok(sides)
+}
+
+/// The operations with their kernels on `home`, if the rule of
+/// [`KernelCall::portable`](crate::KernelCall::portable) moves them.
+fn moved_home(
+    operations: &[Operation],
+    home: Device,
+    checked: &mut Checked,
+) -> Option<Vec<Operation>> {
+    let mut first = None;
+    let may_move = operations.iter().all(|operation| match operation {
+        Operation::Kernel(call) => {
+            let device = call.kernel().device();
+            call.is_portable() && device != home && device == *first.get_or_insert(device)
+        }
+        other => !other.is_about_memory(),
+    });
+    let moved = |operation: &Operation| match operation {
+        Operation::Kernel(call) => {
+            Operation::Kernel(call.moved_to(home, checked).unwrap_or(call.clone()))
+        }
+        other => other.clone(),
+    };
+    (may_move && first.is_some()).then(|| operations.iter().map(moved).collect())
+}

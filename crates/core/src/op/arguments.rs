@@ -1,0 +1,92 @@
+//! A kernel's explicit arguments, as bytes.
+
+use std::ffi::c_void;
+use std::slice;
+
+use crate::error::{ArgumentError, Error, Result};
+use crate::module::Kernel;
+
+/// The values of a kernel's parameters.
+#[derive(Clone, Copy, Debug)]
+pub struct Arguments<'a>(Form<'a>);
+
+#[derive(Clone, Copy, Debug)]
+enum Form<'a> {
+    Packed(&'a [u8]),
+    Pointers(*const *const c_void),
+}
+
+impl<'a> Arguments<'a> {
+    /// A block with each value at the offset that the kernel's metadata gives.
+    #[inline]
+    pub fn packed(block: &'a [u8]) -> Self {
+        Self(Form::Packed(block))
+    }
+
+    /// An array with a pointer to each value, as HIP passes them.
+    ///
+    /// # Safety
+    /// During `'a`, `pointers` is null or has an element for each parameter of the kernel that it
+    /// is used with, and each element is null or readable for that parameter's size.
+    #[inline]
+    pub unsafe fn from_pointers(pointers: *const *const c_void) -> Self {
+        Self(Form::Pointers(pointers))
+    }
+
+    /// A copy of the values in the form that [`Self::packed`] takes.
+    pub(crate) fn to_packed(self, kernel: &Kernel) -> Result<Vec<u8>> {
+        self.check(kernel)?;
+        let mut block = vec![0; kernel.layout().explicit_bytes];
+        self.write(kernel.metadata(), &mut block);
+        Ok(block)
+    }
+
+    #[inline]
+    pub(crate) fn check(self, kernel: &Kernel) -> Result<()> {
+        for (index, parameter) in kernel.metadata().arguments.iter().enumerate() {
+            if self.value(index, parameter).is_none() {
+                return Err(missing(kernel, index));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn write(self, metadata: &code_object::Kernel, block: &mut [u8]) {
+        for (index, parameter) in metadata.arguments.iter().enumerate() {
+            let Some(value) = self.value(index, parameter) else { continue };
+            let place = &mut block[parameter.offset as usize..][..value.len()];
+            // Nearly all arguments have one of these sizes, which then need no call to `memcpy`.
+            if let (Ok(place), Ok(value)) =
+                (<&mut [u8; 8]>::try_from(&mut *place), value.try_into())
+            {
+                *place = value;
+            } else if let (Ok(place), Ok(value)) =
+                (<&mut [u8; 4]>::try_from(&mut *place), value.try_into())
+            {
+                *place = value;
+            } else {
+                place.copy_from_slice(value);
+            }
+        }
+    }
+
+    #[inline]
+    fn value(self, index: usize, parameter: &code_object::Argument) -> Option<&'a [u8]> {
+        let (offset, size) = (parameter.offset as usize, parameter.size as usize);
+        match self.0 {
+            Form::Packed(block) => block.get(offset..offset + size),
+            Form::Pointers(pointers) if pointers.is_null() => None,
+            // SAFETY: promised to `from_pointers`.
+            Form::Pointers(pointers) => unsafe {
+                let value = pointers.add(index).read();
+                (!value.is_null()).then(|| slice::from_raw_parts(value.cast(), size))
+            },
+        }
+    }
+}
+
+#[cold]
+fn missing(kernel: &Kernel, index: usize) -> Error {
+    Error::Argument { kernel: kernel.display_name(), problem: ArgumentError::Missing(index) }
+}

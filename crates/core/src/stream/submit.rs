@@ -1,0 +1,114 @@
+//! The one way into a stream.
+
+use queue::Completions;
+
+use super::Stream;
+use crate::alloc::settle;
+use crate::error::Result;
+use crate::graph::{Executable, Trunk};
+use crate::op::{LaunchMode, Op, Outcome};
+use crate::settings::Serialize;
+
+/// What a stream can be given. Graphs are made of ops, so a launch of one is not an op itself.
+pub(super) enum Work<'a> {
+    Op(Op<'a>),
+    Graph(&'a Executable),
+}
+
+impl Stream {
+    /// Submits `op` after the stream's earlier work, or adds it to the capture that the stream is in.
+    ///
+    /// # Safety
+    /// The memory that a launch, a copy, a fill or a word names is valid, and stays so and free of
+    /// conflicting use until the op has finished; and a kernel's arguments are those that it expects.
+    #[inline(always)]
+    pub unsafe fn submit(&self, op: Op<'_>) -> Result<Outcome> {
+        // SAFETY: promised by the caller.
+        unsafe { self.submit_work(Work::Op(op)) }
+    }
+
+    /// # Safety
+    /// As for [`Self::submit`], for each op.
+    // Always inlined, so that each caller is left with only what concerns its kind of work.
+    #[inline(always)]
+    pub(super) unsafe fn submit_work(&self, work: Work<'_>) -> Result<Outcome> {
+        self.device().runtime().check()?;
+        let joins_capture = matches!(work, Work::Op(Op::Wait(record)) if record.captured.is_some());
+        if joins_capture || self.is_capturing() {
+            return match work {
+                Work::Op(op) => self.capture_op(op),
+                Work::Graph(graph) => self.capture_launch_of(graph),
+            };
+        }
+        // An allocation waits for nothing, and nothing waits for it.
+        let order = self.0.null_order.filter(|_| !matches!(work, Work::Op(Op::Allocate(..))));
+        if order.is_some() && self.is_null() {
+            self.check_null_stream_is_usable()?;
+        }
+        let waits = self.waits_around(&work);
+        if waits.before {
+            self.synchronize()?;
+        }
+        let turn = order.map(|order| order.take_turn(&self.0.seat, self.is_null())).transpose()?;
+        // SAFETY: promised by the caller.
+        let outcome = unsafe {
+            match work {
+                Work::Op(op) => self.runner().run(op)?,
+                Work::Graph(graph) => graph.launch(self.trunk()).map(|()| Outcome::Submitted)?,
+            }
+        };
+        drop(turn);
+        if waits.after {
+            self.synchronize()?;
+        }
+        Ok(outcome)
+    }
+
+    /// Waits for the work submitted so far. Other threads can go on submitting meanwhile.
+    #[inline]
+    pub fn synchronize(&self) -> Result<()> {
+        self.runner().check_may_wait()?;
+        self.device().wait(&self.outstanding()?).map(|()| settle())
+    }
+
+    /// Whether all work submitted so far has finished.
+    pub fn is_idle(&self) -> Result<bool> {
+        Ok(self.device().runtime().context.waiter.poll(&self.outstanding()?)?)
+    }
+
+    #[inline]
+    pub(super) fn trunk(&self) -> Trunk<'_> {
+        let options = self.options();
+        Trunk {
+            runner: self.runner(),
+            shared: options.cu_mask.is_none().then_some(options.priority),
+        }
+    }
+
+    /// The waits that the user has asked for, in order to find out which work is at fault.
+    #[inline(always)]
+    fn waits_around(&self, work: &Work<'_>) -> Serialize {
+        let settings = self.device().runtime().settings();
+        match work {
+            // None of several grids can finish before all have started.
+            Work::Op(Op::Launch(launch)) if matches!(launch.mode, LaunchMode::Among(_)) => {
+                Serialize::default()
+            }
+            Work::Op(Op::Launch(_)) | Work::Graph(_) => settings.serialize_kernels,
+            Work::Op(Op::Copy(..) | Op::Fill(..)) => settings.serialize_copies,
+            Work::Op(_) => Serialize::default(),
+        }
+    }
+
+    /// The null stream is not idle while a stream that it would wait for is busy.
+    #[inline]
+    fn outstanding(&self) -> Result<Completions> {
+        self.device().runtime().check()?;
+        self.check_uncaptured()?;
+        let mut work = Completions::from_iter(self.runner().strand.completion()?);
+        if let Some(order) = self.0.null_order.filter(|_| self.is_null()) {
+            order.collect_followers(&mut work)?;
+        }
+        Ok(work)
+    }
+}
