@@ -12,7 +12,7 @@ use crate::object::Backing;
 use crate::{Error, Handle, Kind, Memory, MemoryObject, Place, Result};
 
 /// Names the layout of [`Exported`], and its version.
-const FORMAT: &str = "memory 1";
+const FORMAT: &str = "memory 2";
 
 /// What a [`Handle`] of memory holds.
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -1,22 +1,23 @@
 //! Values that outlive their owner until the commands which use them have finished.
 
+use std::cell::Cell;
 use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use rocdev_core::MemoryError;
-use rocdev_core::Runtime;
+use rocdev_core::{MemoryError, Runtime};
 use smallvec::SmallVec;
 
 use crate::progress::{Progress, Span};
 
-/// How long an allocation waits for the next release, as in the device layer's pools.
-const PATIENCE: Duration = Duration::from_secs(10);
-
 static RELEASES: Mutex<Releases> = Mutex::new(Releases { begun: 0, ended: 0 });
 static RELEASE_ENDED: Condvar = Condvar::new();
+
+thread_local! {
+    /// Set during a release, whose destructor callbacks must not wait for the releases behind it.
+    static IS_RELEASING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Counts the releases that have had to wait.
 struct Releases {
@@ -94,7 +95,9 @@ fn release<T: Send + 'static>(value: ManuallyDrop<T>, mut uses: Uses, waiting: O
             return span.after(&end, move || release(value, uses, waiting));
         }
     }
+    let was_releasing = IS_RELEASING.replace(true);
     drop(ManuallyDrop::into_inner(value));
+    IS_RELEASING.set(was_releasing);
 }
 
 /// Counts as a release that is under way.
@@ -122,12 +125,10 @@ pub fn with_room<T>(allocate: impl Fn() -> rocdev_core::Result<T>) -> rocdev_cor
         let outcome = allocate();
         let is_full =
             matches!(outcome, Err(rocdev_core::Error::Memory(MemoryError::Exhausted { .. })));
-        let unchanged = |releases: &mut Releases| releases.ended == ended;
-        let waits_in_vain =
-            || RELEASE_ENDED.wait_while_for(&mut RELEASES.lock(), unchanged, PATIENCE).timed_out();
-        if !is_full || ended >= awaited || waits_in_vain() {
+        if !is_full || ended >= awaited || IS_RELEASING.get() {
             return outcome;
         }
+        RELEASE_ENDED.wait_while(&mut RELEASES.lock(), |releases| releases.ended == ended);
     }
 }
 
