@@ -166,8 +166,9 @@ template <size_t size, long index> static void store_in_graph() {
 static void after_free_node() {
   in_graph(100, [](hipStream_t stream, char* bytes, auto store) {
     store(1);
+    char* other;
+    HIP(hipMallocAsync(&other, 100, stream));
     HIP(hipFreeAsync(bytes, stream));
-    HIP(hipMallocAsync(&bytes, 100, stream));
     store(2);
   });
 }

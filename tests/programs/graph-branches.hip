@@ -45,7 +45,8 @@ int main() {
   }));
 
   GpuGate gate;
-  for (auto side : sides) gate.hold(side);
+  // With the trunk and the null stream, these two take up all the shared queues.
+  for (auto side : {sides[0], sides[1]}) gate.hold(side);
   for (int round = 0; round < 3; round++) {
     for (auto executable : {alone, nested}) {
       *arrived = 0;

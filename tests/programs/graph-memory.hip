@@ -37,6 +37,7 @@ void temporaries(hipStream_t stream, long* number) {
     EXPECT_EQ(free_device_bytes(), before);
   }
   run(executable, stream);
+  EXPECT_EQ(take(number), 1234);
   HIP(hipGraphExecDestroy(executable));
   HIP(hipGraphDestroy(graph));
   EXPECT(free_device_bytes() == before && amount(hipGraphMemAttrReservedMemCurrent) == 0);
@@ -109,7 +110,8 @@ void graphs_share(hipStream_t stream, long* number) {
   for (int digit = 1; digit <= 4; digit++) graphs.push_back(with_temporary(stream, digit * kBytes, number, digit));
   for (auto graph : graphs) run(graph, stream);
   for (auto graph : graphs) HIP(hipGraphLaunch(graph, stream));
-  EXPECT(take(number) == 12341234 && amount(hipGraphMemAttrReservedMemCurrent) == 4 * kBytes);
+  EXPECT_EQ(take(number), 12341234);
+  EXPECT_EQ(amount(hipGraphMemAttrReservedMemCurrent), 4 * kBytes);
 
   const hipStream_t held = independent_stream();
   long* other_number = new_number();
@@ -146,7 +148,7 @@ void parts_are_split_and_joined(hipStream_t stream) {
 }
 
 // A fill that names a freed block is refused, also while its pool keeps the block.
-void freed_blocks_are_not_written(hipStream_t stream) {
+void freed_blocks_are_not_written(hipStream_t stream, long* number) {
   hipMemPool_t pool;
   uint64_t keep_all = ~0ull;
   HIP(hipDeviceGetDefaultMemPool(&pool, 0));
@@ -160,6 +162,7 @@ void freed_blocks_are_not_written(hipStream_t stream) {
     gate.hold(stream);
     HIP(hipFreeAsync(block, stream));
     EXPECT_CODE(hipGraphLaunch(fills, stream), hipErrorInvalidValue);
+    EXPECT_CODE(hipMemcpyAsync(number, block, sizeof(long), hipMemcpyDefault, stream), hipErrorInvalidValue);
     // A smaller allocation in its place does not make up for it.
     HIP(hipMallocAsync(&block, 4000, stream));
     EXPECT_CODE(hipGraphLaunch(fills, stream), hipErrorInvalidValue);
@@ -193,7 +196,7 @@ int main() {
   results(stream);
   graphs_share(stream, number);
   parts_are_split_and_joined(stream);
-  freed_blocks_are_not_written(stream);
+  freed_blocks_are_not_written(stream, number);
   making_room(stream);
   return finish();
 }

@@ -1,5 +1,6 @@
 // An event that is exported after its record is reached in the other process when its own stream gets
 // there, whatever else the exporting process still waits for.
+// only: rocdev (in AMD's runtime the free waits for the held stream)
 #include "gate.h"
 #include "partner.h"
 #include "stream.h"

@@ -13,6 +13,8 @@ static void order(size_t size) {
   hipEvent_t before, after;
   for (auto* event : {&before, &after}) HIP(hipEventCreateWithFlags(event, hipEventDisableTiming));
 
+  // With this much in use, the pool may keep an idle block beside a new one.
+  for (int i = 0; i < 2; i++) take(pool, a, size);
   Gate gate;
   int* block = take(pool, a, size);
   gate.hold(a);

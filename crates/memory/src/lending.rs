@@ -59,9 +59,9 @@ impl MemoryObject {
 }
 
 impl Memory {
-    /// Sets `segment` aside for an allocator to divide, until [`Self::remove_segment`].
-    pub fn add_segment(&self, segment: MemoryObject) -> Result<Arc<MemoryObject>> {
-        let segment = Arc::new(segment);
+    /// Sets `segment` aside until [`Self::remove_segment`]: for an allocator to divide, or because
+    /// its free is under way.
+    pub fn add_segment(&self, segment: Arc<MemoryObject>) -> Result<Arc<MemoryObject>> {
         let is_added = self.table.write().segments.insert(&segment);
         if is_added { Ok(segment) } else { Err(Error::Overlap(segment.address())) }
     }

@@ -43,7 +43,9 @@ fn sweep(pattern: &str, arguments: &[&str]) -> Vec<String> {
                 assert!(held <= usual, "{injection}: {counter} is {held}, not {usual}");
             }
         }
-        endings.push(outcome.stdout.lines().last().unwrap_or_default().into());
+        // If the last wait has failed, a kernel may print after that.
+        let ending = outcome.stdout.lines().rfind(|line| line.starts_with("hip"));
+        endings.push(ending.unwrap_or_default().into());
     }
     endings
 }

@@ -96,7 +96,13 @@ fn a_large_pageable_copy_pins_in_pieces_and_keeps_no_pin() {
             let stream = gpu(0).new_stream().unwrap();
             let mut data = vec![1u8; size];
             data[size - 1] = 2;
-            assert!(stream.download(&stream.upload(&data).unwrap()).unwrap() == data);
+            let (buffer, mut back) = (stream.zeros::<u8>(size).unwrap(), vec![0u8; size]);
+            let (source, target) = (data.as_ptr() as usize, back.as_mut_ptr() as usize);
+            for (to, from) in [(buffer.address(), source), (target, buffer.address())] {
+                // SAFETY: each has `size` bytes, which nothing else uses meanwhile.
+                unsafe { stream.copy_raw_blocking(&Transfer::linear(to, from, size)) }.unwrap();
+            }
+            assert!(back == data);
         });
         [
             outcome.stat("userptr_pins") - outcome.stat("userptr_pins_live"),
@@ -150,7 +156,8 @@ fn ranges_that_are_not_memory_are_refused() {
         let stream = gpu(0).new_stream().unwrap();
         let (buffer, mut host) = (stream.zeros::<u8>(100).unwrap(), [0u8; 200]);
         let (device, host) = (buffer.address(), host.as_mut_ptr() as usize);
-        let stale = stream.upload(&vec![0u8; 8 * MIB]).unwrap().address();
+        let freed = stream.zeros::<u8>(8 * MIB).unwrap();
+        let stale = stream.synchronize().map(move |()| { freed }.address()).unwrap();
         // SAFETY: none of these copies starts.
         let refusal =
             |to, from, size| match unsafe { stream.copy_raw(&Transfer::linear(to, from, size)) } {

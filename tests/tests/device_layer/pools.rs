@@ -34,6 +34,17 @@ fn reuse_takes_no_packet_no_ioctl_and_no_heap_allocation() {
 }
 
 #[test]
+fn a_loop_over_several_sizes_settles_in_a_pool_with_room_to_spare() {
+    machine("mi210").run(|| {
+        let (pool, stream) = (pool_that_keeps_all(), gpu(0).new_stream().unwrap());
+        allocate_and_free(&pool, &stream, 64 * MIB);
+        let round = || _ = [300, 5000, MIB].map(|size| allocate_and_free(&pool, &stream, size));
+        (0..3).for_each(|_| round());
+        assert_eq!(allocations_in(|| (0..100).for_each(|_| round())), 0);
+    });
+}
+
+#[test]
 fn a_buffer_that_grows_step_by_step_leaves_few_blocks_behind() {
     machine("mi210").run(|| {
         let (pool, stream) = (pool_that_keeps_all(), gpu(0).new_stream().unwrap());

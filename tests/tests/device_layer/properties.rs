@@ -19,7 +19,9 @@ fn link(from: usize, to: usize) -> (LinkType, u32, u32) {
 fn allocations_by_node(run: Run, work: fn()) -> [u64; 2] {
     let count = |work: fn()| {
         let outcome = run.run(|| {
-            gpu(1).new_stream().unwrap().upload(&vec![0u8; MIB + 1]).unwrap();
+            let stream = gpu(1).new_stream().unwrap();
+            stream.zeros::<u8>(MIB).and_then(|_| stream.synchronize()).unwrap();
+            drop(stream);
             work();
         });
         ["0", "1"].map(|node| outcome.stats["host_allocations_by_node"][node].as_u64().unwrap_or(0))

@@ -14,7 +14,7 @@ mod stamp;
 pub(crate) use graph::{Addresses, MemoryPlan};
 pub use graph::{Allocation, GraphMemoryUsage};
 pub use plain::Placement;
-pub(crate) use plain::{IMAGE_TAG, Listed};
+pub(crate) use plain::{IMAGE_TAG, Leaving, Listed};
 pub(crate) use pool::take_back;
 pub use pool::{Gauge, Pool, PoolOptions, PoolUsage};
 pub(crate) use room::settle;

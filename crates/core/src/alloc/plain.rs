@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use memory::{
     DeviceMemory, Grain, Handle as IpcHandle, HostMemory, HostNode, Location, MemoryObject,
-    PhysicalMemory, Place,
+    PhysicalMemory,
 };
 use queue::Point;
 use signal::SignalPool;
@@ -35,19 +35,31 @@ pub enum Placement {
 #[derive(Debug)]
 pub(crate) struct Listed(pub Device, pub Arc<MemoryObject>);
 
-impl Listed {
-    /// What freeing `object` will give back to `device`.
-    pub fn underway(device: Device, object: &MemoryObject) -> Underway {
-        Underway::new(
-            device,
-            if object.place() == Place::Device(device.index()) { object.size() } else { 0 },
-        )
-    }
-}
-
 impl Drop for Listed {
     fn drop(&mut self) {
         self.0.runtime().memory().remove(&self.1);
+    }
+}
+
+/// An object that the program has freed, until this is dropped. Meanwhile no copy mistakes its
+/// addresses for host memory, and an allocation that finds no room waits for it.
+pub(crate) struct Leaving {
+    device: Device,
+    object: Arc<MemoryObject>,
+    _underway: Underway,
+}
+
+impl Leaving {
+    pub fn new(device: Device, object: Arc<MemoryObject>) -> Self {
+        // Nothing else has its addresses.
+        let _ = device.runtime().memory().add_segment(object.clone());
+        Self { device, _underway: Underway::of(device, &object), object }
+    }
+}
+
+impl Drop for Leaving {
+    fn drop(&mut self) {
+        self.device.runtime().memory().remove_segment(&self.object);
     }
 }
 
@@ -166,7 +178,7 @@ impl Runtime {
         points: impl IntoIterator<Item = &'a Point>,
     ) {
         let Ok(device) = self.device(object.device()) else { return };
-        let underway = Listed::underway(device, &object);
+        let underway = Underway::of(device, &object);
         self.release_after(self.work_before(points), (Listed(device, object), underway));
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memory::{Kind, MemoryObject, Removed};
 
 use super::Runner;
-use crate::alloc::{Allocation, Listed, Pool, take_back};
+use crate::alloc::{Allocation, Leaving, Pool, take_back};
 use crate::device::Runtime;
 use crate::error::Result;
 
@@ -44,8 +44,8 @@ impl Runner {
             };
         if object.lender().is_none() {
             // In order, so that the memory is back by the time that a wait for the stream ends.
-            let underway = Listed::underway(runtime.device(object.device())?, &object);
-            return self.do_chore(move || drop((object, underway)));
+            let leaving = Leaving::new(runtime.device(object.device())?, object);
+            return self.do_chore(move || drop(leaving));
         }
         // After an error the GPU may still be using the memory, which is therefore leaked.
         let object = ManuallyDrop::new(object);

@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use memory::{MemoryObject, Place};
 use queue::{Completions, Point};
 
 use crate::device::{Device, PerDevice, Runtime};
@@ -22,6 +23,12 @@ impl Underway {
     pub fn new(device: Device, bytes: usize) -> Self {
         UNDERWAY.of(device).fetch_add(bytes as u64, Relaxed);
         Self(device, bytes as u64)
+    }
+
+    /// What freeing `object` will give back to `device`.
+    pub fn of(device: Device, object: &MemoryObject) -> Self {
+        let is_its_own = object.place() == Place::Device(device.index());
+        Self::new(device, if is_its_own { object.size() } else { 0 })
     }
 
     /// The bytes of all of them.

@@ -73,8 +73,8 @@ impl Pool {
         let (device, least) = (self.device(), sizes[1].next_multiple_of(PAGE));
         self.shed_for(least)?;
         let (wanted, limit) = {
-            let mut stock = self.0.stock.lock();
-            (stock.arena().next_segment_size(least), stock.options.limit.unwrap_or(usize::MAX))
+            let stock = self.0.stock.lock();
+            (stock.next_segment_size(least), stock.options.limit.unwrap_or(usize::MAX))
         };
         if wanted > least
             && let Ok(taken) = self.add_segment(wanted, sizes)
@@ -140,11 +140,9 @@ impl Pool {
         {
             memory.grant_access(&segment, peer)?;
         }
-        let range = segment.address()..segment.address() + size;
-        let segment = memory.add_segment(segment)?;
-        stock.usage.reserved.add(size);
+        let segment = memory.add_segment(Arc::new(segment))?;
         owe_settling();
-        Ok(stock.arena().grow(range, segment, sizes))
+        Ok(stock.grow(segment, sizes))
     }
 
     /// Any free memory, whose frees `strand` is made to wait for, if the options allow that.

@@ -31,6 +31,8 @@ pub(super) struct Stock {
     arena: Arena<Segment, Point>,
     /// Oldest first.
     parked: VecDeque<(Arc<MemoryObject>, Freed)>,
+    /// Of the latest frees that have left those.
+    unparked_sizes: [usize; PARKED],
 }
 
 impl Stock {
@@ -45,6 +47,7 @@ impl Stock {
             memory: device.runtime().memory(),
             arena: Arena::new((device.properties().memory_bytes / LARGEST_DIVIDED) as usize),
             parked: VecDeque::new(),
+            unparked_sizes: [0; PARKED],
         }
     }
 
@@ -72,9 +75,19 @@ impl Stock {
     /// One of `sizes`, of memory that `line` may use without waiting.
     pub fn take(&mut self, sizes: [usize; 2], line: &Line) -> Option<Taken<Segment, Point>> {
         let PoolOptions { follow_events, opportunistic, .. } = self.options;
-        let (horizon, arena) = (line.horizon(follow_events), self.arena());
+        if self.arena.reserved().saturating_sub(self.usage.used.current) < sizes[1] {
+            return None;
+        }
+        let horizon = line.horizon(follow_events);
         let best_fit =
             |arena: &mut Arena<_, _>| sizes.iter().find_map(|&size| arena.take(size, &horizon));
+        // A size that comes again leaves the parked frees whole, so that a loop over several settles.
+        if sizes.iter().any(|size| self.unparked_sizes.contains(size))
+            && let Some(taken) = best_fit(&mut self.arena)
+        {
+            return Some(taken);
+        }
+        let arena = self.arena();
         best_fit(arena).or_else(|| {
             if !arena.has_pending() {
                 return None;
@@ -84,6 +97,17 @@ impl Stock {
             });
             best_fit(arena).or_else(|| arena.take_across(sizes[1], |stamp| horizon.covers(stamp)))
         })
+    }
+
+    /// How large a segment to add for a request of `size` bytes.
+    pub fn next_segment_size(&self, size: usize) -> usize {
+        self.arena.next_segment_size(size)
+    }
+
+    /// Adds `segment`, and takes one of `sizes` from it.
+    pub fn grow(&mut self, segment: Segment, sizes: [usize; 2]) -> Taken<Segment, Point> {
+        self.usage.reserved.add(segment.size());
+        self.arena.grow(segment.address()..segment.address() + segment.size(), segment, sizes)
     }
 
     /// Takes out empty segments whose frees are all `reached`, until it holds `keep` bytes at most.
@@ -123,6 +147,8 @@ impl Stock {
             && let Some((object, freed)) = self.parked.pop_front()
         {
             self.memory.remove(&object);
+            self.unparked_sizes.rotate_right(1);
+            self.unparked_sizes[0] = object.capacity();
             let range = object.address()..object.address() + object.capacity();
             self.arena.give_back(range, freed.stamp, freed.point);
         }
