@@ -20,7 +20,7 @@ static void splitting_and_merging(hipStream_t stream) {
   HIP(hipMemPoolDestroy(pool));
 }
 
-// No segment is larger than `largest`, or an eighth of the others.
+// No segment is larger than `largest`, or 1/32 of the others.
 template <class Size> static void random_sizes(hipStream_t stream, size_t most_live, size_t largest, Size size) {
   const hipMemPool_t pool = new_pool();
   std::vector<int*> live;
@@ -34,7 +34,7 @@ template <class Size> static void random_sizes(hipStream_t stream, size_t most_l
     live.push_back(take(pool, stream, size(words[step + 1])));
   }
   const uint64_t used = gauge(pool, hipMemPoolAttrUsedMemHigh), held = gauge(pool, hipMemPoolAttrReservedMemHigh);
-  if (held > used * 5 / 4 + std::max(largest, held / 9))
+  if (held > used * 5 / 4 + std::max(largest, held / 33))
     FAIL("api: with %zu live, %zu bytes were held for %zu in use", most_live, held, used);
   for (int* block : live) HIP(hipFreeAsync(block, stream));
   HIP(hipMemPoolDestroy(pool));

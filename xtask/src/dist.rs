@@ -77,7 +77,7 @@ fn archive(dist: &Path) -> Result<PathBuf> {
     tar.args(["--mode=u=rwX,go=rX", &format!("--transform=s,^,{RELEASE}/,S")]);
     tar.arg("--file").arg(&archive).arg("--directory").arg(dist);
     tar.args(BUILT.iter().chain(&LICENCES).map(|(_, place)| place)).arg(FOR_LINKING);
-    succeed(tar.arg("--directory").arg(workspace()).args(["README.md", "docs"]))?;
+    succeed(tar.arg("--directory").arg(workspace()).args(["README.md", "CHANGELOG.md", "docs"]))?;
     Ok(archive)
 }
 

@@ -17,9 +17,13 @@ pub(super) const GRANULE: usize = 256;
 pub(super) const PAGE: usize = 4096;
 /// The ranges of one line that a search looks at, so that its cost does not grow with the arena.
 const GLANCE: usize = 16;
-/// A new segment is at least this fraction of the others together, so that there are few of them
-/// and little is lost at their ends.
-const GROWTH: usize = 8;
+/// A new segment is at least the first of these fractions of the others together, and the second if
+/// there is room. So there are few segments, and little is lost at their ends.
+const GROWTH: [usize; 2] = [64, 32];
+/// A segment that was made for a large request serves those down to this fraction of it.
+const SPREAD: usize = 8;
+/// A request gets a segment that is not divided if no more than this fraction would be wasted.
+const WASTE: usize = 8;
 /// Below this size, a tool gets a gap behind each allocation in which to find overruns.
 const GAPPED_BELOW: usize = 1 << 20;
 
@@ -37,6 +41,8 @@ pub(super) struct Arena<S, T> {
 struct Segment<S> {
     size: usize,
     taken: usize,
+    /// Smaller requests stay out of it for as long as it is one of a few large segments.
+    smallest: usize,
     value: S,
 }
 
@@ -75,19 +81,31 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
         self.segments.values().map(|segment| &segment.value)
     }
 
-    /// How large a segment to add for a request of `size` bytes.
-    pub fn next_segment_size(&self, size: usize) -> usize {
-        size.max((self.reserved / GROWTH).min(self.largest_divided) / PAGE * PAGE)
-            .next_multiple_of(PAGE)
+    /// How large a segment to add for a request of `size` bytes, where it should stay within `budget`.
+    pub fn next_segment_size(&self, size: usize, budget: usize) -> usize {
+        let [least, most] = GROWTH.map(|fraction| self.reserved / fraction);
+        let step = budget.saturating_sub(self.reserved).clamp(least, most);
+        size.max(step.min(self.largest_divided) / PAGE * PAGE).next_multiple_of(PAGE)
     }
 
     /// Adds a segment, and takes the first of `sizes` that fits from its start.
     pub fn grow(&mut self, range: Range<usize>, value: S, sizes: [usize; 2]) -> Taken<S, T> {
         let (start, size) = (range.start, range.len());
-        self.segments.insert(start, Segment { size, taken: 0, value });
+        self.segments.insert(start, Segment { size, taken: 0, smallest: 0, value });
         self.reserved += size;
         self.insert(range, Stamp::default(), T::default());
         self.cut(start, sizes.into_iter().find_map(|it| self.portion(size, it)).unwrap_or(size))
+    }
+
+    /// Keeps much smaller requests out of the segment at `start`, which was made for a large one.
+    /// They would outlast the large ones, and keep it from ever going back.
+    pub fn keep_for_large(&mut self, start: usize) {
+        self.segments.entry(start).and_modify(|it| it.smallest = it.size / SPREAD);
+    }
+
+    /// Undoes that for all segments.
+    pub fn admit_all(&mut self) {
+        self.segments.values_mut().for_each(|segment| segment.smallest = 0);
     }
 
     /// Takes `size` bytes from the smallest free range that `horizon` covers.
@@ -95,7 +113,8 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
         let smallest_of = |Stamp { line, .. }| {
             let large_enough = self.by_size.range((line, size, 0)..=(line, usize::MAX, usize::MAX));
             let covered = |(.., start): &&(_, _, usize)| horizon.covers(self.free[start].stamp);
-            large_enough.take(GLANCE).find(covered).map(|&(_, size, start)| (size, start))
+            let admitted = large_enough.filter(|(.., start)| self.admits(*start, size));
+            admitted.take(GLANCE).find(covered).map(|&(_, size, start)| (size, start))
         };
         let lines = horizon.stamps().chain([Stamp::default()]);
         let (found, start) = lines.filter_map(smallest_of).min()?;
@@ -113,7 +132,8 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
             self.free.iter().filter(|(_, it)| usable(it.stamp)).find_map(|(&start, it)| {
                 let goes_on = start == run.end && !self.segments.contains_key(&start);
                 run = if goes_on { run.start..it.end } else { start..it.end };
-                Some((run.start, self.portion(run.len(), size)?))
+                let portion = self.portion(run.len(), size)?;
+                self.admits(start, size).then_some((run.start, portion))
             })?;
         Some(self.cut(start, size))
     }
@@ -175,11 +195,19 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
         empty.map(|(&start, segment)| start..start + segment.size)
     }
 
+    /// Whether a request for `size` bytes may use the segment that holds `address`. One that is most
+    /// of the arena serves all, as programs expect that fill a pool ahead of time.
+    fn admits(&self, address: usize, size: usize) -> bool {
+        let large = self.reserved / GROWTH[1]..=self.reserved / 2;
+        let segment = self.segments.range(..=address).next_back();
+        segment.is_some_and(|(_, it)| size >= it.smallest || !large.contains(&it.size))
+    }
+
     /// How much of `free` bytes a request for `size` gets, if it may have them.
     fn portion(&self, free: usize, size: usize) -> Option<usize> {
         match free.checked_sub(size)? {
             _ if free <= self.largest_divided => Some(size),
-            spare => (spare <= free / GROWTH).then_some(free),
+            spare => (spare <= free / WASTE).then_some(free),
         }
     }
 
@@ -197,6 +225,9 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
         let (_, segment) =
             self.segments.range_mut(..=start).next_back().expect("free ranges lie in segments");
         segment.taken += size;
+        if size < segment.smallest {
+            segment.smallest = 0;
+        }
         Taken { range: start..end, segment: segment.value.clone(), earlier }
     }
 

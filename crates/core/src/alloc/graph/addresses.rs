@@ -50,7 +50,8 @@ impl Addresses {
         {
             Some(taken) => taken,
             None => {
-                let segment = Segment::new(device, arena.next_segment_size(sizes[1]), &users)?;
+                let size = arena.next_segment_size(sizes[1], usize::MAX);
+                let segment = Segment::new(device, size, &users)?;
                 arena.grow(segment.address..segment.address + segment.size, segment, sizes)
             }
         };

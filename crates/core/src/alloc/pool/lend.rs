@@ -15,9 +15,8 @@ use crate::alloc::room::{may_wait, owe_settling};
 use crate::alloc::stamp::Line;
 use crate::error::{Error, Result};
 
-/// A pool gives empty segments back before it would hold a quarter more than was ever in use.
-const SLACK: usize = 4;
-/// How long it waits for their frees, if the GPU is behind. A new segment may take about as long.
+/// How long a pool waits for the frees in segments that it would give back, if the GPU is behind. A
+/// new segment may take about as long.
 const BRIEF_WAIT: Duration = Duration::from_millis(5);
 
 impl Pool {
@@ -41,7 +40,7 @@ impl Pool {
             None => {
                 let taken = match stock.take(sizes, line) {
                     Some(taken) => taken,
-                    None => MutexGuard::unlocked(&mut stock, || self.grow(sizes, strand))?,
+                    None => MutexGuard::unlocked(&mut stock, || self.grow(sizes, line, strand))?,
                 };
                 let is_in_use = !taken.earlier.is_empty();
                 (self.describe(&mut stock, taken)?, is_in_use)
@@ -69,7 +68,12 @@ impl Pool {
     }
 
     #[cold]
-    fn grow(&self, sizes: [usize; 2], strand: &Strand) -> Result<Taken<Segment, Point>> {
+    fn grow(
+        &self,
+        sizes: [usize; 2],
+        line: &Line,
+        strand: &Strand,
+    ) -> Result<Taken<Segment, Point>> {
         let (device, least) = (self.device(), sizes[1].next_multiple_of(PAGE));
         self.shed_for(least)?;
         let (wanted, limit) = {
@@ -85,7 +89,7 @@ impl Pool {
             Err(error) if error.is_exhaustion() => {}
             result => return result,
         }
-        if let Some(taken) = self.take_and_wait_on_gpu(sizes[1], strand)? {
+        if let Some(taken) = self.take_any(sizes, line, strand)? {
             return Ok(taken);
         }
         let room = limit.checked_sub(least).ok_or(Error::exhausted(least))?;
@@ -97,9 +101,7 @@ impl Pool {
 
     /// Gives back empty segments, none of which can serve, if adding `size` bytes would make too many.
     fn shed_for(&self, size: usize) -> Result<()> {
-        let (usage, limit) = (self.usage(), self.options().limit.unwrap_or(usize::MAX));
-        let most_used = usage.used.peak.max(usage.used.current + size);
-        let keep = (most_used + most_used / SLACK).min(limit).saturating_sub(size);
+        let keep = self.0.stock.lock().budget(size).saturating_sub(size);
         self.await_shrinking_to(keep, Some(Instant::now() + BRIEF_WAIT)).map(drop)
     }
 
@@ -145,15 +147,20 @@ impl Pool {
         Ok(stock.grow(segment, sizes))
     }
 
-    /// Any free memory, whose frees `strand` is made to wait for, if the options allow that.
-    fn take_and_wait_on_gpu(
+    /// Free memory of any segment. If the options allow it, `strand` is made to wait for its frees.
+    fn take_any(
         &self,
-        size: usize,
+        sizes: [usize; 2],
+        line: &Line,
         strand: &Strand,
     ) -> Result<Option<Taken<Segment, Point>>> {
         let mut stock = self.0.stock.lock();
-        let taken =
-            stock.options.insert_waits.then(|| stock.arena().take_across(size, |_| true)).flatten();
+        stock.arena().admit_all();
+        if let Some(taken) = stock.take(sizes, line) {
+            return Ok(Some(taken));
+        }
+        let may_wait = stock.options.insert_waits;
+        let taken = stock.arena().take_across(sizes[1], |_| may_wait);
         drop(stock);
         // After a failed wait the memory may still be in use, and stays taken.
         taken

@@ -15,6 +15,8 @@ use crate::device::Device;
 /// The latest frees that stay whole, and in the memory object map. A loop that allocates the same
 /// few sizes again and again then needs no search, no heap allocation and no change of that map.
 const PARKED: usize = 32;
+/// A pool gives empty segments back before it would hold a quarter more than was ever in use.
+const SLACK: usize = 4;
 /// Segments up to this fraction of a device's memory are divided.
 const LARGEST_DIVIDED: u64 = 32;
 
@@ -101,13 +103,24 @@ impl Stock {
 
     /// How large a segment to add for a request of `size` bytes.
     pub fn next_segment_size(&self, size: usize) -> usize {
-        self.arena.next_segment_size(size)
+        self.arena.next_segment_size(size, self.budget(size))
+    }
+
+    /// The most that it should hold once `size` more bytes are in use.
+    pub fn budget(&self, size: usize) -> usize {
+        let most_used = self.usage.used.peak.max(self.usage.used.current + size);
+        (most_used + most_used / SLACK).min(self.options.limit.unwrap_or(usize::MAX))
     }
 
     /// Adds `segment`, and takes one of `sizes` from it.
     pub fn grow(&mut self, segment: Segment, sizes: [usize; 2]) -> Taken<Segment, Point> {
-        self.usage.reserved.add(segment.size());
-        self.arena.grow(segment.address()..segment.address() + segment.size(), segment, sizes)
+        let (start, size) = (segment.address(), segment.size());
+        self.usage.reserved.add(size);
+        let taken = self.arena.grow(start..start + size, segment, sizes);
+        if taken.range.len() > size / 2 {
+            self.arena.keep_for_large(start);
+        }
+        taken
     }
 
     /// Takes out empty segments whose frees are all `reached`, until it holds `keep` bytes at most.
@@ -150,7 +163,10 @@ impl Stock {
             self.unparked_sizes.rotate_right(1);
             self.unparked_sizes[0] = object.capacity();
             let range = object.address()..object.address() + object.capacity();
-            self.arena.give_back(range, freed.stamp, freed.point);
+            // As idle memory it joins more neighbours, and is the best fit for more streams.
+            let is_idle = self.options.opportunistic && freed.point.has_passed();
+            let Freed { stamp, point } = if is_idle { Freed::default() } else { freed };
+            self.arena.give_back(range, stamp, point);
         }
     }
 }
