@@ -6,7 +6,7 @@ void stale_handles(hipStream_t stream) {
   long* number = new_number();
   hipGraph_t graph = new_graph(), other = new_graph(), child;
   hipGraphNode_t node = add_append(graph, {}, number, 1), removed = add_empty(graph), parent, out;
-  HIP(hipGraphAddChildGraphNode(&parent, graph, nullptr, 0, graph));
+  HIP(hipGraphAddChildGraphNode(&parent, graph, &node, 1, graph));
   HIP(hipGraphChildGraphNodeGetGraph(parent, &child));
   const hipGraphNode_t in_child = nodes_of(child)[0];
   hipGraphExec_t executable = instantiate(graph), unrelated = instantiate(other);

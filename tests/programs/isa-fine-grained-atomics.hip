@@ -29,7 +29,10 @@ template <class T>
 void check_each_memory() {
   const bool on_fine = processor() != "gfx90a";
   check<T>(true, [](void** p, size_t n) { return hipMalloc(p, n); });
-  check<T>(true, [](void** p, size_t n) { return hipHostMalloc(p, n, hipHostMallocNonCoherent); });
+  // Without barrier sync, all host memory is fine-grained.
+  const char* barrier_sync = getenv("ROC_BARRIER_SYNC");
+  const bool on_host = on_fine || !barrier_sync || strcmp(barrier_sync, "0");
+  check<T>(on_host, [](void** p, size_t n) { return hipHostMalloc(p, n, hipHostMallocNonCoherent); });
   check<T>(true, [](void** p, size_t n) {
     HIP(hipMallocManaged(p, n));
     return hipMemAdvise(*p, n, hipMemAdviseSetCoarseGrain, 0);

@@ -66,7 +66,7 @@ fn the_nearest_node_supplies_pinned_memory_and_staging() {
     };
     let staged = || drop(gpu(1).new_stream().unwrap().upload(&vec![0u8; 100_000]).unwrap());
     assert_eq!(allocations_by_node(two_sockets(), pinned), [0, 1]);
-    assert!(matches!(allocations_by_node(two_sockets(), staged), [0, 1..]));
+    assert_eq!(allocations_by_node(two_sockets(), staged).map(|count| count > 0), [false, true]);
 }
 
 #[test]
