@@ -47,7 +47,11 @@ fn a_report_names_the_kernel_and_the_nearest_allocation() {
     );
 
     let after_free = scribble_at(|| {
-        gpu(0).new_stream().unwrap().upload(&vec![0u8; 4 * MIB]).unwrap().address() + 8192
+        let stream = gpu(0).new_stream().unwrap();
+        let buffer = stream.zeros::<u8>(4 * MIB).unwrap();
+        // Otherwise its free would wait for the fill.
+        stream.synchronize().unwrap();
+        buffer.address() + 8192
     });
     assert!(after_free.stderr.contains("is 8192 bytes inside 4194304 bytes"), "{after_free}");
     assert!(after_free.stderr.contains("which was freed"), "{after_free}");
