@@ -4,8 +4,7 @@ use std::ffi::c_int;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev_core::Transfer;
-use rocdev_core::{Device, Stream};
+use rocdev_core::{Device, Place, Stream, Transfer};
 
 use super::blocking_and_async;
 use super::pointer::is_synchronous;
@@ -38,7 +37,9 @@ impl Memcpy {
     /// Copies in stream order.
     #[inline]
     pub fn enqueue(&self, stream: hipStream_t) -> Result {
-        self.enqueue_on(&*stream::resolve(stream)?)
+        let stream = stream::resolve(stream)?;
+        let owner = stream.is_null().then(|| self.other_owner(stream.device())).flatten();
+        in_turn_with(&stream, owner.as_slice(), || self.enqueue_on(&stream))
     }
 
     #[inline]
@@ -54,12 +55,29 @@ impl Memcpy {
         let stream = stream::resolve(stream)?;
         capture_mode::check_blocking_call(&stream)?;
         self.check_kind(stream.device())?;
-        // SAFETY: as in `enqueue_on`.
-        unsafe { stream.copy_raw_blocking(&self.transfer) }?;
+        in_turn_with(&stream, self.other_owner(stream.device()).as_slice(), || {
+            // SAFETY: as in `enqueue_on`.
+            Ok(unsafe { stream.copy_raw_blocking(&self.transfer) }?)
+        })?;
         if is_synchronous(self.transfer.to.address) || is_synchronous(self.transfer.from.address) {
             stream.synchronize()?;
         }
         Ok(())
+    }
+
+    /// The GPU that has all the device memory of this copy, unless that is `device`. AMD's runtime
+    /// moves such a copy to that GPU's null stream, so programs read results without choosing it.
+    #[inline]
+    fn other_owner(&self, device: Device) -> Option<Device> {
+        let runtime = Some(device.runtime()).filter(|runtime| runtime.devices().len() > 1)?;
+        let owner_of = |end| match runtime.memory().inspect(end, |object, _| object.place())? {
+            Place::Device(index) => runtime.device(index).ok(),
+            Place::Host(_) => None,
+        };
+        match (owner_of(self.transfer.to.address), owner_of(self.transfer.from.address)) {
+            (Some(to), Some(from)) if to != from => None,
+            (to, from) => to.or(from).filter(|owner| *owner != device),
+        }
     }
 
     /// The addresses decide how a copy goes, so a wrong kind is harmless as a rule. But an end that
@@ -83,6 +101,19 @@ impl Memcpy {
             _ => check(to, from).and(check(from, to)),
         }
     }
+}
+
+/// Has what `submit` adds to `stream` take its turn in the null streams of `devices` too.
+#[inline]
+fn in_turn_with(stream: &Stream, devices: &[Device], submit: impl FnOnce() -> Result) -> Result {
+    for device in devices {
+        stream.wait_for(&device.null_stream()?.event()?)?;
+    }
+    submit()?;
+    for device in devices {
+        device.null_stream()?.wait_for(&stream.event()?)?;
+    }
+    Ok(())
 }
 
 blocking_and_async! {
@@ -113,12 +144,12 @@ fn hipMemcpyWithStream(
 /// The host does not wait. The copy takes its turn in the null streams of both devices.
 #[api]
 fn hipMemcpyPeer(to: Address, to_id: c_int, from: Address, from_id: c_int, size: usize) -> Result {
-    let ends = [device::by_id(to_id)?.null_stream()?, device::by_id(from_id)?.null_stream()?];
-    let stream = device::current()?.null_stream()?;
-    let others = || ends.into_iter().filter(|end| *end != stream);
-    others().try_for_each(|other| stream.wait_for(&other.event()?))?;
-    Memcpy::linear(to, from, size, hipMemcpyDeviceToDevice)?.enqueue_on(stream)?;
-    Ok(others().try_for_each(|other| other.wait_for(&stream.event()?))?)
+    let (mut others, current) =
+        (vec![device::by_id(to_id)?, device::by_id(from_id)?], device::current()?);
+    others.retain(|other| *other != current);
+    let copy = Memcpy::linear(to, from, size, hipMemcpyDeviceToDevice)?;
+    let stream = current.null_stream()?;
+    in_turn_with(stream, &others, || copy.enqueue_on(stream))
 }
 
 #[api]
