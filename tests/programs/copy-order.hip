@@ -76,7 +76,29 @@ static void neighbouring_pinned_words() {
   EXPECT_DATA(download(device, n), n, i);
 }
 
+__global__ void last_of(const int* values, size_t n, int* result) { *result = values[n - 1]; }
+
+// A launch ends a graph's pageable upload before it starts the next node, even without an edge.
+static void pageable_upload_in_a_graph() {
+  size_t n = 1 << 17;
+  const std::vector<int> source(n, 7);
+  int *values = upload(std::vector<int>(n)), *result = upload(std::vector<int>(1));
+  void* arguments[] = {&values, &n, &result};
+  hipKernelNodeParams kernel = {};
+  kernel.func = (void*)last_of, kernel.kernelParams = arguments, kernel.gridDim = kernel.blockDim = 1;
+  hipGraph_t graph;
+  hipGraphNode_t node;
+  hipGraphExec_t executable;
+  HIP(hipGraphCreate(&graph, 0));
+  HIP(hipGraphAddMemcpyNode1D(&node, graph, nullptr, 0, values, source.data(), n * sizeof(int), hipMemcpyHostToDevice));
+  HIP(hipGraphAddKernelNode(&node, graph, nullptr, 0, &kernel));
+  HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  HIP(hipGraphLaunch(executable, new_stream()));
+  EXPECT_DATA(download(result, 1), 1, 7);
+}
+
 int main() {
+  pageable_upload_in_a_graph();
   pageable_sources();
   neighbouring_pinned_words();
   return finish();

@@ -123,7 +123,10 @@ impl Operation {
             Self::Empty | Self::Child(_) => Ok(()),
             Self::Kernel(call) => run(Op::Launch(call.as_launch())),
             Self::Copy(transfer) => transfer.ends(runtime)?.map_or(Ok(()), |[to, from]| {
-                run(Op::Copy([&to, &from], transfer.extent, Copying::Async))
+                // Programs rely on AMD's launch, which ends such a copy before it starts another branch.
+                let is_pageable = to.object.is_none() || from.object.is_none();
+                let copying = if is_pageable { Copying::Blocking } else { Copying::Async };
+                run(Op::Copy([&to, &from], transfer.extent, copying))
             }),
             Self::Fill(fill) => fill
                 .end(runtime)?
