@@ -1,7 +1,5 @@
 //! A workgroup's local data share.
 
-use std::convert::Infallible;
-
 use super::{Direction, Transfer, Update, pack, unpack, with_size};
 use crate::FaultKind;
 use crate::execute::{Flow, Stop};
@@ -81,15 +79,16 @@ impl Window<'_> {
 
     fn gather<const SIZE: usize>(&mut self, offsets: &Lanes, lanes: u64, data: &mut [Lanes]) {
         let (bytes, words) = (&*self.0, &mut data[..SIZE.div_ceil(4)]);
-        let Ok(()) = try_each::<Infallible>(
+        let at = |lane: usize| bytes.get(offsets[lane] as usize..offsets[lane] as usize + SIZE);
+        // A loop that only gives up on a lane out of bounds is the faster one.
+        let inside = try_each(
             lanes,
             #[inline(always)]
-            |lane| {
-                let start = offsets[lane] as usize;
-                unpack(bytes.get(start..start + SIZE).unwrap_or(&[0; SIZE]), words, lane);
-                Ok(())
-            },
+            |lane| at(lane).map(|bytes| unpack(bytes, words, lane)).ok_or(()),
         );
+        if inside.is_err() {
+            active(lanes).for_each(|lane| unpack(at(lane).unwrap_or(&[0; SIZE]), words, lane));
+        }
     }
 
     fn scatter<const SIZE: usize>(&mut self, offsets: &Lanes, lanes: u64, data: &[Lanes]) {
