@@ -29,12 +29,17 @@ void temporaries(hipStream_t stream, long* number) {
   EXPECT_CODE(hipGraphInstantiateWithFlags(&second, graph, 0), hipErrorNotSupported);
   EXPECT_CODE(hipGraphClone(&clone, graph), hipErrorNotSupported);
   EXPECT_EQ(amount(hipGraphMemAttrReservedMemCurrent), 0);
+  // On some GPUs an executable keeps its kernels' arguments in device memory.
+  HIP(hipGraphUpload(executable, stream));
+  HIP(hipDeviceGraphMemTrim(0));
+  const size_t uploaded = free_device_bytes();
+  EXPECT(before - uploaded < 64 << 10);
   for (int round = 0; round < 2; round++) {
     run(executable, stream);
     EXPECT_EQ(take(number), 1234);
     EXPECT(amount(hipGraphMemAttrUsedMemCurrent) == 0 && amount(hipGraphMemAttrUsedMemHigh) == kBytes);
     HIP(hipDeviceGraphMemTrim(0));
-    EXPECT_EQ(free_device_bytes(), before);
+    EXPECT_EQ(free_device_bytes(), uploaded);
   }
   run(executable, stream);
   EXPECT_EQ(take(number), 1234);
