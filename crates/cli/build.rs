@@ -9,8 +9,10 @@ fn main() {
     link_as_library("rocdev-libredirect", "librocdev_redirect.so", &c_names);
     link_as_library("rocdev-libsim", "librocdev_sim.so", &c_names);
     link_as_library("rocdev-libopencl", "librocdev_opencl.so", &c_names);
-    let hip_names = env::var("DEP_AMDHIP64_VERSION_SCRIPT").expect("rocdev-hip sets it");
-    link_as_library("rocdev-libamdhip64", "libamdhip64.so.6", &hip_names);
+    for (target, major) in [("rocdev-libamdhip64", 6), ("rocdev-libamdhip64-7", 7)] {
+        let names = env::var(format!("DEP_AMDHIP64_EXPORTS_{major}")).expect("rocdev-hip sets it");
+        link_as_library(target, &format!("libamdhip64.so.{major}"), &names);
+    }
 }
 
 fn link_as_library(target: &str, soname: &str, version_script: &str) {

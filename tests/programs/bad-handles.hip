@@ -100,6 +100,7 @@ int main(int, char** argv) {
   for (hipStream_t special : {hipStream_t(nullptr), hipStreamLegacy, hipStreamPerThread})
     REFUSED(hipStreamDestroy(special));
 
+  (void)hipGetLastError();
   store<<<1, 1, 0, stream>>>(device, 42);
   HIP(hipGetLastError());
   EXPECT_DATA(download(device, 1), 1, 42);

@@ -26,6 +26,8 @@ inline std::atomic<int> failures{0};
   do { if (!expect_code(__LINE__, #__VA_ARGS__, (__VA_ARGS__), {hipSuccess})) _Exit(1); } while (0)
 // The call must return one of the listed codes.
 #define EXPECT_CODE(call, ...) expect_code(__LINE__, #call, (call), {__VA_ARGS__})
+// The first in HIP 6, and the second in HIP 7.
+#define BY_RELEASE(six, seven) (HIP_VERSION_MAJOR < 7 ? (six) : (seven))
 #define EXPECT(cond) ((cond) ? (void)0 : FAIL("api: line %d: not true: %s", __LINE__, #cond))
 #define EXPECT_EQ(got, want) expect_eq(__LINE__, #got, (long long)(got), (long long)(want))
 // got[i] must equal `want`, an expression in i, for every i below n.

@@ -2,6 +2,7 @@
 // second argument sets the number of rounds.
 // module: modules/axpy.hip --genco --no-gpu-bundle-output
 // only: rocdev (AMD's runtime crashes)
+// flags: -lhiprtc
 #include <hip/hiprtc.h>
 
 #include "module.h"

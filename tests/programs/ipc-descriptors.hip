@@ -37,7 +37,7 @@ static void owner(Partner other) {
 static void guest(Partner other) {
   Physical physical;
   int descriptor = other.receive_descriptor();
-  HIP(hipMemImportFromShareableHandle(&physical, &descriptor, posix));
+  HIP(hipMemImportFromShareableHandle(&physical, BY_RELEASE(&descriptor, (void*)(intptr_t)descriptor), posix));
   close(descriptor);
   hipMemPool_t pool;
   HIP(hipMemPoolImportFromShareableHandle(&pool, (void*)(long)other.receive_descriptor(), posix, 0));

@@ -1,6 +1,7 @@
 // What is opened twice is mapped once, closing gives memory back, bad handles are refused, and an
 // event can be shared after its record.
 // only: rocdev (AMD's runtime passes damaged handles on)
+// skip: rocm-7.2 (that ROCr never frees what it has exported, and hangs on opening what was freed)
 #include "gate.h"
 #include "partner.h"
 

@@ -6,7 +6,8 @@
 template <class T>
 __global__ void add(T* values, T* old) {
   old[0] = unsafeAtomicAdd(values, T(10));
-  old[1] = safeAtomicAdd(values + 1, T(10));  // a loop of compare-and-swap
+  // A compare-and-swap, which is an atomic on integers.
+  old[1] = atomicCAS(values + 1, T(5), T(15));
 }
 
 template <class T, class Allocate>

@@ -1,5 +1,6 @@
 // hiprtc compiles source with headers and templates for the current GPU, links bitcode, and
 // explains what it cannot compile.
+// flags: -lhiprtc
 #include <hip/hiprtc.h>
 
 #include <string>

@@ -58,7 +58,8 @@ static void linear_memory() {
 
   const hipTextureDesc settings{};
   row.res.linear.devPtr = (char*)row.res.linear.devPtr + 4;
-  EXPECT_CODE(hipCreateTextureObject(&texture, &row, &settings, nullptr), hipErrorInvalidValue);
+  EXPECT_CODE(hipCreateTextureObject(&texture, &row, &settings, nullptr),
+              BY_RELEASE(hipErrorInvalidValue, hipErrorInvalidChannelDescriptor));
 }
 
 static void geometries() {

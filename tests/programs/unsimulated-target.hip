@@ -4,6 +4,7 @@
 // only: rocdev (AMD's runtime crashes in hipMemset when it can have no queue)
 // skip: check (a GPU that can run no kernel is a finding)
 // stderr-has: cannot run kernels on gfx1100: the simulator executes only gfx90a and gfx942
+// skip: rocm-7.2 (Debian's ROCr asserts when a queue cannot be made)
 #include "check.h"
 
 __global__ void store(int* p) { *p = 1; }

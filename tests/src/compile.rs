@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -27,8 +28,11 @@ pub fn compile_for(
     let targets = if is_bare { &targets[..1] } else { targets };
     let mut arguments: Vec<&OsStr> = flags.iter().map(|flag| flag.as_ref().as_ref()).collect();
     arguments.push(source.as_os_str());
-    let mut clang = toolchain().compiler(&arguments, targets);
+    compile_with(toolchain().compiler(&arguments, targets), source)
+}
 
+/// Runs `clang`, which compiles `source` and names no output yet, unless its result is kept.
+pub(crate) fn compile_with(mut clang: Command, source: &Path) -> Result<PathBuf> {
     let mut texts = BTreeMap::new();
     read_with_includes(source, &mut texts)?;
     let folder = cache_folder((format!("{clang:?}"), texts))?;

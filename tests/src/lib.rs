@@ -20,6 +20,7 @@ mod rerun;
 mod run;
 mod side_by_side;
 mod skip;
+mod tree;
 
 pub use compile::{code_object, compile, compile_for, program};
 pub use gpus::{Gpus, HARDWARE_VARIABLE, has_gpu, has_images, needs_images, on_hardware};
@@ -31,3 +32,4 @@ pub use places::{
 pub use run::{Run, hardware, machine, simulator_option};
 pub use side_by_side::side_by_side;
 pub use skip::{SKIPPED, USED_HARDWARE, needs_simulator, skip};
+pub use tree::Tree;

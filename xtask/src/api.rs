@@ -10,7 +10,7 @@ use rocdev_tests::{cargo, dist, workspace};
 
 use crate::succeed;
 
-const LIBRARIES: [&str; 2] = ["libamdhip64.so.6", "librocdev_opencl.so"];
+const LIBRARIES: [&str; 3] = ["libamdhip64.so.6", "libamdhip64.so.7", "librocdev_opencl.so"];
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -21,7 +21,8 @@ pub enum Work {
     SomePrograms(&'static [&'static str], &'static [Mode]),
 }
 
-const PLAIN: Mode = Mode { tags: &["programs"], machine: None, options: &[], env: &[] };
+const PLAIN: Mode =
+    Mode { tags: &["programs"], machine: None, release: None, options: &[], env: &[] };
 const AMD: Mode = Mode { tags: &["amd"], options: &["--runtime", "amd"], ..PLAIN };
 const NO_BARRIER: Mode = Mode { tags: &["no-barrier"], env: &[("ROC_BARRIER_SYNC", "0")], ..PLAIN };
 const CHECK: Mode = Mode { tags: &["check"], options: &["--check"], ..PLAIN };
@@ -147,6 +148,24 @@ pub const SUITES: &[Suite] = &[
                 Mode { env: &[("STRESS_SEEDS", "20")], ..CHECK },
             ],
         ),
+    },
+    Suite {
+        name: "rocm-6.4",
+        about: "the programs, built by Debian's ROCm 6.4, on rocdev and on that release's runtime",
+        slow: true,
+        work: Work::Programs(&[
+            Mode { tags: &["rocm-6.4"], release: Some("6.4"), ..PLAIN },
+            Mode { tags: &["rocm-6.4", "amd", "amd-6.4"], release: Some("6.4"), ..AMD },
+        ]),
+    },
+    Suite {
+        name: "rocm-7.2",
+        about: "the same with Debian's ROCm 7.2",
+        slow: true,
+        work: Work::Programs(&[
+            Mode { tags: &["rocm-7.2"], release: Some("7.2"), ..PLAIN },
+            Mode { tags: &["rocm-7.2", "amd", "amd-7.2"], release: Some("7.2"), ..AMD },
+        ]),
     },
     Suite {
         name: "clients",

@@ -1,10 +1,10 @@
 //! What the dynamic loader would do if it were left alone.
 
-use std::ffi::{CStr, OsStr, c_char, c_uint, c_void};
+use std::ffi::{CStr, OsStr, OsString, c_char, c_uint, c_void};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::slice;
+use std::{env, slice};
 
 use object::read::elf::{Dyn, FileHeader};
 use object::{LittleEndian, ReadCache, elf};
@@ -67,12 +67,43 @@ unsafe fn search_list(asker: *mut c_void) -> Vec<PathBuf> {
     }
 }
 
+/// The file of a loaded object.
+///
+/// # Safety
+/// `object` is a link map, whose object stays loaded.
+pub unsafe fn file_of<'a>(object: *mut c_void) -> &'a Path {
+    // SAFETY: a link map starts with an address, and then points to the object's name.
+    let name = unsafe { CStr::from_ptr(object.cast::<*const c_char>().add(1).read()) };
+    OsStr::from_bytes(name.to_bytes()).as_ref()
+}
+
 /// The name that a library gives itself. Wheels keep it when they rename the file.
 pub fn soname(library: &Path) -> Option<PathBuf> {
+    dynamic_text(library, elf::DT_SONAME).map(Into::into)
+}
+
+/// Where `library`, which is not loaded, would look first for those that it needs.
+pub fn folders_of(library: &Path) -> Vec<PathBuf> {
+    let origin = library.parent().unwrap_or(library);
+    let listed = |list: Option<OsString>| {
+        let expanded = |folder: PathBuf| {
+            let rest = folder.strip_prefix("$ORIGIN").or(folder.strip_prefix("${ORIGIN}"));
+            rest.map_or(folder.clone(), |rest| origin.join(rest))
+        };
+        Vec::from_iter(list.iter().flat_map(env::split_paths).map(expanded))
+    };
+    let run_path = dynamic_text(library, elf::DT_RUNPATH);
+    let old_run_path = dynamic_text(library, elf::DT_RPATH).filter(|_| run_path.is_none());
+    // Whatever has led to its own folder will lead there again.
+    let lists = [old_run_path, env::var_os("LD_LIBRARY_PATH"), run_path];
+    lists.into_iter().flat_map(listed).chain([origin.into()]).collect()
+}
+
+fn dynamic_text(library: &Path, tag: elf::DynamicTag) -> Option<OsString> {
     let file = &ReadCache::new(File::open(library).ok()?);
     let sections = elf::FileHeader64::parse(file).ok()?.sections(LittleEndian, file).ok()?;
     let (entries, names) = sections.dynamic(LittleEndian, file).ok()??;
     let names = sections.strings(LittleEndian, file, names).ok()?;
-    let entry = entries.iter().find(|entry| entry.tag(LittleEndian) == elf::DT_SONAME)?;
+    let entry = entries.iter().find(|entry| entry.tag(LittleEndian) == tag)?;
     Some(OsStr::from_bytes(entry.string(LittleEndian, names).ok()?).into())
 }

@@ -7,6 +7,7 @@
 
 #![no_main]
 
+mod choice;
 mod lent_rocm;
 mod loader;
 mod not_a_program;
@@ -15,15 +16,16 @@ mod not_a_program;
 mod redirects;
 
 use std::env;
-use std::ffi::{CStr, OsStr, c_char, c_uint, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_uint, c_void};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
+use choice::{Choice, Chosen, Request};
 use lent_rocm::LentRocm;
-use redirects::{Redirects, Rule, major_version};
+use redirects::{Redirects, Rule};
 
 /// The loader is passing the name as it was asked for, before any search.
 const LA_SER_ORIG: c_uint = 1;
@@ -54,37 +56,44 @@ unsafe extern "C" fn la_objsearch(
     let Some((table, lent)) = SETTINGS.get().filter(|_| flag == LA_SER_ORIG) else { return name };
     // SAFETY: the loader promises it.
     let request = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes()));
-    let Some(entry) = table.lookup(request) else { return name };
-    if entry.rule == Rule::Always {
-        return entry.file.as_ptr();
-    }
-
+    let Some(entry) = table.versions_of(request).next() else { return name };
     // SAFETY: the loader promises it.
-    let own = unsafe { loader::would_load(request, *asker) }.filter(|own| own != entry.path());
-    if let (Some(own), Some(lent)) = (&own, lent) {
+    let (own, asker) = unsafe { (loader::would_load(request, *asker), loader::file_of(*asker)) };
+    let is_foreign =
+        |own: &&PathBuf| table.versions_of(request).all(|it| it.file.as_ref() != Some(own));
+    if let Some((own, lent)) = own.iter().find(is_foreign).zip(lent.as_ref())
+        && entry.rule != Rule::Always
+    {
         lent.withdraw_unless_it_holds(own);
     }
-    if entry.rule == Rule::UnlessOwn {
-        return if own.is_some() { name } else { entry.file.as_ptr() };
-    }
-    let wanted = major_version(request).or_else(|| major_version(&loader::soname(own.as_ref()?)?));
-    match wanted.zip(major_version(&entry.name)) {
-        Some((wanted, served)) if wanted != served => {
-            explain_refusal(own.as_deref().unwrap_or(request), wanted, served);
+
+    static CHOSEN: Mutex<Option<Chosen>> = Mutex::new(None);
+    let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
+    let asked = own.clone().unwrap_or(request.into());
+    match chosen.get_or_insert_default().choose(table, entry, Request { name: request, asker, own })
+    {
+        Choice::Unchanged => name,
+        Choice::File(file, why) => {
+            if entry.rule != Rule::Always && is_logging() {
+                say(format_args!("{} is {}: {why}", request.display(), file.display()));
+            }
+            // The loader keeps the pointer.
+            CString::new(file.as_os_str().as_bytes()).map_or(name, |file| file.into_raw())
+        }
+        // The loader itself will only say that the file is missing.
+        Choice::Refused(why) => {
+            let program = env::current_exe().unwrap_or_else(|_| "this program".into());
+            say(format_args!("{} asks for {}, but {why}", program.display(), asked.display()));
             ptr::null()
         }
-        _ => entry.file.as_ptr(),
     }
 }
 
-/// The loader itself will only say that the file is missing.
-fn explain_refusal(library: &Path, wanted: u32, served: u32) {
-    let program = env::current_exe().unwrap_or_else(|_| "this program".into());
-    let (program, library) = (program.display(), library.display());
-    let text = format!(
-        "rocdev: {program} asks for {library}, which is HIP {wanted} (ROCm {wanted}), but rocdev \
-         supports only HIP {served}, so it is not loaded. Use a build for ROCm {served}.x, or \
-         start it without `rocdev run`.\n"
-    );
-    _ = io::stderr().write_all(text.as_bytes());
+/// Whether the log is at the level of information, or above.
+fn is_logging() -> bool {
+    env::var("AMD_LOG_LEVEL").is_ok_and(|level| level.trim().parse().is_ok_and(|it: u32| it >= 3))
+}
+
+fn say(text: std::fmt::Arguments) {
+    _ = io::stderr().write_all(format!("rocdev: {text}\n").as_bytes());
 }

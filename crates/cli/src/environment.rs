@@ -10,16 +10,22 @@ use anyhow::{Context, Result, ensure};
 use rocdev_toolchain::{Need, Toolchain};
 use sim_machine::Settings;
 
-use crate::libraries::{HIP, OPENCL, REDIRECT, SIMULATOR};
+use crate::libraries::{HIP_6, HIP_7, OPENCL, REDIRECT, SIMULATOR};
 use crate::redirects::{self, Redirects, Rule};
 use crate::vendors;
 
-/// A process can have only one, and it is the one that rocdev is known to work with.
 const ROCR: &str = "libhsa-runtime64.so.1";
 
-/// For programs that have none of their own. A toolchain has one version of comgr or the other.
-const COMPILER_LIBRARIES: [&str; 4] =
-    ["libamd_comgr.so.2", "libamd_comgr.so.3", "libhiprtc.so.6", "libhiprtc-builtins.so.6"];
+/// For programs that have none of their own. A toolchain has one version of each.
+const CODE_LIBRARIES: [&str; 7] = [
+    "librocm_kpack.so.0",
+    "libamd_comgr.so.2",
+    "libamd_comgr.so.3",
+    "libhiprtc.so.6",
+    "libhiprtc.so.7",
+    "libhiprtc-builtins.so.6",
+    "libhiprtc-builtins.so.7",
+];
 
 /// The pinned ROCr needs newer ones than a program such as Python may load from the system.
 const CXX_LIBRARIES: [&str; 2] = ["libstdc++.so.6", "libgcc_s.so.1"];
@@ -44,12 +50,15 @@ pub fn arrange(
     runtime: Option<Runtime>,
     simulation: Option<&Settings>,
 ) -> Result<()> {
-    let need = if runtime == Some(Runtime::Amd) { Need::Everything } else { Need::Runtime };
-    let toolchain = rocdev_toolchain::find(need)?;
-    if !rocdev_toolchain::user_has_rocm() {
-        command.env("ROCM_PATH", toolchain.root()).env(redirects::LENT_VARIABLE, toolchain.root());
+    let toolchain = match rocdev_toolchain::find(Need::Runtime) {
+        // A program may bring all that it needs, as a Python wheel does.
+        Err(_) if runtime.is_some() => None,
+        found => Some(found?),
+    };
+    if let Some(lent) = toolchain.as_ref().filter(|_| !rocdev_toolchain::user_has_rocm()) {
+        command.env("ROCM_PATH", lent.root()).env(redirects::LENT_VARIABLE, lent.root());
     }
-    command.env(redirects::VARIABLE, table(&toolchain, runtime)?.to_text());
+    command.env(redirects::VARIABLE, table(toolchain.as_ref(), runtime)?.to_text());
 
     if runtime == Some(Runtime::Rocdev) {
         command.env(vendors::VARIABLE, vendors::with(OPENCL.soname));
@@ -83,31 +92,43 @@ pub fn arrange(
     Ok(())
 }
 
-fn table(toolchain: &Toolchain, runtime: Option<Runtime>) -> Result<Redirects> {
+fn table(toolchain: Option<&Toolchain>, runtime: Option<Runtime>) -> Result<Redirects> {
     let mut table = Redirects::default();
-    let mut add = |rule, name: &str, file: &Path| {
+    let mut add = |rule, name: &str, file: Option<&Path>| {
         table.add(rule, name, file).with_context(|| format!("the path {file:?} has a line break"))
     };
-    match runtime {
-        Some(Runtime::Rocdev) => {
-            add(Rule::OnlyThisVersion, HIP.soname, &HIP.find()?)?;
-            add(Rule::Always, OPENCL.soname, &OPENCL.find()?)?;
+    let of_toolchain =
+        |name: &str| Some(toolchain?.libraries().join(name)).filter(|it| it.exists());
+    // The first is for a program that names no version.
+    let is_seven = toolchain.is_some_and(|toolchain| toolchain.hip_major() == 7);
+    for hip in if is_seven { [HIP_7, HIP_6] } else { [HIP_6, HIP_7] } {
+        match runtime {
+            Some(Runtime::Rocdev) => add(Rule::OurHip, hip.soname, Some(&hip.find()?))?,
+            Some(Runtime::Amd) => {
+                add(Rule::AmdsHip, hip.soname, of_toolchain(hip.soname).as_deref())?
+            }
+            None => {}
         }
-        Some(Runtime::Amd) => add(Rule::OnlyThisVersion, HIP.soname, &toolchain.amd_hip_library())?,
-        None => {}
+    }
+    if runtime == Some(Runtime::Rocdev) {
+        add(Rule::Always, OPENCL.soname, Some(&OPENCL.find()?))?;
     }
     // Even when this run does not preload it, an enclosing one may.
     if let Ok(simulator) = SIMULATOR.find() {
-        add(Rule::Always, SIMULATOR.soname, &simulator)?;
+        add(Rule::Always, SIMULATOR.soname, Some(&simulator))?;
     }
-    let cxx = if toolchain.is_distributions() { &[][..] } else { &CXX_LIBRARIES };
-    let groups =
-        [(Rule::Always, &[ROCR][..]), (Rule::UnlessOwn, &COMPILER_LIBRARIES), (Rule::Always, cxx)];
-    for (rule, names) in groups {
-        let files = names.iter().map(|name| (name, toolchain.libraries().join(name)));
-        files
-            .filter(|(_, file)| file.exists())
-            .try_for_each(|(name, file)| add(rule, name, &file))?;
+    let rule = if runtime.is_some() { Rule::OneRocr } else { Rule::Always };
+    add(rule, ROCR, of_toolchain(ROCR).as_deref())?;
+    // Those that the toolchain has come first, for a program that names no version.
+    let mut libraries = CODE_LIBRARIES.map(|name| (name, of_toolchain(name)));
+    libraries.sort_by_key(|(_, file)| file.is_none());
+    for (name, file) in libraries {
+        add(Rule::UnlessOwn, name, file.as_deref())?;
+    }
+    if toolchain.is_some_and(|toolchain| !toolchain.is_distributions()) {
+        for name in CXX_LIBRARIES {
+            add(Rule::Always, name, of_toolchain(name).as_deref())?;
+        }
     }
     Ok(table)
 }

@@ -15,10 +15,16 @@ pub struct Library {
     variable: &'static str,
 }
 
-pub const HIP: Library = Library {
+pub const HIP_6: Library = Library {
     soname: "libamdhip64.so.6",
     target: "rocdev-libamdhip64",
     variable: "ROCDEV_HIP_LIBRARY",
+};
+
+pub const HIP_7: Library = Library {
+    soname: "libamdhip64.so.7",
+    target: "rocdev-libamdhip64-7",
+    variable: "ROCDEV_HIP_7_LIBRARY",
 };
 
 pub const OPENCL: Library = Library {

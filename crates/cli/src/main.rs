@@ -28,7 +28,7 @@ use clap::{CommandFactory, Parser};
 #[derive(Parser)]
 #[command(name = "rocdev", version)]
 enum Command {
-    /// Install ROCr, clang and HIP in your cache, unless you have ROCm 6.x
+    /// Install ROCr, clang and HIP in your cache, unless you have ROCm 6 or later
     Setup,
     /// Compile an ordinary HIP program
     ///

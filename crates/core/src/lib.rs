@@ -57,7 +57,7 @@ pub use memory::{
 pub use module::{Kernel, Module};
 pub use op::{
     Arguments, Condition, Copying, End, Extent, Fill, Grid, GridPlace, IndexSpace, KernelCall,
-    Launch, LaunchConfig, LaunchMode, Op, Outcome, Pattern, Pitched, Transfer, Word,
+    Launch, LaunchConfig, LaunchMode, Op, Outcome, Pattern, Pitched, Transfer, Word, WordAccess,
 };
 pub use properties::{
     Architecture, FrontEnd, ImageLimits, Limits, Link, PciAddress, Properties, Route,

@@ -17,6 +17,7 @@ use rocdev_core::{Device, Stream};
 
 use crate::c::Out;
 use crate::error::{Error, Result, require, require_or};
+use crate::release::release;
 
 /// The captures that are going on, and some whose first stream has been destroyed.
 static BEGUN: Mutex<Vec<Begun>> = Mutex::new(Vec::new());
@@ -105,6 +106,11 @@ fn forbids_by_mode(begun: &Begun) -> bool {
 #[inline]
 pub fn check_unsafe_call() -> Result {
     check(Error::StreamCaptureUnsupported, forbids_by_mode)
+}
+
+/// For calls that only HIP 7 counts among those.
+pub fn check_if_strict() -> Result {
+    if release().has_strict_capture { check_unsafe_call() } else { Ok(()) }
 }
 
 /// For copies and fills that the host may wait for. They cannot be captured in any mode.

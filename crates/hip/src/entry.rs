@@ -7,10 +7,13 @@ use hip_sys::{hipError_t, hipSuccess};
 use rocdev_core::{Runtime, api_call};
 
 use crate::error::{self, Error, Result};
+use crate::release::release;
 
 thread_local! {
-    /// The outcome of the thread's latest call. As in all of ROCm 6, success replaces an error.
+    /// The outcome of the thread's latest call.
     pub static LAST_STATUS: Cell<hipError_t> = const { Cell::new(hipSuccess) };
+    /// That of its latest call that failed.
+    pub static LAST_FAILURE: Cell<hipError_t> = const { Cell::new(hipSuccess) };
 }
 
 /// Shows the HIP call `name` in the log and the trace, if there are any.
@@ -24,15 +27,24 @@ fn describe(&status: &hipError_t) -> (String, bool) {
     (error::name_of(status).to_string_lossy().into_owned(), has_failed)
 }
 
-/// Runs the body of a HIP call, and gives C its status.
+/// Runs the body of the HIP call `name`, and gives C its status.
 #[inline(always)]
-pub fn enter(body: impl FnOnce() -> Result) -> hipError_t {
+pub fn enter(name: &'static str, body: impl FnOnce() -> Result) -> hipError_t {
     let outcome = guard(Err(Error::Unknown), || {
         Runtime::check_not_forked()?;
         body()
     });
-    let status = outcome.map_or_else(|error| error as hipError_t, |()| hipSuccess);
+    let status = outcome.map_or_else(|error| fail(name, error), |()| hipSuccess);
     LAST_STATUS.set(status);
+    status
+}
+
+#[cold]
+fn fail(name: &str, error: Error) -> hipError_t {
+    let status = release().code_of(name, error) as hipError_t;
+    if error != Error::NotReady {
+        LAST_FAILURE.set(status);
+    }
     status
 }
 
@@ -49,7 +61,7 @@ mod tests {
     #[test]
     fn a_panic_becomes_the_last_error_of_its_own_thread() {
         let unknown = Error::Unknown as hipError_t;
-        assert_eq!(enter(|| panic!("on purpose")), unknown);
+        assert_eq!(enter("test", || panic!("on purpose")), unknown);
         assert_eq!(LAST_STATUS.get(), unknown);
         assert_eq!(std::thread::spawn(|| LAST_STATUS.get()).join().unwrap(), hipSuccess);
     }

@@ -93,12 +93,30 @@ fn hipEventRecord(event: hipEvent_t, stream: hipStream_t) -> Result {
     resolve(event)?.record(&*stream::resolve(stream)?)
 }
 
+/// In a capture, an external record is a node, which every launch of the graph carries out.
+#[api]
+fn hipEventRecordWithFlags(event: hipEvent_t, stream: hipStream_t, flags: c_uint) -> Result {
+    let (resolved, stream) = (resolve(event)?, stream::resolve(stream)?);
+    match flags {
+        hipEventRecordExternal if stream.is_capturing() => {
+            Ok(stream.capture_task(record_task(event)?)?)
+        }
+        hipEventRecordDefault | hipEventRecordExternal => resolved.record(&stream),
+        _ => Err(Error::InvalidValue),
+    }
+}
+
 #[api(spt)]
 fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: c_uint) -> Result {
     let stream = stream::resolve(stream).recode(Error::ContextIsDestroyed, Error::InvalidHandle)?;
-    let event = resolve(event)?;
-    require(flags == 0)?;
-    Ok(stream.wait_for(&event.point)?)
+    let resolved = resolve(event)?;
+    match flags {
+        hipEventWaitExternal if stream.is_capturing() => {
+            Ok(stream.capture_task(wait_task(event)?)?)
+        }
+        hipEventWaitDefault | hipEventWaitExternal => Ok(stream.wait_for(&resolved.point)?),
+        _ => Err(Error::InvalidValue),
+    }
 }
 
 #[api]

@@ -10,6 +10,10 @@ use hip_sys::*;
 
 use crate::c::{Out, Text};
 use crate::error::{Result, require};
+use crate::release::release;
+
+/// The flag that asks for the variant in which a null stream is the thread's own.
+const PER_THREAD: u64 = hipEnablePerThreadDefaultStream as u64;
 
 // glibc's way to register a thread's destructors takes the loader's lock, so a thread of ours would
 // deadlock with a library constructor that waits for it. Hidden, std falls back on a pthread key.
@@ -30,21 +34,56 @@ fn hipGetProcAddress(
     name: Text,
     address: Out<*mut c_void>,
     version: c_int,
-    _flags: u64,
+    flags: u64,
     outcome: Out<hipDriverProcAddressQueryResult>,
 ) -> Result {
+    require(flags <= PER_THREAD || !release().has_lookup_flags)?;
     let name = match name.c_str()?.to_bytes() {
         b"hipGetDeviceProperties" if version >= 600 => c"hipGetDevicePropertiesR0600",
         b"hipChooseDevice" if version >= 600 => c"hipChooseDeviceR0600",
         _ => name.c_str()?,
     };
-    let found = exported(name);
+    let wants_variant = flags == PER_THREAD && release().has_lookup_flags;
+    let variant = wants_variant.then(|| CString::new([name.to_bytes(), b"_spt"].concat()).ok());
+    let found = variant.flatten().and_then(|it| exported(&it)).or_else(|| exported(name));
     address.set(found.map_or(ptr::null_mut(), NonNull::as_ptr))?;
     outcome.set_if_wanted(match found {
         Some(_) => HIP_GET_PROC_ADDRESS_SUCCESS,
         None => HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND,
     });
     require(found.is_some())
+}
+
+#[api]
+fn hipGetProcAddress_spt(
+    name: Text,
+    address: Out<*mut c_void>,
+    version: c_int,
+    flags: u64,
+    outcome: Out<hipDriverProcAddressQueryResult>,
+) -> Result {
+    hipGetProcAddress(name, address, version, if flags == 0 { PER_THREAD } else { flags }, outcome)
+}
+
+/// The two enumerations of outcomes have the same numbers.
+#[api]
+fn hipGetDriverEntryPoint(
+    name: Text,
+    address: Out<*mut c_void>,
+    flags: u64,
+    outcome: Out<hipDriverEntryPointQueryResult>,
+) -> Result {
+    hipGetProcAddress(name, address, c_int::MAX, flags, outcome)
+}
+
+#[api]
+fn hipGetDriverEntryPoint_spt(
+    name: Text,
+    address: Out<*mut c_void>,
+    flags: u64,
+    outcome: Out<hipDriverEntryPointQueryResult>,
+) -> Result {
+    hipGetProcAddress_spt(name, address, c_int::MAX, flags, outcome)
 }
 
 /// A function of this very library, under whatever name it was loaded.

@@ -24,6 +24,9 @@ pub enum Tag {
     Pool,
     PhysicalMemory,
     Array,
+    MipmappedArray,
+    Library,
+    ExternalMemory,
 }
 
 /// The objects of type `T`, which C knows by handles of type `*mut H`.

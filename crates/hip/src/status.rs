@@ -1,31 +1,41 @@
 //! Asking for the status of the thread's latest call, and for the texts of a status.
 
+use std::cell::Cell;
 use std::ffi::c_char;
+use std::thread::LocalKey;
 
 use hip_macros::api;
 use hip_sys::{hipError_t, hipSuccess};
 
 use crate::c::Out;
-use crate::entry;
+use crate::entry::{LAST_FAILURE, LAST_STATUS, guard};
 use crate::error::{Error, Result, name_of, require, texts};
+use crate::release::release;
+
+/// What `hipGetLastError` reads.
+fn last_error() -> &'static LocalKey<Cell<hipError_t>> {
+    if release().keeps_last_error { &LAST_FAILURE } else { &LAST_STATUS }
+}
 
 /// A GPU fault is never cleared.
+fn fault_or(status: hipError_t) -> hipError_t {
+    let fault = || Some(Error::from(rocdev_core::Runtime::running()?.check().err()?) as hipError_t);
+    guard(None, fault).unwrap_or(status)
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn hipPeekAtLastError() -> hipError_t {
-    let fault = || Some(Error::from(rocdev_core::Runtime::running()?.check().err()?) as hipError_t);
-    entry::guard(None, fault).unwrap_or(entry::LAST_STATUS.get())
+    fault_or(last_error().get())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hipGetLastError() -> hipError_t {
-    let status = hipPeekAtLastError();
-    entry::LAST_STATUS.set(hipSuccess);
-    status
+    fault_or(last_error().replace(hipSuccess))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hipExtGetLastError() -> hipError_t {
-    hipGetLastError()
+    fault_or(LAST_STATUS.replace(hipSuccess))
 }
 
 #[unsafe(no_mangle)]

@@ -15,6 +15,7 @@ pub fn kind_of(task: &Task) -> hipGraphNodeType {
         Operation::Kernel(_) => hipGraphNodeTypeKernel,
         Operation::Copy(_) => hipGraphNodeTypeMemcpy,
         Operation::Fill(_) => hipGraphNodeTypeMemset,
+        Operation::Words(_) => hipGraphNodeTypeBatchMemOp,
         Operation::Host(_) => hipGraphNodeTypeHost,
         Operation::Child(_) => hipGraphNodeTypeGraph,
         Operation::Record(_) => hipGraphNodeTypeEventRecord,

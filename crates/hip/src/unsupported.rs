@@ -21,12 +21,15 @@ macro_rules! unsupported {
     };
 }
 
-// Graphics interop and external objects.
+// OpenGL, and external semaphores.
 unsupported! {
-    hipDestroyExternalMemory hipDestroyExternalSemaphore hipExternalMemoryGetMappedBuffer
-    hipGLGetDevices hipGraphicsGLRegisterBuffer hipGraphicsGLRegisterImage hipGraphicsMapResources
-    hipGraphicsResourceGetMappedPointer hipGraphicsSubResourceGetMappedArray
-    hipGraphicsUnmapResources hipGraphicsUnregisterResource hipImportExternalMemory
+    hipDestroyExternalSemaphore hipGLGetDevices hipGraphAddExternalSemaphoresSignalNode
+    hipGraphAddExternalSemaphoresWaitNode hipGraphExecExternalSemaphoresSignalNodeSetParams
+    hipGraphExecExternalSemaphoresWaitNodeSetParams hipGraphExternalSemaphoresSignalNodeGetParams
+    hipGraphExternalSemaphoresSignalNodeSetParams hipGraphExternalSemaphoresWaitNodeGetParams
+    hipGraphExternalSemaphoresWaitNodeSetParams hipGraphicsGLRegisterBuffer
+    hipGraphicsGLRegisterImage hipGraphicsMapResources hipGraphicsResourceGetMappedPointer
+    hipGraphicsSubResourceGetMappedArray hipGraphicsUnmapResources hipGraphicsUnregisterResource
     hipImportExternalSemaphore
 }
 
@@ -48,20 +51,23 @@ fn hipWaitExternalSemaphoresAsync(
     hipSignalExternalSemaphoresAsync(semaphores, values, count)
 }
 
-// Mipmaps, sparse arrays, and the rest of texture references.
+// Sparse arrays.
 unsupported! {
-    hipBindTextureToMipmappedArray hipFreeMipmappedArray hipGetMipmappedArrayLevel
-    hipGetTextureAlignmentOffset hipMallocMipmappedArray hipMemMapArrayAsync hipMipmappedArrayCreate
-    hipMipmappedArrayDestroy hipMipmappedArrayGetLevel hipTexRefGetBorderColor
-    hipTexRefGetMaxAnisotropy hipTexRefGetMipMappedArray hipTexRefGetMipmapFilterMode
-    hipTexRefGetMipmapLevelBias hipTexRefGetMipmapLevelClamp hipTexRefSetBorderColor
-    hipTexRefSetMaxAnisotropy hipTexRefSetMipmapFilterMode hipTexRefSetMipmapLevelBias
-    hipTexRefSetMipmapLevelClamp hipTexRefSetMipmappedArray
+    hipMemMapArrayAsync
 }
 
-// Profiling.
+// Of ROCm 10.
 unsupported! {
-    hipProfilerStart hipProfilerStop
+    hipDevResourceGenerateDesc hipDevSmResourceSplit hipDevSmResourceSplitByCount
+    hipDeviceFlushGPUDirectRDMAWrites hipDeviceGetDevResource hipDeviceGetExecutionCtx
+    hipDeviceGetLuid hipExecutionCtxDestroy hipExecutionCtxGetDevResource hipExecutionCtxGetDevice
+    hipExecutionCtxGetId hipExecutionCtxRecordEvent hipExecutionCtxStreamCreate
+    hipExecutionCtxSynchronize hipExecutionCtxWaitEvent hipExtDisableLogging hipExtEnableLogging
+    hipExtMemcpyBatchAsync hipExtSetLoggingParams hipGraphExecGetId hipGraphGetId
+    hipGraphNodeGetLocalId hipGraphNodeGetToolsId hipGreenCtxCreate hipKernelSetAttributeForDevice
+    hipKernelSetCacheConfig hipMipmappedArrayGetMemoryRequirements hipOccupancyMaxActiveClusters
+    hipOccupancyMaxPotentialClusterSize hipProfilerDisableExt hipProfilerEnableExt
+    hipProfilerGetRecordsExt hipProfilerRegisterChunkCallbackExt hipStreamGetDevResource
 }
 
 // The rest return no status. Each gives the answer that means "none".

@@ -7,15 +7,12 @@ use hip_macros::api;
 
 use crate::c::Out;
 use crate::error::Result;
-
-/// The release of HIP whose interface this is.
-pub const MAJOR: c_int = 6;
-pub const MINOR: c_int = 3;
-pub const PATCH: c_int = 42134;
+use crate::release::release;
 
 #[api]
 pub fn hipRuntimeGetVersion(version: Out<c_int>) -> Result {
-    version.set(MAJOR * 10_000_000 + MINOR * 100_000 + PATCH)
+    let [major, minor, patch] = release().version;
+    version.set(major * 10_000_000 + minor * 100_000 + patch)
 }
 
 #[api]

@@ -12,6 +12,7 @@ mod advice;
 mod allocate;
 mod bar;
 mod error;
+mod external;
 pub mod handle;
 mod ipc;
 mod lending;

@@ -90,6 +90,11 @@ impl Architecture {
         if self >= Self::new(10, 3, 0) { 1024 } else { 512 }
     }
 
+    /// The most vector registers that one thread can have, accumulation registers included.
+    pub fn registers_per_thread(self) -> u32 {
+        if self.is_mi200() || self.is_mi300_or_later() { 512 } else { 256 }
+    }
+
     /// The vector registers of one SIMD lane, and the unit in which a wave takes them, for waves
     /// of the native size.
     pub(crate) fn vector_registers(self) -> (u32, u32) {

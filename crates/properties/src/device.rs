@@ -24,6 +24,8 @@ pub struct Properties {
     pub chip_id: u32,
     /// The silicon revision.
     pub asic_revision: u32,
+    /// The dies (XCCs) over which its compute units are spread.
+    pub dies: u32,
     /// Whether it is part of the CPU's package and shares its memory.
     pub integrated: bool,
     /// Whether each unit below is a workgroup processor: a pair of compute units, as from gfx10.
@@ -134,7 +136,8 @@ impl Properties {
             ),
             chip_id: gpu.get(Query::CHIP_ID)?,
             asic_revision: gpu.get(Query::ASIC_REVISION)?,
-            // ROCm 6.0 does not know this query.
+            // ROCm 6.0 does not know these two queries.
+            dies: gpu.get(Query::DIES).unwrap_or(1),
             integrated: gpu.get(Query::MEMORY_PROPERTIES).is_ok_and(|flags| flags[0] != 0),
             wgp_mode,
             compute_units: gpu.get(Query::COMPUTE_UNITS)? / paired,

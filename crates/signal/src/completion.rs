@@ -21,6 +21,8 @@ pub(crate) struct Pooled {
     pub signal: Signal,
     /// Whether a thread is asleep in ROCr on this signal.
     pub has_sleeper: AtomicBool,
+    /// Whether that sleeper is ROCr's own thread, which will unpark ours.
+    pub has_handler: AtomicBool,
     rank: Rank,
 }
 
@@ -128,7 +130,7 @@ impl SignalPool {
         };
         let create = || {
             let signal = (self.create)(self.system, ARMED)?;
-            Ok(Pooled { signal, has_sleeper: AtomicBool::new(false), rank })
+            Ok(Pooled { signal, has_sleeper: false.into(), has_handler: false.into(), rank })
         };
         self.signals.lend(Pooled::is_complete, rearm, create).map(Completion)
     }

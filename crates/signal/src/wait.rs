@@ -2,9 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
-use std::{hint, slice, thread};
+use std::{hint, thread};
 
-use hsa::Signal;
 use parking_lot::Mutex;
 use slab::Slab;
 
@@ -53,6 +52,8 @@ pub struct Halted;
 pub struct Waiter {
     /// A signal of each thread that is asleep in ROCr.
     sleepers: Mutex<Slab<Completion>>,
+    /// The thread that calls [`Self::park_for_any`].
+    parker: Mutex<Option<thread::Thread>>,
     halted: AtomicBool,
     host_epoch: AtomicU64,
 }
@@ -70,7 +71,7 @@ impl Waiter {
                 policy,
                 || completion.is_complete(),
                 |nap| {
-                    if !self.sleep(slice::from_ref(completion)) {
+                    if !self.sleep(completion) {
                         thread::sleep(nap);
                     }
                 },
@@ -98,6 +99,7 @@ impl Waiter {
     /// Ends every wait, present and future.
     pub fn halt(&self) {
         self.halt_without_waking();
+        self.parker.lock().iter().for_each(thread::Thread::unpark);
         for (_, sleeper) in self.sleepers.lock().iter().filter(|(_, it)| !it.is_complete()) {
             sleeper.signal().store(INTERRUPTED);
         }
@@ -149,28 +151,62 @@ impl Waiter {
         Ok(())
     }
 
-    /// Sleeps in the driver until any of `work` is complete or waits are halted, and returns true.
-    ///
-    /// Returns false at once where ROCr would spin instead: on a signal without an interrupt, and on
-    /// older drivers for every sleeper but the first. The caller must then poll.
-    pub fn sleep(&self, work: &[Completion]) -> bool {
-        let claim = |Completion(pooled): &&Completion| {
-            pooled.signal.has_interrupt() && !pooled.has_sleeper.swap(true, Ordering::Relaxed)
-        };
-        let claimed = work.iter().take_while(claim).count();
-        let can_sleep = claimed > 0 && claimed == work.len();
+    /// Sleeps in the driver until `work` is complete or waits are halted, and returns true.
+    /// Returns false at once if that cannot be done, and the caller must then poll.
+    fn sleep(&self, work: &Completion) -> bool {
+        let can_sleep = work.claim_interrupt();
         if can_sleep {
             // Listed before the look, so that a halt either is seen here or finds this sleeper.
-            let key = self.sleepers.lock().insert(work[0].clone());
-            match work {
-                _ if self.check().is_err() => {}
-                [one] => one.signal().sleep_while(ARMED),
-                _ => Signal::sleep_while_all(work.iter().map(Completion::signal), ARMED),
+            let key = self.sleepers.lock().insert(work.clone());
+            if self.check().is_ok() {
+                work.signal().sleep_while(ARMED);
             }
             self.sleepers.lock().remove(key);
+            work.0.has_sleeper.store(false, Ordering::Relaxed);
         }
-        work[..claimed].iter().for_each(|it| it.0.has_sleeper.store(false, Ordering::Relaxed));
         can_sleep
+    }
+
+    /// Parks this thread until any of `work` is complete, waits are halted or it is unparked, and
+    /// returns true. Returns false at once if the caller must poll. Only one thread may call it.
+    pub fn park_for_any(&self, work: &[Completion]) -> bool {
+        self.parker.lock().get_or_insert_with(thread::current);
+        // Each is asked, so that those which have an interrupt end the caller's naps too.
+        let can_park = work.iter().filter(|it| !it.unpark_when_complete()).count() == 0;
+        if can_park && self.check().is_ok() {
+            thread::park();
+        }
+        can_park
+    }
+}
+
+impl Completion {
+    /// Fails where ROCr would spin instead of sleeping: on a signal without an interrupt, and on
+    /// older drivers for every sleeper but the first.
+    fn claim_interrupt(&self) -> bool {
+        self.signal().has_interrupt() && !self.0.has_sleeper.swap(true, Ordering::Relaxed)
+    }
+
+    /// Returns whether the calling thread will be unparked.
+    fn unpark_when_complete(&self) -> bool {
+        if self.0.has_handler.load(Ordering::Acquire) {
+            return true;
+        }
+        if !self.claim_interrupt() {
+            return false;
+        }
+        self.0.has_handler.store(true, Ordering::Relaxed);
+        let (held, thread) = (self.clone(), thread::current());
+        let release = |it: &Self| {
+            it.0.has_sleeper.store(false, Ordering::Relaxed);
+            it.0.has_handler.store(false, Ordering::Release);
+        };
+        let asked = self.signal().when_changed(ARMED, move || {
+            release(&held);
+            drop(held);
+            thread.unpark();
+        });
+        asked.inspect_err(|_| release(self)).is_ok()
     }
 }
 

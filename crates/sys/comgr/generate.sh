@@ -17,4 +17,4 @@ bindgen "$header_2" --output src/bindings.rs $style \
   --allowlist-function "amd_comgr_($(echo $functions | tr ' ' '|'))" \
   --dynamic-loading Api --dynamic-link-require-all --wrap-unsafe-ops --with-derive-default -- "$@"
 # shellcheck disable=SC2086
-bindgen "$header_3" --output src/v3.rs $style --allowlist-type 'amd_comgr_(action_kind|language)_t' -- "$@"
+bindgen "$header_3" --output src/v3.rs $style --allowlist-type 'amd_comgr_(action_kind|data_kind|language)_t' -- "$@"

@@ -13,12 +13,13 @@ functions='init status_string system_get_info iterate_agents agent_get_info isa_
   executable_destroy executable_load_agent_code_object executable_freeze
   executable_get_symbol_by_name executable_symbol_get_info
   ext_image_(get_capability_with_layout|create_with_layout|destroy) ext_sampler_(create|destroy)
-  amd_signal_(create|wait_any) amd_queue_set_priority amd_queue_cu_set_mask
+  amd_signal_(create|async_handler) amd_queue_set_priority amd_queue_cu_set_mask
   amd_profiling_set_profiler_enabled amd_profiling_convert_tick_to_system_domain
   amd_profiling_(get_dispatch_time|async_copy_enable|get_async_copy_time)
   amd_agent_iterate_memory_pools amd_agent_memory_pool_get_info amd_agents_allow_access
   amd_memory_pool_(get_info|allocate|free) amd_memory_(async_copy|lock_to_pool|unlock)
-  amd_pointer_info amd_register_system_event_handler amd_svm_.* amd_ipc_.*
+  amd_interop_(un)?map_buffer amd_portable_export_dmabuf amd_pointer_info
+  amd_register_system_event_handler amd_svm_.* amd_ipc_.*
   amd_vmem_(address_reserve|address_free|handle_create|handle_release|map|unmap|set_access)
   amd_vmem_(export|import)_shareable_handle'
 types='amd_signal_t hsa_amd_agent_info_t hsa_amd_segment_t hsa_amd_memory_pool_.*_t

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::tree::Tree;
+use rocdev_tests::Tree;
+
+use crate::places::{PATIENCE, RELEASE};
 
 const PACKAGES: [&str; 2] = ["llama.cpp-tests", "libggml0-backend-hip"];
 const PROGRAM: &str = "/usr/libexec/x86_64-linux-gnu/llama.cpp-tests/test-backend-ops";
@@ -34,7 +36,7 @@ impl Case {
 /// Runs the program, which must succeed, and gives the cases that the GPU supported.
 fn supported(tree: &Tree, arguments: &[&str]) -> BTreeSet<Case> {
     let arguments = [arguments, &["-b", "ROCm0", "--output", "csv"]].concat();
-    let outcome = tree.machine("mi210").program(PROGRAM, &arguments).succeeded();
+    let outcome = tree.machine("mi210").timeout(PATIENCE).program(PROGRAM, &arguments).succeeded();
     let case = |row: &str| match row.split("\",\"").collect::<Vec<_>>()[..] {
         [_, operation, parameters, _, "1", ..] => {
             Some(Case { operation: operation.into(), parameters: parameters.into() })
@@ -58,7 +60,7 @@ fn sample(cases: &BTreeSet<Case>) -> BTreeSet<&Case> {
 }
 
 fn agree_with_the_cpu(at_least: usize, chosen: impl Fn(&Case) -> bool) {
-    let Some(tree) = Tree::with(&PACKAGES) else { return };
+    let Some(tree) = Tree::with(RELEASE, &PACKAGES) else { return };
     let mut cases = supported(&tree, &["support"]);
     cases.retain(chosen);
     let operations: BTreeSet<_> = cases.iter().map(|case| &case.operation).collect();

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rocdev_tests::{Outcome, python_packages};
+use rocdev_tests::{Outcome, Tree, python_packages};
 
-use crate::tree::{Tree, products, source};
+use crate::places::{PATIENCE, RELEASE, products, source};
 
 const PACKAGES: [&str; 2] = ["llama.cpp-tools", "libggml0-backend-hip"];
 const CONVERTER_NEEDS: [&str; 4] =
@@ -55,7 +55,7 @@ fn model(tree: &Tree, format: &str) -> PathBuf {
 
 /// Each case has a prompt, and whether to use flash attention.
 fn continues_as_on_the_cpu(format: &str, cases: &[(Prompt, &str)]) {
-    let Some(tree) = Tree::with(&PACKAGES) else { return };
+    let Some(tree) = Tree::with(RELEASE, &PACKAGES) else { return };
     let model = model(&tree, format);
     for &((prompt, start), flash) in cases {
         let mut common = vec!["-m", model.to_str().unwrap(), "-p", prompt, "-fa", flash];
@@ -65,7 +65,11 @@ fn continues_as_on_the_cpu(format: &str, cases: &[(Prompt, &str)]) {
         assert!(cpu.stdout.starts_with(&format!("{prompt}{start}")), "{cpu}");
 
         let arguments = [&common[..], &["-ngl", "99", "-v"]].concat();
-        let gpu = tree.machine("mi210").program("llama-completion", &arguments).succeeded();
+        let gpu = tree
+            .machine("mi210")
+            .timeout(PATIENCE)
+            .program("llama-completion", &arguments)
+            .succeeded();
         assert_eq!(gpu.stdout, cpu.stdout, "with flash attention {flash}");
         assert!(gpu.stderr.contains("offloaded 31/31 layers to GPU"), "{gpu}");
         assert!(gpu.stat("dispatch_packets") > 1000, "the GPU did not do the work");

@@ -2,5 +2,5 @@
 
 mod ggml;
 mod llama;
+mod places;
 mod rocblas;
-mod tree;

@@ -1,14 +1,22 @@
 //! rocBLAS agrees with loops on the host. `tests/applications/blas.cpp` explains the sizes.
 
-use crate::tree::Tree;
+use rocdev_tests::Tree;
+
+use crate::places::{PATIENCE, RELEASE, source};
 
 const PACKAGES: [&str; 4] = ["hipcc", "libamdhip64-dev", "g++", "librocblas-dev"];
 
 /// `cases` is the number of precisions and options that the routine has for each size.
 fn agrees_with_the_cpu(routine: &str, cases: usize, sizes: &[&str]) {
-    let Some(tree) = Tree::with(&PACKAGES) else { return };
-    let program = tree.compile("blas.cpp", &["-O2", "-std=c++17", "-lrocblas"]);
-    let outcome = tree.machine("mi210").program(program, &[&[routine], sizes].concat()).succeeded();
+    let Some(tree) = Tree::with(RELEASE, &PACKAGES) else { return };
+    let program = tree
+        .compile_for("gfx90a", &source("blas.cpp"), &["-O2", "-std=c++17", "-lrocblas"])
+        .unwrap();
+    let outcome = tree
+        .machine("mi210")
+        .timeout(PATIENCE)
+        .program(program, &[&[routine], sizes].concat())
+        .succeeded();
     let total = cases * sizes.len();
     assert_eq!(outcome.stdout, format!("{total} of {total} cases match\n"));
     assert!(outcome.stat("dispatch_packets") >= total as u64, "the GPU did not do the work");

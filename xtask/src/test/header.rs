@@ -4,9 +4,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::needs::Need;
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
     "machine",
     "needs",
+    "since",
     "env",
     "flags",
     "variant",
@@ -35,6 +36,8 @@ pub enum Exit {
 pub struct Header {
     pub machines: Vec<String>,
     pub needs: Vec<Need>,
+    /// The oldest release of ROCm whose headers declare what it calls.
+    pub since: Option<String>,
     pub env: Vec<(String, String)>,
     pub flags: Vec<String>,
     /// Each is a name and further flags.
@@ -80,6 +83,7 @@ impl Header {
         match key {
             "machine" => self.machines.extend(words(value)),
             "needs" => self.needs.extend(Need::parse_all(value)?),
+            "since" => self.since = Some(value.into()),
             "env" => {
                 let (name, value) = value.split_once('=').context("expected NAME=VALUE")?;
                 self.env.push((name.into(), value.into()));

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
 use rocdev_tests::{
-    Gpus, Outcome, compile_for, hardware, machine, on_hardware, simulator_option, workspace,
+    Gpus, Outcome, Tree, compile_for, hardware, machine, on_hardware, simulator_option, workspace,
 };
 
 use super::Selection;
@@ -22,6 +22,8 @@ pub struct Mode {
     pub tags: &'static [&'static str],
     /// The machine for every program, in place of its own.
     pub machine: Option<&'static str>,
+    /// The release of Debian's ROCm that builds and runs them, in place of the toolchain.
+    pub release: Option<&'static str>,
     /// Options of `rocdev run`.
     pub options: &'static [&'static str],
     /// Environment variables. A program's own `env:` lines win.
@@ -33,7 +35,8 @@ impl fmt::Display for Mode {
         let env = self.env.iter().map(|(name, value)| format!("{name}={value}"));
         let machine = self.machine.map(|name| format!("--machine {name}"));
         let options = self.options.iter().map(|&option| option.into());
-        let words = env.chain(["rocdev run".into()]).chain(machine).chain(options);
+        let tree = self.release.map(|release| format!("debian-rocm {release} run"));
+        let words = env.chain(tree).chain(["rocdev run".into()]).chain(machine).chain(options);
         f.write_str(&Vec::from_iter(words).join(" "))
     }
 }
@@ -49,12 +52,17 @@ pub fn run(mode: Mode, selection: &Selection) -> Result<Tally> {
             entry.insert(Gpus::of(case.machine.map(OsStr::new))?);
         }
     }
+    let tree = mode.release.map(|release| Tree::install(release, &Tree::COMPILER)).transpose();
     Ok(Tally::of(&cases, selection.jobs, |case| {
         let gpus = &gpus[&case.machine];
         if let Some(reason) = case.reason_to_skip(gpus) {
             return Ok(Verdict::Skipped(reason));
         }
-        judge(&case.program.header, &case.execute(gpus)?).map(|()| Verdict::Passed)
+        match &tree {
+            Ok(tree) => judge(&case.program.header, &case.execute(gpus, *tree)?),
+            Err(need) => return Ok(Verdict::Skipped(need.clone())),
+        }
+        .map(|()| Verdict::Passed)
     }))
 }
 
@@ -122,7 +130,12 @@ impl Case<'_> {
         };
         let only = header.only_rocdev.as_ref().filter(|_| has_tag("amd"));
         let skip = header.skips.iter().find(|(tag, _)| has_tag(tag)).map(|(_, reason)| reason);
-        only.or(skip).cloned().or_else(|| Some(format!("it needs {}", self.lack(gpus)?)))
+        let since = header.since.as_deref().filter(|&since| self.mode.release < Some(since));
+        let too_old = since.map(|since| format!("it needs the headers of ROCm {since}"));
+        only.or(skip)
+            .cloned()
+            .or(too_old)
+            .or_else(|| Some(format!("it needs {}", self.lack(gpus)?)))
     }
 
     /// What the machine would need to run it.
@@ -145,16 +158,22 @@ impl Case<'_> {
         }
     }
 
-    fn execute(&self, gpus: &Gpus) -> Result<Outcome> {
+    fn execute(&self, gpus: &Gpus, tree: Option<Tree>) -> Result<Outcome> {
         let (Program { source, header, .. }, targets) = (self.program, gpus.targets());
-        let executable = compile_for(&targets, source, &[&header.flags, self.flags].concat())?;
+        let compile = |source: &Path, flags: &[String]| match tree {
+            Some(tree) => tree.compile_for(&targets[0], source, flags),
+            None => compile_for(&targets, source, flags),
+        };
+        let executable = compile(source, &[&header.flags, self.flags].concat())?;
         let mut modules = Vec::new();
         for (file, flags) in &header.modules {
-            modules.push(compile_for(&targets, &source.with_file_name(file), flags)?);
+            modules.push(compile(&source.with_file_name(file), flags)?);
         }
         let arguments: Option<Vec<_>> = modules.iter().map(|path| path.to_str()).collect();
 
-        let run = self.machine.map_or_else(hardware, machine);
+        let run = self.machine.map_or_else(hardware, |name| {
+            tree.map_or_else(|| machine(name), |tree| tree.machine(name))
+        });
         let mut run = run.options(self.mode.options).options(&header.options);
         let own_env = header.env.iter().map(|(name, value)| (&**name, &**value));
         for (name, value) in self.mode.env.iter().copied().chain(own_env) {

@@ -39,6 +39,7 @@ fn describe(operation: &Operation) -> (String, String) {
     match operation {
         Operation::Empty => plain("EMPTY"),
         Operation::Host(_) => plain("HOST"),
+        Operation::Words(_) => plain("BATCH_MEM_OP"),
         Operation::Record(_) => plain("EVENT_RECORD"),
         Operation::Wait(_) => plain("EVENT_WAIT"),
         Operation::Child(child) => plain(&format!("graph_{}", child.id())),

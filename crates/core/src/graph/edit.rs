@@ -188,6 +188,9 @@ impl Graph {
                 return Err(Error::InvalidValue("memory nodes come from `allocate` and `free`"));
             }
             Operation::Copy(transfer) => _ = transfer.ends(Runtime::get()?)?,
+            Operation::Words(all) => {
+                all.iter().try_for_each(|it| it.end(Runtime::get()?).map(drop))?
+            }
             Operation::Fill(fill) => {
                 // A GPU's memory need not be usable yet.
                 let runtime = Runtime::get()?;

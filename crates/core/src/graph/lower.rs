@@ -63,7 +63,7 @@ impl Operation {
             Self::Kernel(call) => Some(call.kernel().device().index()),
             Self::Copy(transfer) => Some(user_of(&[transfer.to.address, transfer.from.address])),
             Self::Fill(fill) => Some(user_of(&[fill.to.address])),
-            Self::Host(_) | Self::Record(_) | Self::Wait(_) => Some(home.index()),
+            Self::Words(_) | Self::Host(_) | Self::Record(_) | Self::Wait(_) => Some(home.index()),
             Self::Allocate(_) | Self::Free(_) => {
                 runtime.memory().is_watched().then_some(home.index())
             }
@@ -131,6 +131,7 @@ impl Operation {
             Self::Fill(fill) => fill
                 .end(runtime)?
                 .map_or(Ok(()), |to| run(Op::Fill(&to, fill.extent, fill.pattern))),
+            Self::Words(all) => all.iter().try_for_each(|it| run(it.as_op(&it.end(runtime)?))),
             Self::Record(event) => run(Op::Record(event)),
             Self::Wait(event) => event.record()?.map_or(Ok(()), |record| run(Op::Wait(&record))),
             Self::Host(function) => {

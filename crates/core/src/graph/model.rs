@@ -14,7 +14,7 @@ use crate::alloc::Allocation;
 use crate::error::GraphError;
 use crate::event::Event;
 use crate::node::{Key, Node};
-use crate::op::{Fill, KernelCall, Transfer};
+use crate::op::{Fill, KernelCall, Transfer, WordAccess};
 
 /// How deep child graphs may be nested. Each is copied into its parent, so building a nest takes
 /// time in proportion to the square of its depth.
@@ -57,6 +57,8 @@ pub enum Operation {
     Copy(Transfer),
     /// Fills memory.
     Fill(Fill),
+    /// Writes and waits for words of memory, in order.
+    Words(Arc<[WordAccess]>),
     /// Calls a function, as [`Stream::run_on_host`](crate::Stream::run_on_host) does, unless a GPU
     /// has faulted.
     Host(Arc<dyn Fn() + Send + Sync>),
@@ -220,6 +222,7 @@ impl Operation {
             (Self::Kernel(a), Self::Kernel(b)) => a.is_same_as(b),
             (Self::Copy(a), Self::Copy(b)) => a == b,
             (Self::Fill(a), Self::Fill(b)) => a == b,
+            (Self::Words(a), Self::Words(b)) => a == b,
             (Self::Allocate(a), Self::Allocate(b)) | (Self::Free(a), Self::Free(b)) => a == b,
             _ => false,
         }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use code_object::{CodeObject, Image, Role};
+use compiler::{File, Job};
 use hsa::Executable;
 use memory::{Kind, MemoryObject};
 use once_cell::sync::OnceCell;
@@ -30,14 +31,21 @@ struct Loaded {
 
 impl Device {
     /// Loads the code that suits this device from a code object, an offload bundle or a compressed
-    /// bundle.
+    /// bundle. If there is none, and there is SPIR-V, comgr compiles that.
     ///
     /// None of that code runs yet, which is why this is safe. If it has constructors, they run
     /// before the first launch of one of its kernels, or at [`Module::construct`].
     pub fn load_module(self, image: &[u8]) -> Result<Module> {
         self.runtime().check()?;
         let image = Image::parse(image)?;
-        let code = image.select(&self.properties().target.parse()?)?;
+        let compiled;
+        let code = match (image.select(&self.properties().target.parse()?), image.spirv()) {
+            (Err(_), Some(spirv)) => {
+                compiled = compile_spirv(&self.properties().target, spirv)?;
+                &compiled
+            }
+            (selected, _) => selected?,
+        };
         let object = CodeObject::parse(code)?;
         let has_formats = !object.printf_formats.is_empty();
         let formats = has_formats.then(|| printf::Formats::parse(&object.printf_formats));
@@ -62,6 +70,12 @@ impl Device {
         self.note_loaded(&loaded.code);
         Ok(Module(Arc::new(loaded)))
     }
+}
+
+fn compile_spirv(target: &str, spirv: &[u8]) -> Result<Vec<u8>> {
+    let mut job = Job::new(target, vec!["-O3".into()]);
+    let code = job.build_spirv(&[File::new(compiler::Kind::Spirv, "kernels.spv", spirv)]);
+    code.map_err(|cause| Error::Compile { cause, log: job.log().into() })
 }
 
 impl Loaded {

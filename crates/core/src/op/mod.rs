@@ -14,5 +14,5 @@ pub use config::{Grid, IndexSpace, LaunchConfig};
 pub use end::End;
 pub(crate) use shape::Piece;
 pub use shape::{Extent, Fill, Pattern, Pitched, Transfer};
-pub use value::{Condition, Word};
+pub use value::{Condition, Word, WordAccess};
 pub use work::{Copying, GridPlace, Launch, LaunchMode, Op, Outcome};

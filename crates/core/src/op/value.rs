@@ -1,5 +1,9 @@
 //! Words of memory that a stream writes or waits for.
 
+use super::{End, Extent, Op, Pitched};
+use crate::device::Runtime;
+use crate::error::{Error, Result};
+
 /// A value, and by its type the width of the word that holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Word {
@@ -20,6 +24,36 @@ pub enum Condition {
     And = 2,
     /// `!(word | value) & mask != 0`
     Nor = 3,
+}
+
+/// A write of a word, or a wait for one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WordAccess {
+    /// Where the word is.
+    pub address: usize,
+    /// What is written, or compared with it.
+    pub value: Word,
+    /// For a wait, its condition and the mask that the word is ANDed with.
+    pub wait: Option<(Condition, u64)>,
+}
+
+impl WordAccess {
+    /// Fails unless the word is aligned.
+    pub(crate) fn end(&self, runtime: &'static Runtime) -> Result<End> {
+        let (_, size) = self.value.parts();
+        runtime.check()?;
+        if !self.address.is_multiple_of(size) {
+            return Err(Error::InvalidValue("the word is not aligned to its size"));
+        }
+        End::resolve(runtime, Pitched::linear(self.address), Extent::linear(size))
+    }
+
+    pub(crate) fn as_op<'a>(&self, word: &'a End) -> Op<'a> {
+        match self.wait {
+            Some((condition, mask)) => Op::WaitValue(word, condition, self.value, mask),
+            None => Op::WriteValue(word, self.value),
+        }
+    }
 }
 
 impl Word {

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use queue::Completions;
-use signal::{Completion, SignalPool};
 
 use super::agenda::Agenda;
 use crate::device::Runtime;
@@ -21,14 +20,12 @@ type Watch = Box<dyn FnMut() -> bool + Send>;
 
 /// Locked after any queue, and never while a job runs.
 static INBOX: Mutex<Inbox> =
-    Mutex::new(Inbox { agenda: Agenda::new(), new_watches: Vec::new(), thread: None, bell: None });
+    Mutex::new(Inbox { agenda: Agenda::new(), new_watches: Vec::new(), thread: None });
 
 struct Inbox {
     agenda: Agenda<Job>,
     new_watches: Vec<Watch>,
     thread: Option<Thread>,
-    /// Completing this wakes the thread from its sleep in the driver.
-    bell: Option<Completion>,
 }
 
 impl Runtime {
@@ -73,7 +70,6 @@ impl Runtime {
             inbox.thread = Some(started.thread().clone());
         }
         if change(&mut inbox) {
-            inbox.bell.take().inspect(Completion::complete);
             inbox.thread.iter().for_each(Thread::unpark);
         }
         Ok(())
@@ -82,7 +78,6 @@ impl Runtime {
 
 fn run(runtime: &'static Runtime) {
     let waiter = &runtime.context.waiter;
-    let mut bells = SignalPool::new(runtime.memory().topology().system);
     let (mut watches, mut nap) = (Vec::<Watch>::new(), NAPS[0]);
     loop {
         let (state, mut inbox) = (runtime.check(), INBOX.lock());
@@ -96,18 +91,10 @@ fn run(runtime: &'static Runtime) {
             nap = NAPS[0];
             continue;
         }
-        let mut watched = inbox.agenda.watched();
-        let is_idle = watched.is_empty() && watches.is_empty();
-        let may_sleep = !is_idle && watches.is_empty();
-        if may_sleep && inbox.bell.is_none() {
-            inbox.bell = bells.arm().ok();
-        }
-        let has_bell = may_sleep && inbox.bell.clone().map(|bell| watched.push(bell)).is_some();
+        let watched = inbox.agenda.watched();
         drop(inbox);
 
-        if is_idle {
-            thread::park();
-        } else if !(has_bell && waiter.sleep(&watched)) {
+        if !(watches.is_empty() && waiter.park_for_any(&watched)) {
             thread::park_timeout(nap);
             nap = (2 * nap).min(NAPS[1]);
             watches.retain_mut(|look| state.is_ok() && contain(look) == Some(true));

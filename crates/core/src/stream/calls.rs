@@ -14,8 +14,8 @@ use crate::exec::check_resident;
 use crate::graph::Executable;
 use crate::module::Kernel;
 use crate::op::{
-    Arguments, Condition, Copying, End, Extent, Fill, GridPlace, IndexSpace, Launch, LaunchConfig,
-    LaunchMode, Op, Outcome, Pitched, Transfer, Word,
+    Arguments, Condition, Copying, Fill, GridPlace, IndexSpace, Launch, LaunchConfig, LaunchMode,
+    Op, Outcome, Transfer, Word, WordAccess,
 };
 
 /// One device's part in a cooperative launch.
@@ -116,7 +116,7 @@ impl Stream {
     /// The word stays allocated until then, and no Rust reference to it exists.
     pub unsafe fn write_value(&self, address: usize, value: Word) -> Result<()> {
         // SAFETY: promised by the caller.
-        unsafe { self.submit(Op::WriteValue(&self.word_at(address, value)?, value)) }.map(drop)
+        unsafe { self.access_word(WordAccess { address, value, wait: None }) }
     }
 
     /// Holds later work back until the word at `address`, ANDed with `mask`, meets `condition`.
@@ -131,10 +131,16 @@ impl Stream {
         mask: u64,
     ) -> Result<()> {
         // SAFETY: promised by the caller.
-        unsafe {
-            self.submit(Op::WaitValue(&self.word_at(address, value)?, condition, value, mask))
-        }
-        .map(drop)
+        unsafe { self.access_word(WordAccess { address, value, wait: Some((condition, mask)) }) }
+    }
+
+    /// Does what [`Self::write_value`] or [`Self::wait_value`] does.
+    ///
+    /// # Safety
+    /// As for those.
+    pub unsafe fn access_word(&self, access: WordAccess) -> Result<()> {
+        // SAFETY: promised by the caller.
+        unsafe { self.submit(access.as_op(&access.end(self.device().runtime())?)) }.map(drop)
     }
 
     /// Makes `event` stand for the work submitted to this stream so far.
@@ -202,15 +208,6 @@ impl Stream {
         let Some([to, from]) = &transfer.ends(runtime)? else { return Ok(()) };
         // SAFETY: promised by the caller.
         unsafe { self.submit(Op::Copy([to, from], transfer.extent, copying)) }.map(drop)
-    }
-
-    fn word_at(&self, address: usize, value: Word) -> Result<End> {
-        let (runtime, (_, size)) = (self.device().runtime(), value.parts());
-        runtime.check()?;
-        if !address.is_multiple_of(size) {
-            return Err(Error::InvalidValue("the word is not aligned to its size"));
-        }
-        End::resolve(runtime, Pitched::linear(address), Extent::linear(size))
     }
 }
 

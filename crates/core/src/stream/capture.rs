@@ -14,7 +14,9 @@ use crate::device::Device;
 use crate::error::{CaptureError, Error, Result};
 use crate::event::Record;
 use crate::graph::{Executable, Graph, Node, Operation, Task};
-use crate::op::{Copying, Fill, KernelCall, LaunchMode, Op, Outcome, Transfer};
+use crate::op::{
+    Condition, Copying, End, Fill, KernelCall, LaunchMode, Op, Outcome, Transfer, Word, WordAccess,
+};
 
 impl Stream {
     /// The graph of the work that `submit` gives to this stream, none of which runs.
@@ -113,6 +115,10 @@ impl Stream {
             Op::Fill(to, extent, pattern) => {
                 self.capture_task(Operation::Fill(Fill { to: to.on_cpu, extent, pattern }))?
             }
+            Op::WriteValue(word, value) => self.capture_word(word, value, None)?,
+            Op::WaitValue(word, condition, value, mask) => {
+                self.capture_word(word, value, Some((condition, mask)))?
+            }
             Op::Record(event) => {
                 let point = self.as_member(|capture, member| {
                     Ok(capture.point(member.distinct_frontier().clone()))
@@ -146,6 +152,11 @@ impl Stream {
             _ => return Err(self.refuse_uncapturable()),
         }
         Ok(Outcome::Captured)
+    }
+
+    fn capture_word(&self, word: &End, value: Word, wait: Option<(Condition, u64)>) -> Result<()> {
+        let access = WordAccess { address: word.on_cpu.address, value, wait };
+        self.capture_task(Operation::Words([access].into()))
     }
 
     #[cold]

@@ -1,6 +1,7 @@
 //! The one way into a stream.
 
 use queue::Completions;
+use signal::WaitPolicy;
 
 use super::Stream;
 use crate::alloc::settle;
@@ -67,8 +68,15 @@ impl Stream {
     /// Waits for the work submitted so far. Other threads can go on submitting meanwhile.
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
+        self.synchronize_with(self.device().wait_policy())
+    }
+
+    /// Like [`Self::synchronize`], in another way than the device's.
+    #[inline]
+    pub fn synchronize_with(&self, policy: WaitPolicy) -> Result<()> {
         self.runner().check_may_wait()?;
-        self.device().wait(&self.outstanding()?).map(|()| settle())
+        let waiter = &self.device().runtime().context.waiter;
+        Ok(waiter.wait(&self.outstanding()?, policy).map(|()| settle())?)
     }
 
     /// Whether all work submitted so far has finished.

@@ -4,6 +4,7 @@
 //! from one is an ordinary copy, in streams and in graphs alike.
 
 mod element;
+pub mod mipmap;
 
 use std::ffi::c_uint;
 
@@ -43,6 +44,7 @@ pub fn reset(device: Device) {
     for array in ARRAYS.all().filter(|array| array.image.device() == device) {
         ARRAYS.remove(array.handle());
     }
+    mipmap::sweep();
 }
 
 impl Array {
@@ -71,10 +73,10 @@ impl Array {
     }
 }
 
-fn create(array: Out<hipArray_t>, shape: HIP_ARRAY3D_DESCRIPTOR) -> Result {
+fn create(shape: HIP_ARRAY3D_DESCRIPTOR) -> Result<hipArray_t> {
     let HIP_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Flags: flags, .. } =
         shape;
-    let (array, element) = (array.required()?, Element::new(shape.Format, shape.NumChannels)?);
+    let element = Element::new(shape.Format, shape.NumChannels)?;
     capture_mode::check_unsafe_call()?;
     let (geometry, size) = match (flags & hipArrayLayered != 0, height, depth) {
         (true, 0, _) => (Geometry::LineArray, [width, depth, 1]),
@@ -87,18 +89,19 @@ fn create(array: Out<hipArray_t>, shape: HIP_ARRAY3D_DESCRIPTOR) -> Result {
     require(flags & hipArrayTextureGather == 0 || geometry == Geometry::Plane)?;
     let image =
         device::activate()?.new_image(Layout { geometry, format: element.format(), size })?;
-    array.set(ARRAYS.insert(Array { image, element, shape })?)
+    ARRAYS.insert(Array { image, element, shape })
 }
 
 #[api]
 fn hipArray3DCreate(array: Out<hipArray_t>, shape: In<HIP_ARRAY3D_DESCRIPTOR>) -> Result {
-    create(array, shape.get()?)
+    array.required()?.set(create(shape.get()?)?)
 }
 
 #[api]
 fn hipArrayCreate(array: Out<hipArray_t>, shape: In<HIP_ARRAY_DESCRIPTOR>) -> Result {
     let HIP_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels } = shape.get()?;
-    create(array, HIP_ARRAY3D_DESCRIPTOR { Width, Height, Depth: 0, Format, NumChannels, Flags: 0 })
+    let shape = HIP_ARRAY3D_DESCRIPTOR { Width, Height, Depth: 0, Format, NumChannels, Flags: 0 };
+    array.required()?.set(create(shape)?)
 }
 
 #[api]
@@ -108,16 +111,23 @@ fn hipMalloc3DArray(
     extent: hipExtent,
     flags: c_uint,
 ) -> Result {
+    array.required()?.set(create(shape_of(channels, extent, flags)?)?)
+}
+
+fn shape_of(
+    channels: In<hipChannelFormatDesc>,
+    extent: hipExtent,
+    flags: c_uint,
+) -> Result<HIP_ARRAY3D_DESCRIPTOR> {
     let element = Element::from_channels(channels.get()?)?;
-    let shape = HIP_ARRAY3D_DESCRIPTOR {
+    Ok(HIP_ARRAY3D_DESCRIPTOR {
         Width: extent.width,
         Height: extent.height,
         Depth: extent.depth,
         Format: element.array_format(),
         NumChannels: element.channels,
         Flags: flags,
-    };
-    create(array, shape)
+    })
 }
 
 #[api]

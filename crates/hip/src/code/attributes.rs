@@ -8,6 +8,7 @@ use hip_macros::api;
 use hip_sys::*;
 
 use super::function::{Function, resolve, spare_lds};
+use super::library::function_on;
 use super::symbols::function_of;
 use crate::c::{Address, Out, int};
 use crate::device;
@@ -66,11 +67,33 @@ fn hipFuncGetAttribute(
     })
 }
 
-/// Programs pass a module's function here as well as a kernel's symbol.
 #[api]
 fn hipFuncSetAttribute(symbol: Address, which: hipFuncAttribute, value: c_int) -> Result {
-    let function =
-        resolve(symbol as hipFunction_t).or_else(|_| function_of(symbol, device::current()?))?;
+    set(&*function_of(symbol, device::current()?)?, which, value)
+}
+
+#[api]
+fn hipKernelGetAttribute(
+    value: Out<c_int>,
+    which: hipFunction_attribute,
+    kernel: hipKernel_t,
+    id: hipDevice_t,
+) -> Result {
+    hipFuncGetAttribute(value, which, function_on(kernel.cast(), device::by_id(id)?)?.handle())
+}
+
+/// The two attributes that can be set have the same numbers in both enumerations.
+#[api]
+fn hipKernelSetAttribute(
+    which: hipFunction_attribute,
+    value: c_int,
+    kernel: hipKernel_t,
+    id: hipDevice_t,
+) -> Result {
+    set(&*function_on(kernel.cast(), device::by_id(id)?)?, which, value)
+}
+
+fn set(function: &Function, which: hipFuncAttribute, value: c_int) -> Result {
     let (attribute, allowed) = match which {
         hipFuncAttributeMaxDynamicSharedMemorySize => {
             (&function.dynamic_shared_limit, 0..=spare_lds(&function.kernel))
@@ -90,7 +113,7 @@ fn hipFuncSetCacheConfig(symbol: Address, preference: hipFuncCache_t) -> Result 
 #[api]
 fn hipFuncSetSharedMemConfig(symbol: Address, banks: hipSharedMemConfig) -> Result {
     require_or(symbol != 0, Error::InvalidDeviceFunction)?;
-    device::hipDeviceSetSharedMemConfig(banks)
+    require(banks <= hipSharedMemBankSizeEightByte)
 }
 
 #[unsafe(no_mangle)]

@@ -3,6 +3,7 @@
 //! Registering only takes note. The code is looked at, and loaded on a device, when it is first
 //! used there; so a library built for other GPUs costs nothing, and fails only its own launches.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -11,15 +12,18 @@ use parking_lot::Mutex;
 use rocdev_core::Device;
 
 use super::function::Functions;
-use super::image;
 use super::managed::ManagedVariable;
+use super::{image, kpack};
 use crate::c::Address;
 use crate::error::Result;
 use crate::handle::Ref;
 use crate::probe;
 
 pub(super) struct FatBinary {
+    /// The code, or with `in_archive` the description of where that is.
     pub image: Address,
+    /// Which of its library's code objects in a kpack archive it is.
+    pub in_archive: Option<u32>,
     pub state: Mutex<State>,
 }
 
@@ -42,10 +46,15 @@ impl FatBinary {
         }
         // Probing every page would read the code for all other GPUs from disk.
         // SAFETY: the image is constant, and mapped until it is unregistered.
-        let image = unsafe { image::at(self.image, probe::ends_are_readable) }?;
+        let image = unsafe {
+            match self.in_archive {
+                None => Cow::from(image::at(self.image, probe::ends_are_readable)?),
+                Some(index) => kpack::load(self.image, index, device)?.into(),
+            }
+        };
         let announce =
             |error: &rocdev_core::Error| device.runtime().memory().announce_code(Some(error));
-        let module = device.load_module(image).inspect_err(announce)?;
+        let module = device.load_module(&image).inspect_err(announce)?;
         state.managed.iter().try_for_each(|(name, variable)| variable.bind(&module, name))?;
         // SAFETY: the program vouches for its own code.
         unsafe { module.construct()? };

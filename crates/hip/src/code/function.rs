@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::ffi::{CString, c_int};
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicI32;
 
 use hip_sys::*;
 use parking_lot::Mutex;
 use rocdev_core::{Kernel, Module};
 
-use crate::c::int;
+use crate::c::{Plain, int};
 use crate::error::{Error, Result};
 use crate::handle::{Ref, Table, Tag};
 
@@ -22,6 +23,8 @@ pub struct Function {
     /// These two only read back. A launch may always use all of the LDS.
     pub(super) dynamic_shared_limit: AtomicI32,
     pub(super) carveout: AtomicI32,
+    /// The library that it was got from, which has it for every device.
+    pub(super) library: OnceLock<Plain<hipLibrary_t>>,
 }
 
 pub type FunctionRef = Ref<ihipModuleSymbol_t, Function>;
@@ -48,6 +51,13 @@ impl Functions {
         Self { module, by_name: Mutex::default() }
     }
 
+    /// The names of the kernels that a program can launch, in order.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names = Vec::from_iter(self.module.kernel_names());
+        names.sort_unstable();
+        names
+    }
+
     pub fn get(&self, name: &str) -> Result<FunctionRef> {
         let mut by_name = self.by_name.lock();
         if let Some(known) = by_name.get(name) {
@@ -58,6 +68,7 @@ impl Functions {
             name: CString::new(name).unwrap_or_default(),
             dynamic_shared_limit: spare_lds(&kernel).into(),
             carveout: 0.into(),
+            library: OnceLock::new(),
             kernel,
         })?;
         by_name.insert(name.into(), function.clone());

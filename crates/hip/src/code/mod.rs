@@ -4,6 +4,8 @@ mod attributes;
 mod fat_binary;
 mod function;
 mod image;
+mod kpack;
+mod library;
 mod managed;
 mod module;
 mod occupancy;
@@ -11,6 +13,7 @@ mod register;
 mod symbols;
 
 pub use function::{FunctionRef, resolve as resolve_function};
+pub use library::function_on;
 pub use managed::is_managed_variable;
 pub use module::variable as module_variable;
 pub use symbols::{function_of, name_in_c, variable, with_function};

@@ -1,11 +1,12 @@
 //! Modules that a program loads itself.
 
 use std::collections::HashMap;
+use std::ffi::c_uint;
 use std::sync::Arc;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev_core::MemoryObject;
+use rocdev_core::{Device, MemoryObject};
 
 use super::function::Functions;
 use super::image;
@@ -17,13 +18,16 @@ use crate::{device, file, probe};
 
 static MODULES: Table<ihipModule_t, Module> = Table::new(Tag::Module);
 
-struct Module {
-    functions: Functions,
-    managed: HashMap<String, ManagedVariable>,
+pub(super) struct Module {
+    pub functions: Functions,
+    pub managed: HashMap<String, ManagedVariable>,
 }
 
 fn load(image: &[u8]) -> Result<hipModule_t> {
-    let device = device::activate()?;
+    load_on(device::activate()?, image)
+}
+
+pub(super) fn load_on(device: Device, image: &[u8]) -> Result<hipModule_t> {
     let code = device.load_module(image)?;
     let mut managed = HashMap::new();
     // The compiler keeps each managed variable's initial value under its name with this suffix.
@@ -39,12 +43,12 @@ fn load(image: &[u8]) -> Result<hipModule_t> {
     MODULES.insert(Module { functions: Functions::new(code), managed })
 }
 
-fn resolve(module: hipModule_t) -> Result<Ref<ihipModule_t, Module>> {
+pub(super) fn resolve(module: hipModule_t) -> Result<Ref<ihipModule_t, Module>> {
     require_or(!module.is_null(), Error::InvalidHandle)?;
     MODULES.get(module).ok_or(Error::NotFound)
 }
 
-fn symbol_name(name: Text) -> Result<String> {
+pub(super) fn symbol_name(name: Text) -> Result<String> {
     Some(name.text()?).filter(|name| !name.is_empty()).ok_or(Error::InvalidValue)
 }
 
@@ -63,6 +67,11 @@ fn hipModuleLoadData(module: Out<hipModule_t>, image: Address) -> Result {
     module.set(load(unsafe { image::at(image, probe::is_readable) }?)?)
 }
 
+#[api]
+fn hipModuleLoadFatBinary(module: Out<hipModule_t>, image: Address) -> Result {
+    hipModuleLoadData(module, image)
+}
+
 /// The further parameters are options for a just-in-time compiler, which machine code does not need.
 #[api]
 fn hipModuleLoadDataEx(module: Out<hipModule_t>, image: Address) -> Result {
@@ -70,7 +79,7 @@ fn hipModuleLoadDataEx(module: Out<hipModule_t>, image: Address) -> Result {
 }
 
 #[api]
-fn hipModuleUnload(module: hipModule_t) -> Result {
+pub(super) fn hipModuleUnload(module: hipModule_t) -> Result {
     resolve(module)?;
     MODULES.remove(module).ok_or(Error::NotFound)?.functions.unload()
 }
@@ -79,6 +88,23 @@ fn hipModuleUnload(module: hipModule_t) -> Result {
 fn hipModuleGetFunction(function: Out<hipFunction_t>, module: hipModule_t, name: Text) -> Result {
     let (function, name) = (function.required()?, symbol_name(name)?);
     function.set(resolve(module)?.functions.get(&name)?.handle())
+}
+
+#[api]
+pub(super) fn hipModuleGetFunctionCount(count: Out<c_uint>, module: hipModule_t) -> Result {
+    count.required()?.set(resolve(module)?.functions.names().len() as c_uint)
+}
+
+#[api]
+fn hipModuleEnumerateFunctions(
+    functions: Out<hipFunction_t>,
+    capacity: c_uint,
+    module: hipModule_t,
+) -> Result {
+    let (functions, all) = (functions.required()?, &resolve(module)?.functions);
+    let handles =
+        all.names().into_iter().take(capacity as usize).map(|name| Ok(all.get(name)?.handle()));
+    functions.set_all(&handles.collect::<Result<Vec<_>>>()?)
 }
 
 pub fn variable(module: hipModule_t, name: Text) -> Result<Arc<MemoryObject>> {
@@ -90,7 +116,7 @@ pub fn variable(module: hipModule_t, name: Text) -> Result<Arc<MemoryObject>> {
 }
 
 #[api]
-fn hipModuleGetGlobal(
+pub(super) fn hipModuleGetGlobal(
     address: Out<Address>,
     size: Out<usize>,
     module: hipModule_t,

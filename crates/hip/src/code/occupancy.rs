@@ -6,6 +6,7 @@ use hip_macros::api;
 use hip_sys::*;
 use rocdev_core::{FrontEnd, Kernel};
 
+use super::function::spare_lds;
 use super::{function_of, resolve_function};
 use crate::c::{Address, Out, int};
 use crate::device;
@@ -128,4 +129,26 @@ fn hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
 ) -> Result {
     check_flags(flags)?;
     hipModuleOccupancyMaxPotentialBlockSize(grid, block, function, shared, limit)
+}
+
+/// The most dynamic shared memory with which a compute unit still holds `blocks` blocks, or as many
+/// as it can.
+#[api]
+fn hipOccupancyAvailableDynamicSMemPerBlock(
+    bytes: Out<usize>,
+    symbol: Address,
+    blocks: c_int,
+    block_size: c_int,
+) -> Result {
+    require(!bytes.is_null() && blocks > 0 && block_size > 0)?;
+    let kernel = &function_of(symbol, device::current()?)?.kernel;
+    let resident = |shared| kernel.resident_groups(block_size as u32, shared);
+    let wanted = resident(0).min(blocks as u32);
+    require(wanted > 0)?;
+    let (mut fits, mut too_much) = (0, spare_lds(kernel) as usize + 1);
+    while too_much - fits > 1 {
+        let middle = fits.midpoint(too_much);
+        *(if resident(middle) >= wanted { &mut fits } else { &mut too_much }) = middle;
+    }
+    bytes.set(fits)
 }

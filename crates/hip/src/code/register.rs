@@ -25,6 +25,7 @@ struct Wrapper {
     magic: [u8; 4],
     version: u32,
     image: Address,
+    index: usize,
 }
 
 /// The hooks have no way to fail. What went wrong is logged, and met again on use.
@@ -42,11 +43,14 @@ fn register(binary: FatBinaryRef, symbol: Address, name: Text) -> Result {
 
 #[unsafe(no_mangle)]
 extern "C" fn __hipRegisterFatBinary(wrapper: In<Wrapper>) -> *mut c_void {
-    let registered = guard(Err(Error::Unknown), || match wrapper.get()? {
-        Wrapper { magic: [b'F', b'P', b'I', b'H'], version: 1, image } => {
-            BINARIES.insert(FatBinary { image, state: Mutex::default() })
-        }
-        _ => Err(Error::InvalidImage),
+    let registered = guard(Err(Error::Unknown), || {
+        let Wrapper { magic, version, image, index } = wrapper.get()?;
+        let in_archive = match (&magic, version) {
+            (b"FPIH", 1) => None,
+            (b"HIPK", 1) => Some(index as u32),
+            _ => return Err(Error::InvalidImage),
+        };
+        BINARIES.insert(FatBinary { image, in_archive, state: Mutex::default() })
     });
     registered.unwrap_or(ptr::null_mut())
 }

@@ -9,8 +9,9 @@ use dashmap::DashMap;
 use rocdev_core::MemoryObject;
 use rocdev_core::{Device, Kernel};
 
-use super::FunctionRef;
 use super::fat_binary::FatBinaryRef;
+use super::function::FunctionRef;
+use super::library::function_on;
 use crate::c::Address;
 use crate::entry::guard;
 use crate::error::{Error, Recode, Result};
@@ -67,7 +68,11 @@ pub fn function_of(symbol: Address, device: Device) -> Result<FunctionRef> {
     if let Some(known) = FUNCTIONS.get(&key) {
         return Ok(known.clone());
     }
-    let Definition { binary, name } = definition(symbol).ok_or(Error::InvalidDeviceFunction)?;
+    let Some(Definition { binary, name }) = definition(symbol) else {
+        // Programs pass the handle of a function or a kernel in place of a symbol.
+        return function_on(symbol as _, device)
+            .recode(Error::InvalidHandle, Error::InvalidDeviceFunction);
+    };
     let function = binary.on(device)?.get(&name.to_string_lossy());
     let function = function.recode(Error::NotFound, Error::InvalidDeviceFunction)?;
     FUNCTIONS.insert(key, function.clone());

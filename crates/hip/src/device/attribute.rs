@@ -8,8 +8,8 @@ use rocdev_core::Device;
 
 use super::by_id;
 use super::properties::describe;
-use crate::c::{Out, int};
-use crate::error::{Error, Result};
+use crate::c::{In, Out, int};
+use crate::error::{Error, Result, require};
 
 #[api]
 fn hipDeviceGetAttribute(value: Out<c_void>, attribute: hipDeviceAttribute_t, id: c_int) -> Result {
@@ -21,6 +21,18 @@ fn hipDeviceGetAttribute(value: Out<c_void>, attribute: hipDeviceAttribute_t, id
         hipDeviceAttributeHdpRegFlushCntl => value.cast().set(register_flush),
         _ => value.cast().set(number(device, attribute).ok_or(Error::InvalidValue)?),
     }
+}
+
+/// The limit counts elements, whatever their size.
+#[api]
+fn hipDeviceGetTexture1DLinearMaxWidth(
+    width: Out<usize>,
+    channels: In<hipChannelFormatDesc>,
+    id: c_int,
+) -> Result {
+    let (width, hipChannelFormatDesc { x, y, z, w, .. }) = (width.required()?, channels.get()?);
+    require([x, y, z, w] != [0; 4])?;
+    width.set(describe(by_id(id)?).maxTexture1DLinear as usize)
 }
 
 fn number(device: Device, attribute: hipDeviceAttribute_t) -> Option<c_int> {
@@ -136,6 +148,12 @@ fn number(device: Device, attribute: hipDeviceAttribute_t) -> Option<c_int> {
         hipDeviceAttributeAsicRevision => p.asicRevision,
         hipDeviceAttributePhysicalMultiProcessorCount => int(gpu.compute_units),
         hipDeviceAttributeWallClockRate => int(gpu.wall_clock_hz / 1000),
+        hipDeviceAttributeHostNumaId => int(gpu.nearest_cpu_node),
+        hipDeviceAttributeNumberOfXccs => int(gpu.dies),
+        hipDeviceAttributeMaxAvailableVgprsPerThread => {
+            int(gpu.architecture.registers_per_thread())
+        }
+        hipDeviceAttributePciChipId => int(gpu.chip_id),
         hipDeviceAttributeCanUseStreamWaitValue => 1,
         hipDeviceAttributeFineGrainSupport => device.has_fine_grained_memory().into(),
         hipDeviceAttributeVirtualMemoryManagementSupported => gpu.virtual_memory.into(),

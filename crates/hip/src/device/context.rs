@@ -20,7 +20,7 @@ thread_local! {
     static STACK: RefCell<Vec<Device>> = const { RefCell::new(Vec::new()) };
 }
 
-fn handle_of(device: Device) -> Result<hipCtx_t> {
+pub fn handle_of(device: Device) -> Result<hipCtx_t> {
     static ADDING: Mutex<()> = Mutex::new(());
     let _adding = ADDING.lock();
     let known = CONTEXTS.all().find(|context| **context == device);

@@ -5,6 +5,7 @@ use hip_sys::*;
 
 use super::{current, runtime};
 use crate::c::Out;
+use crate::capture_mode;
 use crate::error::{Error, Result, require};
 
 #[api]
@@ -27,7 +28,8 @@ fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result {
 
 /// As in AMD's runtime, a number past the declared limits is invalid and any other unsupported.
 fn refusal_of(limit: hipLimit_t) -> Error {
-    match limit.cast_signed() >= hipLimitRange.cast_signed() {
+    let is_declared = (hipExtLimitScratchMin..=hipExtLimitScratchCurrent).contains(&limit);
+    match !is_declared && limit.cast_signed() > hipLimitMallocHeapSize.cast_signed() {
         true => Error::InvalidValue,
         false => Error::UnsupportedLimit,
     }
@@ -38,7 +40,7 @@ fn refusal_of(limit: hipLimit_t) -> Error {
 
 #[api]
 pub fn hipDeviceSetCacheConfig(_preference: hipFuncCache_t) -> Result {
-    runtime().map(drop)
+    runtime().and(capture_mode::check_if_strict())
 }
 
 #[api]
@@ -48,7 +50,8 @@ pub fn hipDeviceGetCacheConfig(preference: Out<hipFuncCache_t>) -> Result {
 
 #[api]
 pub fn hipDeviceSetSharedMemConfig(banks: hipSharedMemConfig) -> Result {
-    runtime().and(require(banks <= hipSharedMemBankSizeEightByte))
+    runtime().and(require(banks <= hipSharedMemBankSizeEightByte))?;
+    capture_mode::check_if_strict()
 }
 
 #[api]

@@ -18,7 +18,7 @@ use hip_macros::api;
 use hip_sys::*;
 use rocdev_core::{Device, Runtime, WaitPolicy};
 
-pub use self::limits::hipDeviceSetSharedMemConfig;
+pub use self::context::handle_of as context_of;
 pub use self::properties::PITCH_ALIGNMENT;
 use crate::c::{In, Out, int};
 use crate::capture_mode;
@@ -100,6 +100,18 @@ fn hipInit(flags: c_uint) -> Result {
     runtime().and(require(flags == 0))
 }
 
+/// With the flag 1, `device_flags` are set too.
+#[api]
+fn hipInitDevice(id: c_int, device_flags: c_uint, flags: c_uint) -> Result {
+    let device = by_id(id)?;
+    require(flags <= 1)?;
+    if flags == 1 {
+        set_flags(device, device_flags)?;
+    }
+    state(device).active.store(true, Relaxed);
+    Ok(device.null_stream().map(drop)?)
+}
+
 #[api]
 fn hipGetDeviceCount(count: Out<c_int>) -> Result {
     count.set(0)?;
@@ -145,4 +157,10 @@ fn hipSetDeviceFlags(flags: c_uint) -> Result {
 #[api]
 fn hipGetDeviceFlags(flags: Out<c_uint>) -> Result {
     flags.set(state(current()?).flags.load(Relaxed))
+}
+
+/// The two only mark a range for a profiler, and show as calls in the log and the trace.
+#[api(also = "hipProfilerStop")]
+fn hipProfilerStart() -> Result {
+    runtime().map(drop)
 }

@@ -21,6 +21,7 @@ impl From<rocdev_core::Error> for Error {
             Cause::NoDevice(_) => Self::NoDevice,
             Cause::NoSuchDevice { .. } | Cause::WrongDevice { .. } => Self::InvalidDevice,
             Cause::CodeObject(code_object::Error::NoCodeForDevice { .. }) => Self::NoBinaryForGpu,
+            Cause::Compile { .. } => Self::NoBinaryForGpu,
             Cause::CodeObject(_) | Cause::Printf(_) => Self::InvalidImage,
             Cause::NoSuchSymbol { .. } => Self::NotFound,
             Cause::Unsupported(_) => Self::NotSupported,

@@ -1,6 +1,7 @@
 //! Instantiating, launching and updating.
 
 use std::ffi::{c_char, c_uint, c_ulonglong};
+use std::ops::Deref;
 use std::ptr;
 
 use hip_macros::api;
@@ -16,9 +17,20 @@ use crate::handle::{Ref, Table, Tag};
 use crate::task::kind_of;
 use crate::{device, stream};
 
-static EXECUTABLES: Table<hipGraphExec, Executable> = Table::new(Tag::GraphExec);
+static EXECUTABLES: Table<hipGraphExec, Instance> = Table::new(Tag::GraphExec);
 
-/// Priorities are accepted and have no effect, since a graph's nodes run one after another.
+/// An executable, and the flags that it was made with.
+struct Instance(Executable, c_ulonglong);
+
+impl Deref for Instance {
+    type Target = Executable;
+
+    fn deref(&self) -> &Executable {
+        &self.0
+    }
+}
+
+/// Priorities are accepted and have no effect.
 const FLAGS: c_uint =
     hipGraphInstantiateFlagAutoFreeOnLaunch | hipGraphInstantiateFlagUseNodePriority;
 /// Kernels have no way to launch a graph, so asking for one that they could changes nothing.
@@ -26,18 +38,18 @@ const FLAGS_IN_PARAMETERS: c_uint =
     FLAGS | hipGraphInstantiateFlagUpload | hipGraphInstantiateFlagDeviceLaunch;
 
 #[inline]
-fn resolve(executable: hipGraphExec_t) -> Result<Ref<hipGraphExec, Executable>> {
+fn resolve(executable: hipGraphExec_t) -> Result<Ref<hipGraphExec, Instance>> {
     EXECUTABLES.get(executable).ok_or(Error::InvalidValue)
 }
 
-fn instantiate(graph: hipGraph_t, flags: c_ulonglong, known: c_uint) -> Result<Executable> {
+fn instantiate(graph: hipGraph_t, flags: c_ulonglong, known: c_uint) -> Result<Instance> {
     // AMD's runtime takes one flag at a time.
     require(flags & !u64::from(known) == 0 && flags.count_ones() <= 1)?;
     let executable = handles::resolve(graph)?.graph.instantiate()?;
     if flags & u64::from(hipGraphInstantiateFlagAutoFreeOnLaunch) != 0 {
         executable.free_on_launch();
     }
-    Ok(executable)
+    Ok(Instance(executable, flags))
 }
 
 /// What HIP forbids in any change to an executable, although the device layer could do it.
@@ -128,6 +140,11 @@ fn hipGraphInstantiateWithParams(
         ..given
     })?;
     outcome
+}
+
+#[api]
+fn hipGraphExecGetFlags(executable: hipGraphExec_t, flags: Out<c_ulonglong>) -> Result {
+    flags.set(resolve(executable)?.1)
 }
 
 #[api]

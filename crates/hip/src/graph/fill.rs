@@ -11,13 +11,13 @@ use super::handles::resolve_node;
 use crate::c::{Address, In, Out, Plain};
 use crate::error::{Error, Result, require};
 use crate::memory::fill::Memset;
+use crate::release::release;
 use crate::task::noted;
 
 fn task_of(p: hipMemsetParams) -> Result<Task> {
     require(matches!(p.elementSize, 1 | 2 | 4) && p.width > 0 && p.height > 0)?;
     let element = &p.value.to_le_bytes()[..p.elementSize as usize];
-    let Memset(mut fill) = Memset::row(p.dst as Address, element, p.width)?;
-    (fill.to.row_pitch, fill.extent.height) = (p.pitch, p.height);
+    let Memset(fill) = Memset::rows(p.dst as Address, p.pitch, element, p.width, p.height)?;
     Ok(noted(Operation::Fill(fill), Plain(p)))
 }
 
@@ -26,6 +26,9 @@ pub fn decode(_old: Option<&Task>, parameters: In<hipMemsetParams>) -> Result<Ta
 }
 
 fn decode_driver(parameters: In<HIP_MEMSET_NODE_PARAMS>) -> Result<Task> {
+    if release().has_one_fill_layout {
+        return decode(None, parameters.cast());
+    }
     let HIP_MEMSET_NODE_PARAMS { dst, pitch, value, elementSize, width, height } =
         parameters.get()?;
     task_of(hipMemsetParams { dst, pitch, value, elementSize, width, height })

@@ -12,6 +12,7 @@ mod memory;
 mod node;
 mod topology;
 mod user_object;
+mod words;
 
 use std::ffi::c_uint;
 use std::fs;

@@ -4,7 +4,7 @@ use hip_macros::api;
 use hip_sys::*;
 use rocdev_core::graph::{Operation, Task};
 
-use super::edit::{Place, node_calls};
+use super::edit::{self, Place, node_calls};
 use super::handles::{resolve, resolve_node};
 use super::{copy, executable, fill, kernel, memory};
 use crate::c::{In, Out, Plain};
@@ -146,4 +146,9 @@ fn hipGraphExecNodeSetParams(
     parameters: In<hipGraphNodeParams>,
 ) -> Result {
     executable::set(executable, node, |old| decode_any(Some(old), &parameters.get()?))
+}
+
+#[api]
+fn hipGraphNodeSetParams(node: hipGraphNode_t, parameters: In<hipGraphNodeParams>) -> Result {
+    edit::set(node, |old| decode_any(Some(old), &parameters.get()?))
 }

@@ -19,11 +19,11 @@ const NO_SYNC_FLAGS: c_uint =
     hipCooperativeLaunchMultiDeviceNoPreSync | hipCooperativeLaunchMultiDeviceNoPostSync;
 
 /// One device's grid.
-struct Part {
-    stream: StreamRef,
-    function: FunctionRef,
-    config: LaunchConfig,
-    pointers: Pointers,
+pub(super) struct Part {
+    pub stream: StreamRef,
+    pub function: FunctionRef,
+    pub config: LaunchConfig,
+    pub pointers: Pointers,
 }
 
 impl Part {
@@ -61,7 +61,7 @@ impl Part {
     }
 }
 
-fn cooperatively(parts: &[Part]) -> Result {
+pub(super) fn cooperatively(parts: &[Part]) -> Result {
     let grids: Vec<_> = (parts.iter())
         .map(|part| CooperativeGrid {
             stream: &part.stream,
@@ -137,7 +137,8 @@ fn hipModuleLaunchCooperativeKernel(
     stream: hipStream_t,
     pointers: Pointers,
 ) -> Result {
-    let (stream, function) = (resolve_stream(stream)?, code::resolve_function(function)?);
+    let stream = resolve_stream(stream)?;
+    let function = code::function_on(function, stream.device())?;
     let grid = dim3 { x: grid_x, y: grid_y, z: grid_z };
     let config = shape(grid, dim3 { x: block_x, y: block_y, z: block_z }, shared as usize);
     cooperatively(&[Part { stream, function, config, pointers }])

@@ -2,6 +2,7 @@
 
 mod configured;
 mod cooperative;
+mod extended;
 pub mod parameters;
 
 use std::ffi::{c_int, c_uint};
@@ -109,7 +110,8 @@ fn hipModuleLaunchKernel(
     pointers: Pointers,
     extra: Extra,
 ) -> Result {
-    let (stream, function) = (resolve_stream(stream)?, &code::resolve_function(function)?);
+    let stream = resolve_stream(stream)?;
+    let function = &code::function_on(function, stream.device())?;
     let config = LaunchConfig {
         grid: Grid::Groups([grid_x, grid_y, grid_z]),
         group: [block_x, block_y, block_z],
@@ -138,7 +140,8 @@ fn hipExtModuleLaunchKernel(
     start: hipEvent_t,
     stop: hipEvent_t,
 ) -> Result {
-    let (stream, function) = (resolve_stream(stream)?, &code::resolve_function(function)?);
+    let stream = resolve_stream(stream)?;
+    let function = &code::function_on(function, stream.device())?;
     let (items, block) = ([items_x, items_y, items_z], [block_x, block_y, block_z]);
     // A workgroup that is larger than the grid is cut down to it, if it was possible at all.
     LaunchConfig { grid: Grid::Items(block), group: block, shared_bytes }

@@ -19,7 +19,8 @@ const COHERENCE_FLAGS: c_uint = hipHostMallocCoherent | hipHostMallocNonCoherent
 const REGISTER_FLAGS: c_uint = hipHostRegisterPortable
     | hipHostRegisterMapped
     | hipHostRegisterIoMemory
-    | hipHostRegisterReadOnly;
+    | hipHostRegisterReadOnly
+    | hipExtHostRegisterUncached;
 
 /// The result is null on failure, and for a size of zero.
 #[inline]
@@ -88,10 +89,19 @@ fn hipMemAllocPitch(
 #[api]
 fn hipHostMalloc(address: Out<Address>, size: usize, flags: c_uint) -> Result {
     let has = |flag| flags & flag != 0;
-    require(!has(!(HOST_ALLOC_FLAGS | COHERENCE_FLAGS | hipHostMallocNumaUser)))?;
-    require(flags & COHERENCE_FLAGS != COHERENCE_FLAGS)?;
+    require(!has(!(HOST_ALLOC_FLAGS
+        | COHERENCE_FLAGS
+        | hipHostMallocNumaUser
+        | hipHostMallocUncached)))?;
+    // GPUs do not cache fine-grained host memory.
+    let flags_in_effect =
+        flags | if has(hipHostMallocUncached) { hipHostMallocCoherent } else { 0 };
+    require(flags_in_effect & COHERENCE_FLAGS != COHERENCE_FLAGS)?;
     let coherent = flags == hipHostMallocDefault
-        || has(hipHostMallocCoherent | hipHostMallocMapped | hipHostMallocNumaUser)
+        || has(hipHostMallocCoherent
+            | hipHostMallocUncached
+            | hipHostMallocMapped
+            | hipHostMallocNumaUser)
         || device::runtime()?.settings().host_coherent;
     let grain =
         if coherent && !has(hipHostMallocNonCoherent) { Grain::Fine } else { Grain::Coarse };

@@ -137,6 +137,7 @@ fn hipMemcpyWithStream(
     stream: hipStream_t,
 ) -> Result {
     let copy = Memcpy::linear(to, from, size, kind)?;
+    capture_mode::check_if_strict()?;
     // AMD's runtime captures this call, although it would otherwise block.
     if stream::resolve(stream)?.is_capturing() { copy.enqueue(stream) } else { copy.run(stream) }
 }

@@ -34,6 +34,19 @@ impl Memset {
         Self::block(to, value, hipExtent { width, height, depth: 1 })
     }
 
+    /// `height` rows, each of `count` copies of `element`.
+    pub fn rows(
+        to: Address,
+        pitch: usize,
+        element: &[u8],
+        count: usize,
+        height: usize,
+    ) -> Result<Self> {
+        let Self(mut fill) = Self::row(to, element, count)?;
+        (fill.to.row_pitch, fill.extent.height) = (pitch, height);
+        Ok(Self(fill))
+    }
+
     fn block(to: hipPitchedPtr, value: c_int, extent: hipExtent) -> Result<Self> {
         let extent = Extent { width: extent.width, height: extent.height, depth: extent.depth };
         require(extent.is_empty() || extent.width <= to.pitch)?;
@@ -80,6 +93,15 @@ blocking_and_async! {
     #[api(spt)] hipMemset2D hipMemset2DAsync
         (to: Address, pitch: usize, value: c_int, width: usize, height: usize)
         => Memset::rectangle(to, pitch, value, width, height);
+    #[api] hipMemsetD2D8 hipMemsetD2D8Async
+        (to: Address, pitch: usize, value: u8, count: usize, height: usize)
+        => Memset::rows(to, pitch, &value.to_le_bytes(), count, height);
+    #[api] hipMemsetD2D16 hipMemsetD2D16Async
+        (to: Address, pitch: usize, value: u16, count: usize, height: usize)
+        => Memset::rows(to, pitch, &value.to_le_bytes(), count, height);
+    #[api] hipMemsetD2D32 hipMemsetD2D32Async
+        (to: Address, pitch: usize, value: u32, count: usize, height: usize)
+        => Memset::rows(to, pitch, &value.to_le_bytes(), count, height);
     #[api(spt)] hipMemset3D hipMemset3DAsync (to: hipPitchedPtr, value: c_int, extent: hipExtent)
         => Memset::block(to, value, extent);
 }

@@ -34,7 +34,11 @@ pub fn descriptor(shared: In<c_void>) -> Result<OwnedFd> {
 pub fn close_if_imported(error: rocdev_core::Error) -> Result {
     match error {
         rocdev_core::Error::Memory(MemoryError::WrongKind { address, kind: Kind::Imported }) => {
-            hipIpcCloseMemHandle(address)
+            if super::external::holds(address) {
+                Ok(())
+            } else {
+                hipIpcCloseMemHandle(address)
+            }
         }
         _ => Err(error.into()),
     }

@@ -1,6 +1,6 @@
 //! Managed memory: allocation, advice and prefetches.
 
-use std::ffi::{c_int, c_uint};
+use std::ffi::{c_int, c_uint, c_ulonglong};
 use std::sync::Arc;
 
 use hip_macros::api;
@@ -9,15 +9,28 @@ use rocdev_core::{Advice, Grain, Location};
 use rocdev_core::{Kind, MemoryObject, Placement};
 
 use super::allocate::allocate;
+use super::batch::settings_of;
 use super::pointer;
 use crate::c::{Address, In, Out, int};
-use crate::error::{Error, Recode, Result, require};
-use crate::{device, stream};
+use crate::error::{Error, Recode, Result, require, require_or};
+use crate::{capture_mode, device, stream};
 
 fn location(id: c_int) -> Result<Location> {
     match id {
         hipCpuDeviceId => Ok(Location::Host),
         _ => Ok(Location::Device(device::by_id(id)?.index())),
+    }
+}
+
+/// The driver takes all of the host's NUMA nodes as one.
+fn id_at(location: hipMemLocation) -> Result<c_int> {
+    match location.type_ {
+        hipMemLocationTypeDevice => {
+            require_or(location.id >= 0, Error::InvalidDevice).map(|()| location.id)
+        }
+        hipMemLocationTypeHost | hipMemLocationTypeHostNumaCurrent => Ok(hipCpuDeviceId),
+        hipMemLocationTypeHostNuma => require(location.id >= 0).map(|()| hipCpuDeviceId),
+        _ => Err(Error::InvalidValue),
     }
 }
 
@@ -42,8 +55,72 @@ fn hipMemPrefetchAsync(address: Address, size: usize, id: c_int, stream: hipStre
 }
 
 #[api]
+fn hipMemPrefetchAsync_v2(
+    address: Address,
+    size: usize,
+    to: hipMemLocation,
+    flags: c_uint,
+    stream: hipStream_t,
+) -> Result {
+    require(flags == 0).and_then(|()| hipMemPrefetchAsync(address, size, id_at(to)?, stream))
+}
+
+/// A discarded range may hold anything, so it is enough to move its contents along.
+#[api(also = "hipMemDiscardAndPrefetchBatchAsync", also = "hipDrvMemDiscardAndPrefetchBatchAsync")]
+fn hipMemPrefetchBatchAsync(
+    addresses: In<Address>,
+    sizes: In<usize>,
+    count: usize,
+    targets: In<hipMemLocation>,
+    starts: In<usize>,
+    target_count: usize,
+    flags: c_ulonglong,
+    stream: hipStream_t,
+) -> Result {
+    hipMemDiscardBatchAsync(addresses, sizes, count, flags, stream)?;
+    settings_of(starts.slice(target_count)?, count)?.enumerate().try_for_each(|(at, target)| {
+        hipMemPrefetchAsync_v2(addresses.at(at)?, sizes.at(at)?, targets.at(target)?, 0, stream)
+    })
+}
+
+/// This only allows the contents to be lost. They are kept, so only the arguments are checked.
+#[api(also = "hipDrvMemDiscardBatchAsync")]
+fn hipMemDiscardBatchAsync(
+    addresses: In<Address>,
+    sizes: In<usize>,
+    count: usize,
+    flags: c_ulonglong,
+    stream: hipStream_t,
+) -> Result {
+    require(count > 0 && flags == 0)?;
+    let takes_pageable = stream::resolve(stream)?.device().properties().pageable_access;
+    let is_movable = |(&address, &size): (&Address, &usize)| match pointer::find(address) {
+        Ok((object, at)) => {
+            object.kind() == Kind::Managed && (1..=object.size() - at).contains(&size)
+        }
+        Err(_) => takes_pageable && address != 0 && size > 0,
+    };
+    require(addresses.slice(count)?.iter().zip(sizes.slice(count)?).all(is_movable))
+}
+
+#[api]
 fn hipMemAdvise(address: Address, size: usize, advice: hipMemoryAdvise, id: c_int) -> Result {
-    let advice = match (advice, location(id)) {
+    advise(address, size, advice, location(id))
+}
+
+#[api]
+fn hipMemAdvise_v2(
+    address: Address,
+    size: usize,
+    advice: hipMemoryAdvise,
+    at: hipMemLocation,
+) -> Result {
+    advise(address, size, advice, id_at(at).and_then(location))
+}
+
+fn advise(address: Address, size: usize, advice: hipMemoryAdvise, at: Result<Location>) -> Result {
+    capture_mode::check_if_strict()?;
+    let advice = match (advice, at) {
         (hipMemAdviseSetReadMostly, _) => Advice::ReadMostly(true),
         (hipMemAdviseUnsetReadMostly, _) => Advice::ReadMostly(false),
         (_, Err(error)) => return Err(error),

@@ -1,13 +1,15 @@
 //! Allocating, describing, copying and filling memory.
 
 pub mod allocate;
+mod batch;
 pub mod copy;
+mod external;
 pub mod fill;
 pub mod ipc;
 pub mod location;
 mod managed;
 mod pitched;
-mod pointer;
+pub mod pointer;
 mod symbol;
 pub mod virtual_memory;
 

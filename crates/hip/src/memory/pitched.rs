@@ -6,10 +6,10 @@ use rocdev_core::{Extent, Kind, Pitched, Transfer};
 
 use super::copy::Memcpy;
 use super::{blocking_and_async, pointer};
-use crate::array;
 use crate::c::{Address, In};
 use crate::error::{Error, Result, require, require_or};
 use crate::stream::Implied;
+use crate::{array, device};
 
 /// The pitches below this are those that `memPitch` allows.
 const PITCH_LIMIT: usize = i32::MAX as usize;
@@ -105,6 +105,31 @@ impl Memcpy {
         Self::new(Transfer { to, from, extent }, p.kind)
     }
 
+    fn between_peers(p: &hipMemcpy3DPeerParms) -> Result<Self> {
+        device::by_id(p.srcDevice).and(device::by_id(p.dstDevice))?;
+        let &hipMemcpy3DPeerParms {
+            srcArray,
+            srcPos,
+            srcPtr,
+            dstArray,
+            dstPos,
+            dstPtr,
+            extent,
+            ..
+        } = p;
+        let kind = hipMemcpyDefault;
+        Self::from_3d(&hipMemcpy3DParms {
+            srcArray,
+            srcPos,
+            srcPtr,
+            dstArray,
+            dstPos,
+            dstPtr,
+            extent,
+            kind,
+        })
+    }
+
     pub fn from_driver_3d(p: &HIP_MEMCPY3D) -> Result<Self> {
         let extent = Extent { width: p.WidthInBytes, height: p.Height, depth: p.Depth };
         if extent.is_empty() {
@@ -151,6 +176,8 @@ blocking_and_async! {
         => Memcpy::rectangle((to, to_pitch), (from, from_pitch), (width, height), kind);
     #[api(spt)] hipMemcpy3D hipMemcpy3DAsync (description: In<hipMemcpy3DParms>)
         => Memcpy::from_3d(&description.get()?);
+    #[api] hipMemcpy3DPeer hipMemcpy3DPeerAsync (description: In<hipMemcpy3DPeerParms>)
+        => Memcpy::between_peers(&description.get()?);
     #[api] hipMemcpyParam2D hipMemcpyParam2DAsync (description: In<hip_Memcpy2D>)
         => Memcpy::from_driver_2d(&description.get()?);
     #[api] hipDrvMemcpy3D hipDrvMemcpy3DAsync (description: In<HIP_MEMCPY3D>)

@@ -28,7 +28,7 @@ static CLAIMS: Mutex<BTreeMap<u64, (PhysicalRef, usize)>> = Mutex::new(BTreeMap:
 struct Physical {
     memory: PhysicalMemory,
     handle_type: hipMemAllocationHandleType,
-    flags: hipMemAllocationProp__bindgen_ty_1,
+    flags: hipMemAllocationProp__bindgen_ty_2,
 }
 
 fn resolve(handle: Handle) -> Result<PhysicalRef> {
@@ -59,6 +59,12 @@ pub fn reset(device: Device) {
     for (_, (physical, _)) in CLAIMS.lock().extract_if(.., of_device) {
         PHYSICAL.remove(physical.handle());
     }
+}
+
+/// How the physical memory that is mapped at `address` can be shared.
+pub fn handle_type_at(address: Address) -> Option<hipMemAllocationHandleType> {
+    let memory = device::runtime().ok()?.memory().physical_at(address).ok()?;
+    CLAIMS.lock().get(&memory.id()).map(|(physical, _)| physical.handle_type)
 }
 
 fn device_for(properties: &hipMemAllocationProp) -> Result<Device> {
@@ -105,7 +111,9 @@ fn hipMemCreate(
 ) -> Result {
     require(!handle.is_null() && flags == 0)?;
     let properties = properties.get()?;
-    let (device, handle_type) = (device_for(&properties)?, properties.requestedHandleType);
+    // SAFETY: the members of the union are two names for one number.
+    let handle_type = unsafe { properties.__bindgen_anon_1.requestedHandleType };
+    let device = device_for(&properties)?;
     require_or(handle_type <= hipMemHandleTypePosixFileDescriptor, Error::NotSupported)?;
     let memory = device.allocate_physical(size)?;
     handle.set(add(Physical { memory, handle_type, flags: properties.allocFlags })?)
@@ -138,7 +146,9 @@ fn hipMemGetAllocationPropertiesFromHandle(
     let id = physical.memory.device() as c_int;
     properties.set(hipMemAllocationProp {
         type_: hipMemAllocationTypePinned,
-        requestedHandleType: physical.handle_type,
+        __bindgen_anon_1: hipMemAllocationProp__bindgen_ty_1 {
+            requestedHandleType: physical.handle_type,
+        },
         location: hipMemLocation { type_: hipMemLocationTypeDevice, id },
         win32HandleMetaData: ptr::null_mut(),
         allocFlags: physical.flags,

@@ -11,21 +11,22 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev_core::{Device, PoolOptions, Stream};
+use rocdev_core::{Device, MemoryObject, PoolOptions, Stream};
 
 use crate::c::{Address, In, Out};
 use crate::error::{Error, Recode, Result, require, require_or};
 use crate::handle::{Ref, Table, Tag};
 use crate::memory::location::device_at;
+use crate::release::release;
 use crate::stream::StreamRef;
-use crate::{device, memory, stream};
+use crate::{capture_mode, device, memory, stream};
 
 static POOLS: Table<ihipMemPoolHandle_t, Pool> = Table::new(Tag::Pool);
 
 /// A pool, and how it may be shared.
 pub struct Pool {
     pub blocks: rocdev_core::Pool,
-    handle_types: hipMemAllocationHandleType,
+    pub handle_types: hipMemAllocationHandleType,
     is_default: bool,
 }
 
@@ -47,6 +48,11 @@ fn choice(device: Device) -> &'static Choice {
 
 pub fn resolve(pool: hipMemPool_t) -> Result<PoolRef> {
     POOLS.get(pool).ok_or(Error::InvalidValue)
+}
+
+/// The pool that `object` came from, unless that has been destroyed.
+pub fn of(object: &MemoryObject) -> Option<PoolRef> {
+    POOLS.all().find(|pool| pool.blocks.has_lent(object))
 }
 
 #[inline]
@@ -105,7 +111,9 @@ fn hipMallocFromPoolAsync(
 
 #[api]
 fn hipFreeAsync(address: Address, stream: hipStream_t) -> Result {
-    require(address != 0)?;
+    if address == 0 {
+        return require(release().takes_null);
+    }
     let freed = resolve_stream(stream)?.free_raw(address, memory::allocate::FREEABLE);
     freed.or_else(memory::ipc::close_if_imported)
 }
@@ -114,6 +122,7 @@ fn hipFreeAsync(address: Address, stream: hipStream_t) -> Result {
 fn hipMemPoolCreate(pool: Out<hipMemPool_t>, properties: In<hipMemPoolProps>) -> Result {
     let (pool, properties) = (pool.required()?, properties.get()?);
     require(properties.allocType == hipMemAllocationTypePinned)?;
+    capture_mode::check_if_strict()?;
     let limit = Some(properties.maxSize).filter(|limit| *limit != 0);
     let blocks = device_at(properties.location)?.new_pool(PoolOptions::default().with_limit(limit));
     pool.set(POOLS.insert(Pool {
@@ -127,6 +136,7 @@ fn hipMemPoolCreate(pool: Out<hipMemPool_t>, properties: In<hipMemPoolProps>) ->
 #[api]
 fn hipMemPoolDestroy(pool: hipMemPool_t) -> Result {
     require(!resolve(pool)?.is_default)?;
+    capture_mode::check_if_strict()?;
     POOLS.remove(pool).map(drop).ok_or(Error::InvalidValue)
 }
 
@@ -150,6 +160,40 @@ fn hipDeviceGetMemPool(pool: Out<hipMemPool_t>, id: c_int) -> Result {
 fn hipDeviceSetMemPool(id: c_int, pool: hipMemPool_t) -> Result {
     let device = device::by_id(id).recode(Error::InvalidDevice, Error::InvalidValue)?;
     require_or(resolve(pool)?.blocks.device() == device, Error::InvalidDevice)?;
+    capture_mode::check_if_strict()?;
     choice(device).current.store(pool, Release);
     Ok(())
+}
+
+/// There are pools of device memory only.
+fn id_at(location: In<hipMemLocation>, kind: hipMemAllocationType) -> Result<c_int> {
+    require(kind == hipMemAllocationTypePinned)?;
+    device_at(location.get()?).map(device::id_of)
+}
+
+#[api]
+fn hipMemGetDefaultMemPool(
+    pool: Out<hipMemPool_t>,
+    location: In<hipMemLocation>,
+    kind: hipMemAllocationType,
+) -> Result {
+    hipDeviceGetDefaultMemPool(pool, id_at(location, kind)?)
+}
+
+#[api]
+fn hipMemGetMemPool(
+    pool: Out<hipMemPool_t>,
+    location: In<hipMemLocation>,
+    kind: hipMemAllocationType,
+) -> Result {
+    hipDeviceGetMemPool(pool, id_at(location, kind)?)
+}
+
+#[api]
+fn hipMemSetMemPool(
+    location: In<hipMemLocation>,
+    kind: hipMemAllocationType,
+    pool: hipMemPool_t,
+) -> Result {
+    hipDeviceSetMemPool(id_at(location, kind)?, pool)
 }

@@ -5,7 +5,7 @@ use std::env;
 use compiler::HIP_RUNTIME_OPTIONS;
 use rocdev_core::{FrontEnd, Settings};
 
-use crate::version::{MAJOR, MINOR, PATCH};
+use crate::release::release;
 
 pub struct Options {
     /// The target, if the options name one.
@@ -31,10 +31,12 @@ impl Options {
                 _ => passed.push(option),
             }
         }
+        // The headers are those of the ROCm that is installed.
+        let [major, minor, patch] = compiler::hip_version().unwrap_or(release().version);
         let defaults = format!(
             "-O3 -std=c++14 -Wno-gnu-line-marker -Wno-missing-prototypes \
-             --hip-version={MAJOR}.{MINOR}.{PATCH} -DHIP_VERSION_MAJOR={MAJOR} \
-             -DHIP_VERSION_MINOR={MINOR} -DHIP_VERSION_PATCH={PATCH}"
+             --hip-version={major}.{minor}.{patch} -DHIP_VERSION_MAJOR={major} \
+             -DHIP_VERSION_MINOR={minor} -DHIP_VERSION_PATCH={patch}"
         );
         let header = HIP_RUNTIME_OPTIONS.iter().filter(|_| built_in_header).map(|&it| it.into());
         let relocatable = passed.iter().any(|option| option == "-fgpu-rdc");

@@ -1,10 +1,11 @@
 //! Streams, and what the handles 0, 1 and 2 mean.
 
 pub mod host_function;
-mod value;
+mod policy;
+pub mod value;
 
 use std::cell::RefCell;
-use std::ffi::{c_int, c_uint};
+use std::ffi::{c_int, c_uint, c_ulonglong, c_void};
 use std::ops::Deref;
 
 use hip_macros::api;
@@ -111,6 +112,7 @@ fn create(flags: c_uint, options: StreamOptions) -> Result<hipStream_t> {
 /// Waits for the stream's work: AMD's runtime does, and programs have come to rely on it.
 fn destroy(stream: hipStream_t) -> Result {
     let stream = STREAMS.remove(stream).ok_or(Error::ContextIsDestroyed)?;
+    policy::set(&stream, hipSyncPolicyAuto);
     // Waiting would spoil a capture, which may go on without a stream that has joined it.
     if stream.is_capturing() {
         return Ok(());
@@ -123,6 +125,7 @@ fn destroy(stream: hipStream_t) -> Result {
 
 pub fn destroy_all(device: Device) {
     for stream in STREAMS.all().filter(|stream| stream.device() == device) {
+        policy::set(&stream, hipSyncPolicyAuto);
         STREAMS.remove(stream.handle());
     }
 }
@@ -165,7 +168,8 @@ fn hipStreamDestroy(stream: hipStream_t) -> Result {
 
 #[api(spt)]
 fn hipStreamSynchronize(stream: hipStream_t) -> Result {
-    Ok(resolve_to_wait(stream)?.synchronize()?)
+    let stream = resolve_to_wait(stream)?;
+    Ok(stream.synchronize_with(policy::for_waiting(&stream))?)
 }
 
 #[api(spt)]
@@ -188,6 +192,44 @@ fn hipStreamGetPriority(stream: hipStream_t, priority: Out<c_int>) -> Result {
         Priority::Normal => 0,
         Priority::Low => 1,
     })
+}
+
+#[api]
+fn hipStreamGetId(stream: hipStream_t, id: Out<c_ulonglong>) -> Result {
+    id.required()?.set(resolve(stream)?.id())
+}
+
+/// Writes only the member of the union that is asked for.
+#[api]
+fn hipStreamGetAttribute(
+    stream: hipStream_t,
+    which: hipLaunchAttributeID,
+    value: Out<c_void>,
+) -> Result {
+    match which {
+        hipLaunchAttributePriority => hipStreamGetPriority(stream, value.cast()),
+        hipLaunchAttributeSynchronizationPolicy => value.cast().set(policy::of(&*resolve(stream)?)),
+        _ => Err(Error::InvalidValue),
+    }
+}
+
+/// A stream's priority is that of its queue, and cannot change.
+#[api]
+fn hipStreamSetAttribute(
+    stream: hipStream_t,
+    which: hipLaunchAttributeID,
+    value: In<hipSynchronizationPolicy>,
+) -> Result {
+    require(which == hipLaunchAttributeSynchronizationPolicy)?;
+    require((hipSyncPolicyAuto..=hipSyncPolicyBlockingSync).contains(&value.get()?))?;
+    policy::set(&*resolve(stream)?, value.get()?);
+    Ok(())
+}
+
+#[api]
+fn hipStreamCopyAttributes(to: hipStream_t, from: hipStream_t) -> Result {
+    policy::set(&*resolve(to)?, policy::of(&*resolve(from)?));
+    Ok(())
 }
 
 #[api]

@@ -62,7 +62,10 @@ fn decode(given: &HIP_RESOURCE_DESC) -> Result<Resource> {
             let (width, height, pitch) = (rows.width, rows.height, rows.pitchInBytes);
             Resource::Pitched { address: rows.devPtr as _, element, width, height, pitch }
         }
-        HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY => return Err(Error::NotSupported),
+        // SAFETY: likewise.
+        HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY => {
+            Resource::Mipmap(unsafe { given.res.mipmap.hMipmappedArray } as _)
+        }
         _ => return Err(Error::InvalidValue),
     })
 }
@@ -74,6 +77,10 @@ fn encode(resource: Resource) -> HIP_RESOURCE_DESC {
         Resource::Array(array) => {
             res.array.hArray = array as _;
             HIP_RESOURCE_TYPE_ARRAY
+        }
+        Resource::Mipmap(mipmap) => {
+            answer.res.mipmap.hMipmappedArray = mipmap as _;
+            HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY
         }
         Resource::Linear { address, element, bytes } => {
             (res.linear.devPtr, res.linear.sizeInBytes) = (address as _, bytes);

@@ -6,5 +6,6 @@ mod object;
 mod reference;
 mod resource;
 mod sampler;
+mod settings;
 
 pub use object::reset;

@@ -76,7 +76,7 @@ impl Texture {
         let viewed = match self.view {
             None => element,
             Some(view) => {
-                require(matches!(self.resource, Resource::Array(_)))?;
+                require(matches!(self.resource, Resource::Array(_) | Resource::Mipmap(_)))?;
                 require_or(
                     view.firstLayer == 0 && view.firstMipmapLevel == 0,
                     Error::NotSupported,

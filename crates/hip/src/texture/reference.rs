@@ -12,16 +12,14 @@ use parking_lot::Mutex;
 use rocdev_core::MemoryObject;
 use rocdev_core::image::ALIGNMENT;
 
-use super::driver::{from_flags, to_flags};
 use super::object::{Texture, hipDestroyTextureObject};
 use super::resource::Resource;
+use super::settings::{Reference, hipTexRefSetFormat, update};
 use crate::array::{self, Element};
 use crate::c::{Address, In, Out, Text};
 use crate::error::{Error, Result, require, require_or};
 use crate::memory::copy::Memcpy;
 use crate::{code, device};
-
-type Reference = Out<textureReference>;
 
 /// The references that were made for modules, each with its twin. They are never freed, since
 /// programs may set one up after its module has gone.
@@ -36,12 +34,6 @@ fn twin(reference: Address) -> Result<Arc<MemoryObject>> {
     require_or(twin.size() == size_of::<textureReference>(), Error::InvalidSymbol).map(|()| twin)
 }
 
-fn update(reference: Reference, change: impl FnOnce(&mut textureReference)) -> Result {
-    let mut value = reference.get()?;
-    change(&mut value);
-    reference.set(value)
-}
-
 fn bind(reference: Reference, resource: Resource, element: Option<Element>) -> Result {
     let (address, given) = (reference.address(), reference.get()?);
     let (twin, old) = (twin(address)?, Texture::bound_to(address)?);
@@ -52,6 +44,8 @@ fn bind(reference: Reference, resource: Resource, element: Option<Element>) -> R
         sRGB: given.sRGB,
         normalizedCoords: given.normalized,
         maxAnisotropy: given.maxAnisotropy,
+        mipmapLevelBias: given.mipmapLevelBias,
+        maxMipmapLevelClamp: given.maxMipmapLevelClamp,
         ..Default::default()
     };
     let new =
@@ -123,6 +117,23 @@ fn hipBindTextureToArray(
 }
 
 #[api]
+fn hipBindTextureToMipmappedArray(
+    reference: Reference,
+    mipmap: hipMipmappedArray_t,
+    channels: In<hipChannelFormatDesc>,
+) -> Result {
+    require(!mipmap.is_null())?;
+    bind(reference, Resource::Mipmap(mipmap as _), Some(Element::from_channels(channels.get()?)?))
+}
+
+/// The program was told of any offset when it bound the reference, as in AMD's runtime.
+#[api]
+fn hipGetTextureAlignmentOffset(offset: Out<usize>, reference: Reference) -> Result {
+    require_or(!reference.is_null(), Error::InvalidTexture)?;
+    offset.set(0)
+}
+
+#[api]
 fn hipUnbindTexture(reference: Reference) -> Result {
     update(reference, |value| value.textureObject = std::ptr::null_mut())?;
     Texture::bound_to(reference.address())?.map_or(Ok(()), hipDestroyTextureObject)
@@ -184,10 +195,28 @@ fn hipTexRefSetArray(reference: Reference, array: hipArray_t, flags: c_uint) -> 
 }
 
 #[api]
+fn hipTexRefSetMipmappedArray(
+    reference: Reference,
+    mipmap: hipMipmappedArray_t,
+    flags: c_uint,
+) -> Result {
+    require(flags == HIP_TRSA_OVERRIDE_FORMAT && !mipmap.is_null())?;
+    let element = array::argument(array::mipmap::levels(mipmap)?[0])?.element;
+    hipTexRefSetFormat(reference, element.array_format(), element.channels as c_int)?;
+    bind(reference, Resource::Mipmap(mipmap as _), None)
+}
+
+#[api]
+fn hipTexRefGetMipMappedArray(answer: Out<hipMipmappedArray_t>, reference: Reference) -> Result {
+    let Resource::Mipmap(mipmap) = bound(reference)? else { return Err(Error::InvalidValue) };
+    answer.set(mipmap as _)
+}
+
+#[api]
 fn hipTexRefGetAddress(answer: Out<Address>, reference: Reference) -> Result {
     match bound(reference)? {
         Resource::Linear { address, .. } | Resource::Pitched { address, .. } => answer.set(address),
-        Resource::Array(_) => Err(Error::InvalidValue),
+        Resource::Array(_) | Resource::Mipmap(_) => Err(Error::InvalidValue),
     }
 }
 
@@ -195,59 +224,4 @@ fn hipTexRefGetAddress(answer: Out<Address>, reference: Reference) -> Result {
 fn hipTexRefGetArray(answer: Out<hipArray_t>, reference: Reference) -> Result {
     let Resource::Array(array) = bound(reference)? else { return Err(Error::InvalidValue) };
     answer.set(array as _)
-}
-
-#[api]
-fn hipTexRefSetFormat(reference: Reference, format: hipArray_Format, channels: c_int) -> Result {
-    update(reference, |value| (value.format, value.numChannels) = (format, channels))
-}
-
-#[api]
-fn hipTexRefGetFormat(
-    format: Out<hipArray_Format>,
-    channels: Out<c_int>,
-    reference: Reference,
-) -> Result {
-    let value = reference.get()?;
-    format.set(value.format).and(channels.set(value.numChannels))
-}
-
-#[api]
-fn hipTexRefSetFlags(reference: Reference, flags: c_uint) -> Result {
-    update(reference, |value| (value.readMode, value.normalized, value.sRGB) = from_flags(flags))
-}
-
-#[api]
-fn hipTexRefGetFlags(flags: Out<c_uint>, reference: Reference) -> Result {
-    let value = reference.get()?;
-    flags.set(to_flags(value.readMode, value.normalized, value.sRGB))
-}
-
-#[api]
-fn hipTexRefSetFilterMode(reference: Reference, mode: hipTextureFilterMode) -> Result {
-    update(reference, |value| value.filterMode = mode)
-}
-
-#[api]
-fn hipTexRefGetFilterMode(mode: Out<hipTextureFilterMode>, reference: Reference) -> Result {
-    mode.set(reference.get()?.filterMode)
-}
-
-#[api]
-fn hipTexRefSetAddressMode(
-    reference: Reference,
-    axis: c_uint,
-    mode: hipTextureAddressMode,
-) -> Result {
-    require(axis < 3)?;
-    update(reference, |value| value.addressMode[axis as usize] = mode)
-}
-
-#[api]
-fn hipTexRefGetAddressMode(
-    mode: Out<hipTextureAddressMode>,
-    reference: Reference,
-    axis: c_uint,
-) -> Result {
-    mode.set(*reference.get()?.addressMode.get(axis as usize).ok_or(Error::InvalidValue)?)
 }

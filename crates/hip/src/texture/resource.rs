@@ -13,6 +13,8 @@ use crate::error::{Error, Result, require};
 pub enum Resource {
     /// The array's handle.
     Array(usize),
+    /// The mipmapped array's handle.
+    Mipmap(usize),
     Linear {
         address: Address,
         element: Element,
@@ -45,7 +47,8 @@ impl Resource {
                 let (width, height, pitch) = (rows.width, rows.height, rows.pitchInBytes);
                 Self::Pitched { address: rows.devPtr as _, element, width, height, pitch }
             }
-            hipResourceTypeMipmappedArray => return Err(Error::NotSupported),
+            // SAFETY: likewise.
+            hipResourceTypeMipmappedArray => Self::Mipmap(unsafe { given.res.mipmap.mipmap } as _),
             _ => return Err(Error::InvalidValue),
         })
     }
@@ -55,6 +58,10 @@ impl Resource {
         match self {
             Self::Array(array) => {
                 (answer.resType, answer.res.array.array) = (hipResourceTypeArray, array as _);
+            }
+            Self::Mipmap(mipmap) => {
+                (answer.resType, answer.res.mipmap.mipmap) =
+                    (hipResourceTypeMipmappedArray, mipmap as _);
             }
             Self::Linear { address, element, bytes } => {
                 answer.resType = hipResourceTypeLinear;
@@ -91,6 +98,14 @@ impl Resource {
                 let format = viewed.unwrap_or(array.element).format_for(texture);
                 Ok(array.image.view(device, format)?)
             }
+            Self::Mipmap(mipmap) => match array::mipmap::levels(mipmap as _)?[..] {
+                [only] => Self::Array(only as _).image(device, texture, viewed),
+                [first, ..] if texture.maxMipmapLevelClamp <= 0.0 => {
+                    Self::Array(first as _).image(device, texture, viewed)
+                }
+                _ => Err(Error::NotSupported
+                    .because("a texture can show only the first level of a mipmap")),
+            },
             Self::Linear { address, element, bytes } => {
                 over(Geometry::Buffer, element, [bytes / element.bytes(), 1, 1], address, 0)
             }

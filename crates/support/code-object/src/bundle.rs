@@ -14,6 +14,14 @@ pub(crate) struct Entry<'a> {
 }
 
 impl Entry<'_> {
+    /// Whether it holds SPIR-V, which is for every GPU once it is compiled.
+    pub fn is_portable(&self) -> bool {
+        let triple = str::from_utf8(self.id).ok().and_then(|id| id.split_once('-'));
+        triple.is_some_and(|(_, it)| {
+            it.starts_with("spirv64-amd-amdhsa-") && it.ends_with("-amdgcnspirv")
+        })
+    }
+
     /// The target of an entry that holds a GPU code object; `None` for the host's and for others.
     pub fn target(&self, code: &[u8]) -> Option<TargetId> {
         let (kind, triple) = str::from_utf8(self.id).ok()?.split_once('-')?;

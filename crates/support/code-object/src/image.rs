@@ -11,6 +11,7 @@ use crate::{Error, Result, TargetId, bundle, compressed, elf};
 pub struct Image<'a> {
     bytes: Cow<'a, [u8]>,
     entries: Vec<(TargetId, Range<usize>)>,
+    spirv: Option<Range<usize>>,
 }
 
 impl<'a> Image<'a> {
@@ -20,7 +21,7 @@ impl<'a> Image<'a> {
         let mut reader = Reader::new(&source, 0);
         if reader.skip_magic(elf::MAGIC) {
             let entries = vec![(elf::target(bytes)?, 0..bytes.len())];
-            Ok(Self { bytes: bytes.into(), entries })
+            Ok(Self { bytes: bytes.into(), entries, spirv: None })
         } else if reader.skip_magic(compressed::MAGIC) {
             let header = compressed::Header::read(&mut reader)?;
             Self::from_bundle(header.content(bytes, reader.position)?.into())
@@ -35,12 +36,18 @@ impl<'a> Image<'a> {
         if !reader.skip_magic(bundle::MAGIC) {
             return Err(Error::UnknownFormat);
         }
-        let mut entries = Vec::new();
+        let (mut entries, mut spirv) = (Vec::new(), None);
         for entry in bundle::entries(&mut reader)? {
             let code = bytes.get(entry.range.clone()).ok_or(Error::Truncated("bundled code"))?;
+            spirv = spirv.or(entry.is_portable().then(|| entry.range.clone()));
             entries.extend(entry.target(code).map(|target| (target, entry.range)));
         }
-        Ok(Self { bytes, entries })
+        Ok(Self { bytes, entries, spirv })
+    }
+
+    /// Its SPIR-V, which can be compiled for a GPU that it has no code for.
+    pub fn spirv(&self) -> Option<&[u8]> {
+        self.spirv.clone().map(|range| &self.bytes[range])
     }
 
     /// The code object that suits `device` best: its own processor before a generic one, then the

@@ -58,6 +58,11 @@ impl TargetId {
             && agrees(self.xnack, device.xnack)
     }
 
+    /// The generic target whose code this GPU runs, with the same features.
+    pub fn generic(&self) -> Option<Self> {
+        Some(Self { processor: generic_of(&self.processor)?.into(), ..self.clone() })
+    }
+
     /// Orders the targets that run on one device, the best fit being the greatest.
     pub(crate) fn specificity(&self) -> impl Ord {
         (!self.processor.ends_with("-generic"), self.sramecc.iter().chain(&self.xnack).count())

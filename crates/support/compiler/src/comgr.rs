@@ -128,6 +128,7 @@ pub(crate) enum Step {
     LinkObjects,
     CompileToBitcode,
     CompileToObject,
+    CompileSpirv,
 }
 
 /// A constant, as the loaded version of comgr numbers it.
@@ -148,6 +149,7 @@ impl Step {
             Self::CompileToBitcode => {
                 numbered!(AMD_COMGR_ACTION_COMPILE_SOURCE_WITH_DEVICE_LIBS_TO_BC)
             }
+            Self::CompileSpirv => v3::AMD_COMGR_ACTION_COMPILE_SPIRV_TO_RELOCATABLE,
             Self::CompileToObject => numbered!(AMD_COMGR_ACTION_COMPILE_SOURCE_TO_RELOCATABLE),
         })
     }
@@ -183,6 +185,18 @@ impl Action {
         ))?;
         call!(amd_comgr_action_info_set_logging(handle, true))?;
         Ok(action)
+    }
+
+    /// Has the action link the device libraries in.
+    pub fn with_device_libraries(self) -> Result<Self> {
+        let set = library::device_library_switch()?;
+        // SAFETY: the handle is this value's own.
+        match unsafe { set(self.0, true) } {
+            sys::AMD_COMGR_STATUS_SUCCESS => Ok(self),
+            status => {
+                Err(Error::Comgr { call: "amd_comgr_action_info_set_device_lib_linking", status })
+            }
+        }
     }
 
     pub fn run(&self, step: Step, inputs: &DataSet, outputs: &DataSet) -> Result<()> {

@@ -28,6 +28,8 @@ pub enum Kind {
     BitcodeBundle = comgr_sys::AMD_COMGR_DATA_KIND_BC_BUNDLE,
     /// An archive of offload bundles of bitcode.
     BundleArchive = comgr_sys::AMD_COMGR_DATA_KIND_AR_BUNDLE,
+    /// SPIR-V, as clang makes it for the target `amdgcnspirv`. It needs comgr 3.
+    Spirv = comgr_sys::v3::AMD_COMGR_DATA_KIND_SPIRV,
 }
 
 /// An input, held in memory.

@@ -58,6 +58,13 @@ impl Job {
         self.run(Step::LinkObjects, None, &object)?.product(Kind::CodeObject)
     }
 
+    /// Compiles SPIR-V, and links it into a code object.
+    pub fn build_spirv(&mut self, files: &[File]) -> Result<Vec<u8>> {
+        let action = Action::new(&self.target, None, &self.options)?.with_device_libraries()?;
+        let objects = self.perform(&action, Step::CompileSpirv, &DataSet::of(files)?)?;
+        self.run(Step::LinkObjects, None, &objects)?.product(Kind::CodeObject)
+    }
+
     /// Links bitcode into one piece of bitcode.
     pub fn merge(&mut self, files: &[File]) -> Result<Vec<u8>> {
         self.run(Step::LinkBitcode, None, &DataSet::of(files)?)?.product(Kind::Bitcode)
@@ -83,8 +90,12 @@ impl Job {
     fn run(&mut self, step: Step, language: Option<Language>, inputs: &DataSet) -> Result<DataSet> {
         let is_linker = matches!(step, Step::LinkBitcode | Step::LinkObjects);
         let options = if is_linker { &[][..] } else { &self.options };
+        self.perform(&Action::new(&self.target, language, options)?, step, inputs)
+    }
+
+    fn perform(&mut self, action: &Action, step: Step, inputs: &DataSet) -> Result<DataSet> {
         let outputs = DataSet::of(&[])?;
-        let outcome = Action::new(&self.target, language, options)?.run(step, inputs, &outputs);
+        let outcome = action.run(step, inputs, &outputs);
         self.log += &outputs.take_log()?;
         outcome.map(|()| outputs)
     }

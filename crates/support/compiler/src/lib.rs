@@ -24,4 +24,4 @@ mod library;
 pub use error::{Error, Result};
 pub use file::{File, HIP_RUNTIME_OPTIONS, Kind, name_expression_marker};
 pub use job::{Job, Language};
-pub use library::{Installation, installation, version};
+pub use library::{Installation, hip_version, installation, version};

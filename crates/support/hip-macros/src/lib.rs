@@ -84,7 +84,7 @@ impl Signature {
                 // Apart, so that a watched call and a plain one share one copy of the body.
                 #[inline(never)]
                 extern "C" fn unwatched(#(#declared),*) -> ::hip_sys::hipError_t {
-                    crate::entry::enter(|| #name(#(#passed),*))
+                    crate::entry::enter(stringify!(#name), || #name(#(#passed),*))
                 }
             };
         }

@@ -5,6 +5,7 @@
 //! can outlive it, and calls from exit handlers stay valid.
 
 mod agent;
+pub mod dma_buf;
 mod error;
 mod executable;
 mod fault;

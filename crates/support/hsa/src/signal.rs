@@ -1,7 +1,9 @@
 //! Signals: 64-bit values that GPUs and the host change and wait on.
 
+use std::ffi::c_void;
 use std::mem::offset_of;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::atomic::{AtomicI64, Ordering};
 
@@ -103,24 +105,29 @@ impl Signal {
         unsafe { api().hsa_signal_wait_scacquire(self.raw(), changed, seen, NO_TIMEOUT, blocked) };
     }
 
-    /// Sleeps until the value of one of `signals` is no longer `seen`.
-    pub fn sleep_while_all<'a>(signals: impl IntoIterator<Item = &'a Self>, seen: i64) {
-        let mut handles = Vec::from_iter(signals.into_iter().map(Self::raw));
-        let count = handles.len();
-        let (mut changed, mut seen) =
-            (vec![sys::HSA_SIGNAL_CONDITION_NE; count], vec![seen; count]);
-        // SAFETY: the handles are live, and the three arrays have the length passed.
+    /// Has ROCr's own thread call `act`, which must not wait, once the value is no longer `seen`.
+    ///
+    /// This is the one way to wait for any of several signals. From ROCm 6.4 on,
+    /// `hsa_amd_signal_wait_any` writes past a block of the heap unless the first is what changes.
+    pub fn when_changed<F: FnOnce() + Send + 'static>(&self, seen: i64, act: F) -> Result<()> {
+        unsafe extern "C" fn handler<F: FnOnce()>(_: i64, act: *mut c_void) -> bool {
+            // SAFETY: this is the box from below, and returning false prevents a second call.
+            let act = unsafe { Box::from_raw(act.cast::<F>()) };
+            _ = catch_unwind(AssertUnwindSafe(act));
+            false
+        }
+        let (changed, act) = (sys::HSA_SIGNAL_CONDITION_NE, Box::into_raw(Box::new(act)));
+        // SAFETY: the handle is live, and ROCr keeps the box only if it succeeds.
         unsafe {
-            api().hsa_amd_signal_wait_any(
-                count as u32,
-                handles.as_mut_ptr(),
-                changed.as_mut_ptr(),
-                seen.as_mut_ptr(),
-                NO_TIMEOUT,
-                sys::HSA_WAIT_STATE_BLOCKED,
-                &mut 0,
-            )
-        };
+            call!(hsa_amd_signal_async_handler(
+                self.raw(),
+                changed,
+                seen,
+                Some(handler::<F>),
+                act.cast()
+            ))
+            .inspect_err(|_| drop(Box::from_raw(act)))
+        }
     }
 
     #[inline]

@@ -8,7 +8,7 @@ foreach(_rocdev_name hip HIP)
   set(${_rocdev_name}_VERSION "${ROCDEV_HIP_VERSION}")
   set(${_rocdev_name}_INCLUDE_DIR "${_rocdev_prefix}/include")
   set(${_rocdev_name}_INCLUDE_DIRS "${_rocdev_prefix}/include")
-  set(${_rocdev_name}_LIB_INSTALL_DIR "${ROCDEV_ROCM}/lib")
+  set(${_rocdev_name}_LIB_INSTALL_DIR "${ROCDEV_LIBRARIES}")
   set(${_rocdev_name}_LIBRARIES hip::host hip::device)
 endforeach()
 
@@ -16,7 +16,7 @@ if(TARGET hip::host)
   return()
 endif()
 
-rocdev_import_library(hip::amdhip64 libamdhip64.so.6)
+rocdev_import_library(hip::amdhip64 libamdhip64)
 add_library(hip::host INTERFACE IMPORTED)
 target_link_libraries(hip::host INTERFACE hip::amdhip64)
 

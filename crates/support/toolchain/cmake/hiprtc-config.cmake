@@ -1,3 +1,3 @@
 # find_package(hiprtc): hiprtc::hiprtc, to compile at run time.
 include("${CMAKE_CURRENT_LIST_DIR}/../../../library.cmake")
-rocdev_import_library(hiprtc::hiprtc libhiprtc.so.6)
+rocdev_import_library(hiprtc::hiprtc libhiprtc)

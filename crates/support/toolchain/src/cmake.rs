@@ -47,6 +47,8 @@ impl Toolchain {
         };
         [
             set("ROCDEV_ROCM", self.root().as_ref()),
+            set("ROCDEV_LIBRARIES", self.libraries().as_ref()),
+            set("ROCDEV_HIP_MAJOR", self.hip_major().to_string().as_ref()),
             set("ROCDEV_SCAN_DEPS", self.llvm_tool("clang-scan-deps").as_ref()),
             set("ROCDEV_HIP_VERSION", self.hip_version().unwrap_or_default().as_ref()),
             set("ROCDEV_TARGETS", targets.join(";").as_ref()),

@@ -1,6 +1,6 @@
 //! Finds or installs the ROCm components that rocdev runs on, and compiles HIP with them.
 //!
-//! A [`Toolchain`] is a folder laid out like `/opt/rocm`: the user's own ROCm 6.x, or the pinned
+//! A [`Toolchain`] is a folder laid out like `/opt/rocm`: the user's own ROCm, or the pinned
 //! one that [`setup`] puts in their cache. This crate knows what is where inside it. Loading the
 //! libraries is left to `hsa-sys`, and arranging a program's environment to the `rocdev` command.
 //!
@@ -37,7 +37,7 @@ pub enum Error {
     #[error("cannot tell where the cache belongs: set HOME or XDG_CACHE_HOME to an absolute path")]
     NoCache,
     /// Nothing suitable is installed.
-    #[error("{need} not found in ROCM_PATH, /opt/rocm, /usr or {}: run `rocdev setup`", cache.display())]
+    #[error("{need} not found in ROCM_PATH, /opt/rocm*, /usr or {}: run `rocdev setup`", cache.display())]
     NotInstalled {
         /// What was looked for.
         need: Need,
@@ -60,7 +60,8 @@ pub enum Error {
     Installer(std::process::ExitStatus),
 }
 
-/// The first of `ROCM_PATH`, `/opt/rocm`, `/usr` and the pinned toolchain that meets `need`.
+/// The first of `ROCM_PATH`, `/opt/rocm`, `/opt/rocm-*`, `/usr` and the pinned toolchain that
+/// meets `need`.
 ///
 /// A `ROCM_PATH` that does not is named on stderr, since the user asked for it.
 pub fn find(need: Need) -> Result<Toolchain, Error> {
@@ -98,7 +99,8 @@ fn users_roots() -> Vec<PathBuf> {
     let mut roots = Vec::from_iter(named_root());
     let standard = Some(Path::new("/opt/rocm")).filter(|root| root.exists());
     let distributed = Some(Path::new(DISTRIBUTION_ROOT)).filter(|root| layout::is_rocm(root));
-    for root in standard.into_iter().chain(distributed) {
+    let versioned = layout::newest_first(Path::new("/opt"), "rocm-");
+    for root in standard.into_iter().chain(versioned.iter().map(|it| &**it)).chain(distributed) {
         if !roots.iter().any(|known| known == root) {
             roots.push(root.into());
         }

@@ -15,6 +15,7 @@ pub const HIP_IMAGE_OBJECT_SIZE_DWORD: u32 = 12;
 pub const HIP_SAMPLER_OBJECT_SIZE_DWORD: u32 = 8;
 pub const HIP_SAMPLER_OBJECT_OFFSET_DWORD: u32 = 12;
 pub const HIP_TEXTURE_OBJECT_SIZE_DWORD: u32 = 20;
+pub const HIP_DEPRECATED_MSG : & [u8 ; 189] = b"This API is marked as deprecated and might not be supported in future releases. For more details please refer https://github.com/ROCm/HIP/blob/develop/docs/reference/deprecated_api_list.md\0" ;
 pub const hipIpcMemLazyEnablePeerAccess: u32 = 1;
 pub const HIP_IPC_HANDLE_SIZE: u32 = 64;
 pub const hipStreamDefault: u32 = 0;
@@ -23,13 +24,26 @@ pub const hipEventDefault: u32 = 0;
 pub const hipEventBlockingSync: u32 = 1;
 pub const hipEventDisableTiming: u32 = 2;
 pub const hipEventInterprocess: u32 = 4;
+pub const hipEventRecordDefault: u32 = 0;
+pub const hipEventRecordExternal: u32 = 1;
+pub const hipEventWaitDefault: u32 = 0;
+pub const hipEventWaitExternal: u32 = 1;
 pub const hipEventDisableSystemFence: u32 = 536870912;
 pub const hipEventReleaseToDevice: u32 = 1073741824;
 pub const hipEventReleaseToSystem: u32 = 2147483648;
+pub const hipEnableDefault: u32 = 0;
+pub const hipEnableLegacyStream: u32 = 1;
+pub const hipEnablePerThreadDefaultStream: u32 = 2;
+pub const hipHostAllocDefault: u32 = 0;
 pub const hipHostMallocDefault: u32 = 0;
+pub const hipHostAllocPortable: u32 = 1;
 pub const hipHostMallocPortable: u32 = 1;
+pub const hipHostAllocMapped: u32 = 2;
 pub const hipHostMallocMapped: u32 = 2;
+pub const hipHostAllocWriteCombined: u32 = 4;
 pub const hipHostMallocWriteCombined: u32 = 4;
+pub const hipHostMallocUncached: u32 = 268435456;
+pub const hipHostAllocUncached: u32 = 268435456;
 pub const hipHostMallocNumaUser: u32 = 536870912;
 pub const hipHostMallocCoherent: u32 = 1073741824;
 pub const hipHostMallocNonCoherent: u32 = 2147483648;
@@ -47,6 +61,7 @@ pub const hipHostRegisterMapped: u32 = 2;
 pub const hipHostRegisterIoMemory: u32 = 4;
 pub const hipHostRegisterReadOnly: u32 = 8;
 pub const hipExtHostRegisterCoarseGrained: u32 = 8;
+pub const hipExtHostRegisterUncached: u32 = 2147483648;
 pub const hipDeviceScheduleAuto: u32 = 0;
 pub const hipDeviceScheduleSpin: u32 = 1;
 pub const hipDeviceScheduleYield: u32 = 2;
@@ -72,6 +87,63 @@ pub const hipExternalMemoryDedicated: u32 = 1;
 pub const hipGraphKernelNodePortDefault: u32 = 0;
 pub const hipGraphKernelNodePortLaunchCompletion: u32 = 2;
 pub const hipGraphKernelNodePortProgrammatic: u32 = 1;
+pub const hipJitOptionMaxRegisters: hipJitOption = 0;
+pub const hipJitOptionThreadsPerBlock: hipJitOption = 1;
+pub const hipJitOptionWallTime: hipJitOption = 2;
+pub const hipJitOptionInfoLogBuffer: hipJitOption = 3;
+pub const hipJitOptionInfoLogBufferSizeBytes: hipJitOption = 4;
+pub const hipJitOptionErrorLogBuffer: hipJitOption = 5;
+pub const hipJitOptionErrorLogBufferSizeBytes: hipJitOption = 6;
+pub const hipJitOptionOptimizationLevel: hipJitOption = 7;
+pub const hipJitOptionTargetFromContext: hipJitOption = 8;
+pub const hipJitOptionTarget: hipJitOption = 9;
+pub const hipJitOptionFallbackStrategy: hipJitOption = 10;
+pub const hipJitOptionGenerateDebugInfo: hipJitOption = 11;
+pub const hipJitOptionLogVerbose: hipJitOption = 12;
+pub const hipJitOptionGenerateLineInfo: hipJitOption = 13;
+pub const hipJitOptionCacheMode: hipJitOption = 14;
+pub const hipJitOptionSm3xOpt: hipJitOption = 15;
+pub const hipJitOptionFastCompile: hipJitOption = 16;
+pub const hipJitOptionGlobalSymbolNames: hipJitOption = 17;
+pub const hipJitOptionGlobalSymbolAddresses: hipJitOption = 18;
+pub const hipJitOptionGlobalSymbolCount: hipJitOption = 19;
+pub const hipJitOptionLto: hipJitOption = 20;
+pub const hipJitOptionFtz: hipJitOption = 21;
+pub const hipJitOptionPrecDiv: hipJitOption = 22;
+pub const hipJitOptionPrecSqrt: hipJitOption = 23;
+pub const hipJitOptionFma: hipJitOption = 24;
+pub const hipJitOptionPositionIndependentCode: hipJitOption = 25;
+pub const hipJitOptionMinCTAPerSM: hipJitOption = 26;
+pub const hipJitOptionMaxThreadsPerBlock: hipJitOption = 27;
+pub const hipJitOptionOverrideDirectiveValues: hipJitOption = 28;
+pub const hipJitOptionNumOptions: hipJitOption = 29;
+pub const hipJitOptionIRtoISAOptExt: hipJitOption = 10000;
+pub const hipJitOptionIRtoISAOptCountExt: hipJitOption = 10001;
+pub type hipJitOption = ::core::ffi::c_uint;
+pub const hipJitInputCubin: hipJitInputType = 0;
+pub const hipJitInputPtx: hipJitInputType = 1;
+pub const hipJitInputFatBinary: hipJitInputType = 2;
+pub const hipJitInputObject: hipJitInputType = 3;
+pub const hipJitInputLibrary: hipJitInputType = 4;
+pub const hipJitInputNvvm: hipJitInputType = 5;
+pub const hipJitNumLegacyInputTypes: hipJitInputType = 6;
+pub const hipJitInputLLVMBitcode: hipJitInputType = 100;
+pub const hipJitInputLLVMBundledBitcode: hipJitInputType = 101;
+pub const hipJitInputLLVMArchivesOfBundledBitcode: hipJitInputType = 102;
+pub const hipJitInputSpirv: hipJitInputType = 103;
+pub const hipJitNumInputTypes: hipJitInputType = 10;
+pub type hipJitInputType = ::core::ffi::c_uint;
+pub const hipJitCacheOptionNone: hipJitCacheMode = 0;
+pub const hipJitCacheOptionCG: hipJitCacheMode = 1;
+pub const hipJitCacheOptionCA: hipJitCacheMode = 2;
+pub type hipJitCacheMode = ::core::ffi::c_uint;
+pub const hipJitPreferPTX: hipJitFallback = 0;
+pub const hipJitPreferBinary: hipJitFallback = 1;
+pub type hipJitFallback = ::core::ffi::c_uint;
+pub const hipLibraryHostUniversalFunctionAndDataTable: hipLibraryOption_e = 0;
+pub const hipLibraryBinaryIsPreserved: hipLibraryOption_e = 1;
+pub type hipLibraryOption_e = ::core::ffi::c_uint;
+pub use self::hipLibraryOption_e as hipLibraryOption;
 pub const HIP_SUCCESS: _bindgen_ty_1 = 0;
 pub const HIP_ERROR_INVALID_VALUE: _bindgen_ty_1 = 1;
 pub const HIP_ERROR_NOT_INITIALIZED: _bindgen_ty_1 = 2;
@@ -309,6 +381,8 @@ pub const hipErrorStreamCaptureImplicit: hipError_t = 906;
 pub const hipErrorCapturedEvent: hipError_t = 907;
 pub const hipErrorStreamCaptureWrongThread: hipError_t = 908;
 pub const hipErrorGraphExecUpdateFailure: hipError_t = 910;
+pub const hipErrorInvalidChannelDescriptor: hipError_t = 911;
+pub const hipErrorInvalidTexture: hipError_t = 912;
 pub const hipErrorUnknown: hipError_t = 999;
 pub const hipErrorRuntimeMemory: hipError_t = 1052;
 pub const hipErrorRuntimeOther: hipError_t = 1053;
@@ -384,6 +458,7 @@ pub const hipDeviceAttributePageableMemoryAccess: hipDeviceAttribute_t = 65;
 pub const hipDeviceAttributePageableMemoryAccessUsesHostPageTables: hipDeviceAttribute_t = 66;
 pub const hipDeviceAttributePciBusId: hipDeviceAttribute_t = 67;
 pub const hipDeviceAttributePciDeviceId: hipDeviceAttribute_t = 68;
+pub const hipDeviceAttributePciDomainId: hipDeviceAttribute_t = 69;
 pub const hipDeviceAttributePciDomainID: hipDeviceAttribute_t = 69;
 pub const hipDeviceAttributePersistingL2CacheMaxSize: hipDeviceAttribute_t = 70;
 pub const hipDeviceAttributeMaxRegistersPerBlock: hipDeviceAttribute_t = 71;
@@ -407,6 +482,7 @@ pub const hipDeviceAttributeMemoryPoolsSupported: hipDeviceAttribute_t = 88;
 pub const hipDeviceAttributeVirtualMemoryManagementSupported: hipDeviceAttribute_t = 89;
 pub const hipDeviceAttributeHostRegisterSupported: hipDeviceAttribute_t = 90;
 pub const hipDeviceAttributeMemoryPoolSupportedHandleTypes: hipDeviceAttribute_t = 91;
+pub const hipDeviceAttributeHostNumaId: hipDeviceAttribute_t = 92;
 pub const hipDeviceAttributeCudaCompatibleEnd: hipDeviceAttribute_t = 9999;
 pub const hipDeviceAttributeAmdSpecificBegin: hipDeviceAttribute_t = 10000;
 pub const hipDeviceAttributeClockInstructionRate: hipDeviceAttribute_t = 10000;
@@ -427,6 +503,9 @@ pub const hipDeviceAttributeImageSupport: hipDeviceAttribute_t = 10014;
 pub const hipDeviceAttributePhysicalMultiProcessorCount: hipDeviceAttribute_t = 10015;
 pub const hipDeviceAttributeFineGrainSupport: hipDeviceAttribute_t = 10016;
 pub const hipDeviceAttributeWallClockRate: hipDeviceAttribute_t = 10017;
+pub const hipDeviceAttributeNumberOfXccs: hipDeviceAttribute_t = 10018;
+pub const hipDeviceAttributeMaxAvailableVgprsPerThread: hipDeviceAttribute_t = 10019;
+pub const hipDeviceAttributePciChipId: hipDeviceAttribute_t = 10020;
 pub const hipDeviceAttributeAmdSpecificEnd: hipDeviceAttribute_t = 19999;
 pub const hipDeviceAttributeVendorSpecificBegin: hipDeviceAttribute_t = 20000;
 pub type hipDeviceAttribute_t = ::core::ffi::c_uint;
@@ -1034,6 +1113,167 @@ impl Default for HIP_MEMCPY3D {
         }
     }
 }
+pub const hipMemLocationTypeInvalid: hipMemLocationType = 0;
+pub const hipMemLocationTypeNone: hipMemLocationType = 0;
+pub const hipMemLocationTypeDevice: hipMemLocationType = 1;
+pub const hipMemLocationTypeHost: hipMemLocationType = 2;
+pub const hipMemLocationTypeHostNuma: hipMemLocationType = 3;
+pub const hipMemLocationTypeHostNumaCurrent: hipMemLocationType = 4;
+pub type hipMemLocationType = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct hipMemLocation {
+    pub type_: hipMemLocationType,
+    pub id: ::core::ffi::c_int,
+}
+impl Default for hipMemLocation {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub const hipMemcpyFlagDefault: hipMemcpyFlags = 0;
+pub const hipMemcpyFlagPreferOverlapWithCompute: hipMemcpyFlags = 1;
+pub type hipMemcpyFlags = ::core::ffi::c_uint;
+pub const hipMemcpySrcAccessOrderInvalid: hipMemcpySrcAccessOrder = 0;
+pub const hipMemcpySrcAccessOrderStream: hipMemcpySrcAccessOrder = 1;
+pub const hipMemcpySrcAccessOrderDuringApiCall: hipMemcpySrcAccessOrder = 2;
+pub const hipMemcpySrcAccessOrderAny: hipMemcpySrcAccessOrder = 3;
+pub const hipMemcpySrcAccessOrderMax: hipMemcpySrcAccessOrder = 2147483647;
+pub type hipMemcpySrcAccessOrder = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct hipMemcpyAttributes {
+    pub srcAccessOrder: hipMemcpySrcAccessOrder,
+    pub srcLocHint: hipMemLocation,
+    pub dstLocHint: hipMemLocation,
+    pub flags: ::core::ffi::c_uint,
+}
+impl Default for hipMemcpyAttributes {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub const hipMemcpyOperandTypePointer: hipMemcpy3DOperandType = 1;
+pub const hipMemcpyOperandTypeArray: hipMemcpy3DOperandType = 2;
+pub const hipMemcpyOperandTypeMax: hipMemcpy3DOperandType = 2147483647;
+pub type hipMemcpy3DOperandType = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, PartialEq)]
+pub struct hipOffset3D {
+    pub x: usize,
+    pub y: usize,
+    pub z: usize,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hipMemcpy3DOperand {
+    pub type_: hipMemcpy3DOperandType,
+    pub op: hipMemcpy3DOperand__bindgen_ty_1,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hipMemcpy3DOperand__bindgen_ty_1 {
+    pub ptr: hipMemcpy3DOperand__bindgen_ty_1__bindgen_ty_1,
+    pub array: hipMemcpy3DOperand__bindgen_ty_1__bindgen_ty_2,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct hipMemcpy3DOperand__bindgen_ty_1__bindgen_ty_1 {
+    pub ptr: *mut ::core::ffi::c_void,
+    pub rowLength: usize,
+    pub layerHeight: usize,
+    pub locHint: hipMemLocation,
+}
+impl Default for hipMemcpy3DOperand__bindgen_ty_1__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct hipMemcpy3DOperand__bindgen_ty_1__bindgen_ty_2 {
+    pub array: hipArray_t,
+    pub offset: hipOffset3D,
+}
+impl Default for hipMemcpy3DOperand__bindgen_ty_1__bindgen_ty_2 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hipMemcpy3DOperand__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hipMemcpy3DOperand {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hipMemcpy3DBatchOp {
+    pub src: hipMemcpy3DOperand,
+    pub dst: hipMemcpy3DOperand,
+    pub extent: hipExtent,
+    pub srcAccessOrder: hipMemcpySrcAccessOrder,
+    pub flags: ::core::ffi::c_uint,
+}
+impl Default for hipMemcpy3DBatchOp {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct hipMemcpy3DPeerParms {
+    pub srcArray: hipArray_t,
+    pub srcPos: hipPos,
+    pub srcPtr: hipPitchedPtr,
+    pub srcDevice: ::core::ffi::c_int,
+    pub dstArray: hipArray_t,
+    pub dstPos: hipPos,
+    pub dstPtr: hipPitchedPtr,
+    pub dstDevice: ::core::ffi::c_int,
+    pub extent: hipExtent,
+}
+impl Default for hipMemcpy3DPeerParms {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 pub const HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: hipFunction_attribute = 0;
 pub const HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: hipFunction_attribute = 1;
 pub const HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: hipFunction_attribute = 2;
@@ -1168,6 +1408,10 @@ pub const hipDevP2PAttrAccessSupported: hipDeviceP2PAttr = 1;
 pub const hipDevP2PAttrNativeAtomicSupported: hipDeviceP2PAttr = 2;
 pub const hipDevP2PAttrHipArrayAccessSupported: hipDeviceP2PAttr = 3;
 pub type hipDeviceP2PAttr = ::core::ffi::c_uint;
+pub const hipDriverEntryPointSuccess: hipDriverEntryPointQueryResult = 0;
+pub const hipDriverEntryPointSymbolNotFound: hipDriverEntryPointQueryResult = 1;
+pub const hipDriverEntryPointVersionNotSufficent: hipDriverEntryPointQueryResult = 2;
+pub type hipDriverEntryPointQueryResult = ::core::ffi::c_uint;
 #[repr(C)]
 #[derive(Debug)]
 pub struct ihipStream_t {
@@ -1218,6 +1462,24 @@ pub struct ihipModuleSymbol_t {
 pub type hipFunction_t = *mut ihipModuleSymbol_t;
 #[repr(C)]
 #[derive(Debug)]
+pub struct ihipLinkState_t {
+    _unused: [u8; 0],
+}
+pub type hipLinkState_t = *mut ihipLinkState_t;
+#[repr(C)]
+#[derive(Debug)]
+pub struct ihipLibrary_t {
+    _unused: [u8; 0],
+}
+pub type hipLibrary_t = *mut ihipLibrary_t;
+#[repr(C)]
+#[derive(Debug)]
+pub struct ihipKernel_t {
+    _unused: [u8; 0],
+}
+pub type hipKernel_t = *mut ihipKernel_t;
+#[repr(C)]
+#[derive(Debug)]
 pub struct ihipMemPoolHandle_t {
     _unused: [u8; 0],
 }
@@ -1245,8 +1507,153 @@ pub type hipEvent_t = *mut ihipEvent_t;
 pub const hipLimitStackSize: hipLimit_t = 0;
 pub const hipLimitPrintfFifoSize: hipLimit_t = 1;
 pub const hipLimitMallocHeapSize: hipLimit_t = 2;
-pub const hipLimitRange: hipLimit_t = 3;
+pub const hipExtLimitScratchMin: hipLimit_t = 4096;
+pub const hipExtLimitScratchMax: hipLimit_t = 4097;
+pub const hipExtLimitScratchCurrent: hipLimit_t = 4098;
+pub const hipLimitRange: hipLimit_t = 4099;
 pub type hipLimit_t = ::core::ffi::c_uint;
+pub const hipStreamMemOpWaitValue32: hipStreamBatchMemOpType = 1;
+pub const hipStreamMemOpWriteValue32: hipStreamBatchMemOpType = 2;
+pub const hipStreamMemOpWaitValue64: hipStreamBatchMemOpType = 4;
+pub const hipStreamMemOpWriteValue64: hipStreamBatchMemOpType = 5;
+pub const hipStreamMemOpBarrier: hipStreamBatchMemOpType = 6;
+pub const hipStreamMemOpFlushRemoteWrites: hipStreamBatchMemOpType = 3;
+pub type hipStreamBatchMemOpType = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hipStreamBatchMemOpParams_union {
+    pub operation: hipStreamBatchMemOpType,
+    pub waitValue: hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t,
+    pub writeValue: hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t,
+    pub flushRemoteWrites: hipStreamBatchMemOpParams_union_hipStreamMemOpFlushRemoteWritesParams_t,
+    pub memoryBarrier: hipStreamBatchMemOpParams_union_hipStreamMemOpMemoryBarrierParams_t,
+    pub pad: [u64; 6usize],
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t {
+    pub operation: hipStreamBatchMemOpType,
+    pub address: hipDeviceptr_t,
+    pub __bindgen_anon_1:
+        hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t__bindgen_ty_1,
+    pub flags: ::core::ffi::c_uint,
+    pub alias: hipDeviceptr_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t__bindgen_ty_1 {
+    pub value: u32,
+    pub value64: u64,
+}
+impl Default for hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hipStreamBatchMemOpParams_union_hipStreamMemOpWaitValueParams_t {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t {
+    pub operation: hipStreamBatchMemOpType,
+    pub address: hipDeviceptr_t,
+    pub __bindgen_anon_1:
+        hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t__bindgen_ty_1,
+    pub flags: ::core::ffi::c_uint,
+    pub alias: hipDeviceptr_t,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t__bindgen_ty_1 {
+    pub value: u32,
+    pub value64: u64,
+}
+impl Default for hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hipStreamBatchMemOpParams_union_hipStreamMemOpWriteValueParams_t {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct hipStreamBatchMemOpParams_union_hipStreamMemOpFlushRemoteWritesParams_t {
+    pub operation: hipStreamBatchMemOpType,
+    pub flags: ::core::ffi::c_uint,
+}
+impl Default for hipStreamBatchMemOpParams_union_hipStreamMemOpFlushRemoteWritesParams_t {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct hipStreamBatchMemOpParams_union_hipStreamMemOpMemoryBarrierParams_t {
+    pub operation: hipStreamBatchMemOpType,
+    pub flags: ::core::ffi::c_uint,
+}
+impl Default for hipStreamBatchMemOpParams_union_hipStreamMemOpMemoryBarrierParams_t {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hipStreamBatchMemOpParams_union {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hipStreamBatchMemOpParams = hipStreamBatchMemOpParams_union;
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct hipBatchMemOpNodeParams {
+    pub ctx: hipCtx_t,
+    pub count: ::core::ffi::c_uint,
+    pub paramArray: *mut hipStreamBatchMemOpParams,
+    pub flags: ::core::ffi::c_uint,
+}
+impl Default for hipBatchMemOpNodeParams {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 pub const hipMemAdviseSetReadMostly: hipMemoryAdvise = 1;
 pub const hipMemAdviseUnsetReadMostly: hipMemoryAdvise = 2;
 pub const hipMemAdviseSetPreferredLocation: hipMemoryAdvise = 3;
@@ -1275,24 +1682,6 @@ pub const hipMemPoolAttrReservedMemHigh: hipMemPoolAttr = 6;
 pub const hipMemPoolAttrUsedMemCurrent: hipMemPoolAttr = 7;
 pub const hipMemPoolAttrUsedMemHigh: hipMemPoolAttr = 8;
 pub type hipMemPoolAttr = ::core::ffi::c_uint;
-pub const hipMemLocationTypeInvalid: hipMemLocationType = 0;
-pub const hipMemLocationTypeDevice: hipMemLocationType = 1;
-pub type hipMemLocationType = ::core::ffi::c_uint;
-#[repr(C)]
-#[derive(Debug, Copy, Clone, PartialEq)]
-pub struct hipMemLocation {
-    pub type_: hipMemLocationType,
-    pub id: ::core::ffi::c_int,
-}
-impl Default for hipMemLocation {
-    fn default() -> Self {
-        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
-        unsafe {
-            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
-            s.assume_init()
-        }
-    }
-}
 pub const hipMemAccessFlagsProtNone: hipMemAccessFlags = 0;
 pub const hipMemAccessFlagsProtRead: hipMemAccessFlags = 1;
 pub const hipMemAccessFlagsProtReadWrite: hipMemAccessFlags = 3;
@@ -1314,6 +1703,7 @@ impl Default for hipMemAccessDesc {
 }
 pub const hipMemAllocationTypeInvalid: hipMemAllocationType = 0;
 pub const hipMemAllocationTypePinned: hipMemAllocationType = 1;
+pub const hipMemAllocationTypeUncached: hipMemAllocationType = 1073741824;
 pub const hipMemAllocationTypeMax: hipMemAllocationType = 2147483647;
 pub type hipMemAllocationType = ::core::ffi::c_uint;
 pub const hipMemHandleTypeNone: hipMemAllocationHandleType = 0;
@@ -1354,25 +1744,6 @@ impl Default for hipMemPoolPtrExportData {
         }
     }
 }
-pub const hipJitOptionMaxRegisters: hipJitOption = 0;
-pub const hipJitOptionThreadsPerBlock: hipJitOption = 1;
-pub const hipJitOptionWallTime: hipJitOption = 2;
-pub const hipJitOptionInfoLogBuffer: hipJitOption = 3;
-pub const hipJitOptionInfoLogBufferSizeBytes: hipJitOption = 4;
-pub const hipJitOptionErrorLogBuffer: hipJitOption = 5;
-pub const hipJitOptionErrorLogBufferSizeBytes: hipJitOption = 6;
-pub const hipJitOptionOptimizationLevel: hipJitOption = 7;
-pub const hipJitOptionTargetFromContext: hipJitOption = 8;
-pub const hipJitOptionTarget: hipJitOption = 9;
-pub const hipJitOptionFallbackStrategy: hipJitOption = 10;
-pub const hipJitOptionGenerateDebugInfo: hipJitOption = 11;
-pub const hipJitOptionLogVerbose: hipJitOption = 12;
-pub const hipJitOptionGenerateLineInfo: hipJitOption = 13;
-pub const hipJitOptionCacheMode: hipJitOption = 14;
-pub const hipJitOptionSm3xOpt: hipJitOption = 15;
-pub const hipJitOptionFastCompile: hipJitOption = 16;
-pub const hipJitOptionNumOptions: hipJitOption = 17;
-pub type hipJitOption = ::core::ffi::c_uint;
 pub const hipFuncAttributeMaxDynamicSharedMemorySize: hipFuncAttribute = 8;
 pub const hipFuncAttributePreferredSharedMemoryCarveout: hipFuncAttribute = 9;
 pub const hipFuncAttributeMax: hipFuncAttribute = 10;
@@ -1760,7 +2131,8 @@ pub const hipGraphNodeTypeMemAlloc: hipGraphNodeType = 10;
 pub const hipGraphNodeTypeMemFree: hipGraphNodeType = 11;
 pub const hipGraphNodeTypeMemcpyFromSymbol: hipGraphNodeType = 12;
 pub const hipGraphNodeTypeMemcpyToSymbol: hipGraphNodeType = 13;
-pub const hipGraphNodeTypeCount: hipGraphNodeType = 14;
+pub const hipGraphNodeTypeBatchMemOp: hipGraphNodeType = 14;
+pub const hipGraphNodeTypeCount: hipGraphNodeType = 15;
 pub type hipGraphNodeType = ::core::ffi::c_uint;
 pub type hipHostFn_t =
     ::core::option::Option<unsafe extern "C" fn(userData: *mut ::core::ffi::c_void)>;
@@ -1857,37 +2229,40 @@ impl Default for hipAccessPolicyWindow {
         }
     }
 }
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone, PartialEq)]
+pub struct hipLaunchMemSyncDomainMap {
+    pub default_: ::core::ffi::c_uchar,
+    pub remote: ::core::ffi::c_uchar,
+}
+pub const hipLaunchMemSyncDomainDefault: hipLaunchMemSyncDomain = 0;
+pub const hipLaunchMemSyncDomainRemote: hipLaunchMemSyncDomain = 1;
+pub type hipLaunchMemSyncDomain = ::core::ffi::c_uint;
+pub const hipSyncPolicyAuto: hipSynchronizationPolicy = 1;
+pub const hipSyncPolicySpin: hipSynchronizationPolicy = 2;
+pub const hipSyncPolicyYield: hipSynchronizationPolicy = 3;
+pub const hipSyncPolicyBlockingSync: hipSynchronizationPolicy = 4;
+pub type hipSynchronizationPolicy = ::core::ffi::c_uint;
 pub const hipLaunchAttributeAccessPolicyWindow: hipLaunchAttributeID = 1;
 pub const hipLaunchAttributeCooperative: hipLaunchAttributeID = 2;
+pub const hipLaunchAttributeSynchronizationPolicy: hipLaunchAttributeID = 3;
 pub const hipLaunchAttributePriority: hipLaunchAttributeID = 8;
+pub const hipLaunchAttributeMemSyncDomainMap: hipLaunchAttributeID = 9;
+pub const hipLaunchAttributeMemSyncDomain: hipLaunchAttributeID = 10;
+pub const hipLaunchAttributeMax: hipLaunchAttributeID = 11;
 pub type hipLaunchAttributeID = ::core::ffi::c_uint;
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub union hipLaunchAttributeValue {
+    pub pad: [::core::ffi::c_char; 64usize],
     pub accessPolicyWindow: hipAccessPolicyWindow,
     pub cooperative: ::core::ffi::c_int,
     pub priority: ::core::ffi::c_int,
+    pub syncPolicy: hipSynchronizationPolicy,
+    pub memSyncDomainMap: hipLaunchMemSyncDomainMap,
+    pub memSyncDomain: hipLaunchMemSyncDomain,
 }
 impl Default for hipLaunchAttributeValue {
-    fn default() -> Self {
-        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
-        unsafe {
-            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
-            s.assume_init()
-        }
-    }
-}
-#[repr(C)]
-#[derive(Debug, Copy, Clone, PartialEq)]
-pub struct HIP_MEMSET_NODE_PARAMS {
-    pub dst: hipDeviceptr_t,
-    pub pitch: usize,
-    pub value: ::core::ffi::c_uint,
-    pub elementSize: ::core::ffi::c_uint,
-    pub width: usize,
-    pub height: usize,
-}
-impl Default for HIP_MEMSET_NODE_PARAMS {
     fn default() -> Self {
         let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
         unsafe {
@@ -1965,17 +2340,32 @@ impl Default for hipGraphInstantiateParams {
     }
 }
 #[repr(C)]
-#[derive(Debug, Copy, Clone, PartialEq)]
+#[derive(Copy, Clone)]
 pub struct hipMemAllocationProp {
     pub type_: hipMemAllocationType,
-    pub requestedHandleType: hipMemAllocationHandleType,
+    pub __bindgen_anon_1: hipMemAllocationProp__bindgen_ty_1,
     pub location: hipMemLocation,
     pub win32HandleMetaData: *mut ::core::ffi::c_void,
-    pub allocFlags: hipMemAllocationProp__bindgen_ty_1,
+    pub allocFlags: hipMemAllocationProp__bindgen_ty_2,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hipMemAllocationProp__bindgen_ty_1 {
+    pub requestedHandleType: hipMemAllocationHandleType,
+    pub requestedHandleTypes: hipMemAllocationHandleType,
+}
+impl Default for hipMemAllocationProp__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
 }
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone, PartialEq)]
-pub struct hipMemAllocationProp__bindgen_ty_1 {
+pub struct hipMemAllocationProp__bindgen_ty_2 {
     pub compressionType: ::core::ffi::c_uchar,
     pub gpuDirectRDMACapable: ::core::ffi::c_uchar,
     pub usage: ::core::ffi::c_ushort,
@@ -2250,6 +2640,88 @@ pub struct hipGraphEdgeData {
     pub to_port: ::core::ffi::c_uchar,
     pub type_: ::core::ffi::c_uchar,
 }
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct hipLaunchAttribute_st {
+    pub id: hipLaunchAttributeID,
+    pub pad: [::core::ffi::c_char; 4usize],
+    pub __bindgen_anon_1: hipLaunchAttribute_st__bindgen_ty_1,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub union hipLaunchAttribute_st__bindgen_ty_1 {
+    pub val: hipLaunchAttributeValue,
+    pub value: hipLaunchAttributeValue,
+}
+impl Default for hipLaunchAttribute_st__bindgen_ty_1 {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+impl Default for hipLaunchAttribute_st {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hipLaunchAttribute = hipLaunchAttribute_st;
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct hipLaunchConfig_st {
+    pub gridDim: dim3,
+    pub blockDim: dim3,
+    pub dynamicSmemBytes: usize,
+    pub stream: hipStream_t,
+    pub attrs: *mut hipLaunchAttribute,
+    pub numAttrs: ::core::ffi::c_uint,
+}
+impl Default for hipLaunchConfig_st {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type hipLaunchConfig_t = hipLaunchConfig_st;
+#[repr(C)]
+#[derive(Debug, Copy, Clone, PartialEq)]
+pub struct HIP_LAUNCH_CONFIG_st {
+    pub gridDimX: ::core::ffi::c_uint,
+    pub gridDimY: ::core::ffi::c_uint,
+    pub gridDimZ: ::core::ffi::c_uint,
+    pub blockDimX: ::core::ffi::c_uint,
+    pub blockDimY: ::core::ffi::c_uint,
+    pub blockDimZ: ::core::ffi::c_uint,
+    pub sharedMemBytes: ::core::ffi::c_uint,
+    pub hStream: hipStream_t,
+    pub attrs: *mut hipLaunchAttribute,
+    pub numAttrs: ::core::ffi::c_uint,
+}
+impl Default for HIP_LAUNCH_CONFIG_st {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+pub type HIP_LAUNCH_CONFIG = HIP_LAUNCH_CONFIG_st;
+pub const hipMemRangeHandleTypeDmaBufFd: hipMemRangeHandleType = 1;
+pub const hipMemRangeHandleTypeMax: hipMemRangeHandleType = 2147483647;
+pub type hipMemRangeHandleType = ::core::ffi::c_uint;
+pub const hipMemRangeFlagDmaBufMappingTypePcie: hipMemRangeFlags = 1;
+pub const hipMemRangeFlagsMax: hipMemRangeFlags = 2147483647;
+pub type hipMemRangeFlags = ::core::ffi::c_uint;
 pub type hipStreamCallback_t = ::core::option::Option<
     unsafe extern "C" fn(
         stream: hipStream_t,
@@ -2339,47 +2811,6 @@ pub const HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID: hiprtcResult = 10;
 pub const HIPRTC_ERROR_INTERNAL_ERROR: hiprtcResult = 11;
 pub const HIPRTC_ERROR_LINKING: hiprtcResult = 100;
 pub type hiprtcResult = ::core::ffi::c_uint;
-pub const HIPRTC_JIT_MAX_REGISTERS: hiprtcJIT_option = 0;
-pub const HIPRTC_JIT_THREADS_PER_BLOCK: hiprtcJIT_option = 1;
-pub const HIPRTC_JIT_WALL_TIME: hiprtcJIT_option = 2;
-pub const HIPRTC_JIT_INFO_LOG_BUFFER: hiprtcJIT_option = 3;
-pub const HIPRTC_JIT_INFO_LOG_BUFFER_SIZE_BYTES: hiprtcJIT_option = 4;
-pub const HIPRTC_JIT_ERROR_LOG_BUFFER: hiprtcJIT_option = 5;
-pub const HIPRTC_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: hiprtcJIT_option = 6;
-pub const HIPRTC_JIT_OPTIMIZATION_LEVEL: hiprtcJIT_option = 7;
-pub const HIPRTC_JIT_TARGET_FROM_HIPCONTEXT: hiprtcJIT_option = 8;
-pub const HIPRTC_JIT_TARGET: hiprtcJIT_option = 9;
-pub const HIPRTC_JIT_FALLBACK_STRATEGY: hiprtcJIT_option = 10;
-pub const HIPRTC_JIT_GENERATE_DEBUG_INFO: hiprtcJIT_option = 11;
-pub const HIPRTC_JIT_LOG_VERBOSE: hiprtcJIT_option = 12;
-pub const HIPRTC_JIT_GENERATE_LINE_INFO: hiprtcJIT_option = 13;
-pub const HIPRTC_JIT_CACHE_MODE: hiprtcJIT_option = 14;
-pub const HIPRTC_JIT_NEW_SM3X_OPT: hiprtcJIT_option = 15;
-pub const HIPRTC_JIT_FAST_COMPILE: hiprtcJIT_option = 16;
-pub const HIPRTC_JIT_GLOBAL_SYMBOL_NAMES: hiprtcJIT_option = 17;
-pub const HIPRTC_JIT_GLOBAL_SYMBOL_ADDRESS: hiprtcJIT_option = 18;
-pub const HIPRTC_JIT_GLOBAL_SYMBOL_COUNT: hiprtcJIT_option = 19;
-pub const HIPRTC_JIT_LTO: hiprtcJIT_option = 20;
-pub const HIPRTC_JIT_FTZ: hiprtcJIT_option = 21;
-pub const HIPRTC_JIT_PREC_DIV: hiprtcJIT_option = 22;
-pub const HIPRTC_JIT_PREC_SQRT: hiprtcJIT_option = 23;
-pub const HIPRTC_JIT_FMA: hiprtcJIT_option = 24;
-pub const HIPRTC_JIT_NUM_OPTIONS: hiprtcJIT_option = 25;
-pub const HIPRTC_JIT_IR_TO_ISA_OPT_EXT: hiprtcJIT_option = 10000;
-pub const HIPRTC_JIT_IR_TO_ISA_OPT_COUNT_EXT: hiprtcJIT_option = 10001;
-pub type hiprtcJIT_option = ::core::ffi::c_uint;
-pub const HIPRTC_JIT_INPUT_CUBIN: hiprtcJITInputType = 0;
-pub const HIPRTC_JIT_INPUT_PTX: hiprtcJITInputType = 1;
-pub const HIPRTC_JIT_INPUT_FATBINARY: hiprtcJITInputType = 2;
-pub const HIPRTC_JIT_INPUT_OBJECT: hiprtcJITInputType = 3;
-pub const HIPRTC_JIT_INPUT_LIBRARY: hiprtcJITInputType = 4;
-pub const HIPRTC_JIT_INPUT_NVVM: hiprtcJITInputType = 5;
-pub const HIPRTC_JIT_NUM_LEGACY_INPUT_TYPES: hiprtcJITInputType = 6;
-pub const HIPRTC_JIT_INPUT_LLVM_BITCODE: hiprtcJITInputType = 100;
-pub const HIPRTC_JIT_INPUT_LLVM_BUNDLED_BITCODE: hiprtcJITInputType = 101;
-pub const HIPRTC_JIT_INPUT_LLVM_ARCHIVES_OF_BUNDLED_BITCODE: hiprtcJITInputType = 102;
-pub const HIPRTC_JIT_NUM_INPUT_TYPES: hiprtcJITInputType = 9;
-pub type hiprtcJITInputType = ::core::ffi::c_uint;
 #[repr(C)]
 #[derive(Debug)]
 pub struct ihiprtcLinkState {

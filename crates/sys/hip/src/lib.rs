@@ -1,6 +1,6 @@
 //! The types and constants of HIP's C interface, under their C names.
 //!
-//! `generate.sh` makes them from AMD's HIP 6.2 headers (MIT licence). Enumerations are plain
+//! `generate.sh` makes them from AMD's HIP 7.2 headers (MIT licence). Enumerations are plain
 //! integers, since C may pass any value. The functions are not declared: `rocdev-hip` defines them.
 //!
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
@@ -27,6 +27,19 @@ pub const HIP_LAUNCH_PARAM_BUFFER_POINTER: usize = 1;
 pub const HIP_LAUNCH_PARAM_BUFFER_SIZE: usize = 2;
 /// Ends a launch's `extra` list.
 pub const HIP_LAUNCH_PARAM_END: usize = 3;
+
+/// How HIP 6's driver-style calls describe a fill node. HIP 7 has `hipMemsetParams` there.
+#[repr(C)]
+#[derive(Clone, Copy)]
+#[allow(missing_docs, nonstandard_style)]
+pub struct HIP_MEMSET_NODE_PARAMS {
+    pub dst: hipDeviceptr_t,
+    pub pitch: usize,
+    pub value: u32,
+    pub elementSize: u32,
+    pub width: usize,
+    pub height: usize,
+}
 
 /// The numbers by which profilers know the calls, each with the call's name.
 pub fn api_names() -> impl Iterator<Item = (u32, &'static str)> {

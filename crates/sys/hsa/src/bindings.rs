@@ -596,6 +596,9 @@ pub type hsa_amd_profiling_async_copy_time_t = hsa_amd_profiling_async_copy_time
 pub const HSA_AMD_SIGNAL_AMD_GPU_ONLY: hsa_amd_signal_attribute_t = 1;
 pub const HSA_AMD_SIGNAL_IPC: hsa_amd_signal_attribute_t = 2;
 pub type hsa_amd_signal_attribute_t = ::std::os::raw::c_uint;
+pub type hsa_amd_signal_handler = ::std::option::Option<
+    unsafe extern "C" fn(value: hsa_signal_value_t, arg: *mut ::std::os::raw::c_void) -> bool,
+>;
 pub const HSA_AMD_SEGMENT_GLOBAL: hsa_amd_segment_t = 0;
 pub const HSA_AMD_SEGMENT_READONLY: hsa_amd_segment_t = 1;
 pub const HSA_AMD_SEGMENT_PRIVATE: hsa_amd_segment_t = 2;
@@ -1274,15 +1277,13 @@ pub struct Api {
         attributes: u64,
         signal: *mut hsa_signal_t,
     ) -> hsa_status_t,
-    pub hsa_amd_signal_wait_any: unsafe extern "C" fn(
-        signal_count: u32,
-        signals: *mut hsa_signal_t,
-        conds: *mut hsa_signal_condition_t,
-        values: *mut hsa_signal_value_t,
-        timeout_hint: u64,
-        wait_hint: hsa_wait_state_t,
-        satisfying_value: *mut hsa_signal_value_t,
-    ) -> u32,
+    pub hsa_amd_signal_async_handler: unsafe extern "C" fn(
+        signal: hsa_signal_t,
+        cond: hsa_signal_condition_t,
+        value: hsa_signal_value_t,
+        handler: hsa_amd_signal_handler,
+        arg: *mut ::std::os::raw::c_void,
+    ) -> hsa_status_t,
     pub hsa_amd_queue_cu_set_mask: unsafe extern "C" fn(
         queue: *const hsa_queue_t,
         num_cu_mask_count: u32,
@@ -1344,6 +1345,18 @@ pub struct Api {
     ) -> hsa_status_t,
     pub hsa_amd_memory_unlock:
         unsafe extern "C" fn(host_ptr: *mut ::std::os::raw::c_void) -> hsa_status_t,
+    pub hsa_amd_interop_map_buffer: unsafe extern "C" fn(
+        num_agents: u32,
+        agents: *mut hsa_agent_t,
+        interop_handle: ::std::os::raw::c_int,
+        flags: u32,
+        size: *mut usize,
+        ptr: *mut *mut ::std::os::raw::c_void,
+        metadata_size: *mut usize,
+        metadata: *mut *const ::std::os::raw::c_void,
+    ) -> hsa_status_t,
+    pub hsa_amd_interop_unmap_buffer:
+        unsafe extern "C" fn(ptr: *mut ::std::os::raw::c_void) -> hsa_status_t,
     pub hsa_amd_pointer_info: unsafe extern "C" fn(
         ptr: *const ::std::os::raw::c_void,
         info: *mut hsa_amd_pointer_info_t,
@@ -1402,6 +1415,12 @@ pub struct Api {
         num_dep_signals: u32,
         dep_signals: *const hsa_signal_t,
         completion_signal: hsa_signal_t,
+    ) -> hsa_status_t,
+    pub hsa_amd_portable_export_dmabuf: unsafe extern "C" fn(
+        ptr: *const ::std::os::raw::c_void,
+        size: usize,
+        dmabuf: *mut ::std::os::raw::c_int,
+        offset: *mut u64,
     ) -> hsa_status_t,
     pub hsa_amd_vmem_address_reserve: unsafe extern "C" fn(
         va: *mut *mut ::std::os::raw::c_void,
@@ -1525,8 +1544,8 @@ impl Api {
                 .map(|sym| *sym)?;
         let hsa_amd_signal_create =
             unsafe { __library.get(b"hsa_amd_signal_create\0") }.map(|sym| *sym)?;
-        let hsa_amd_signal_wait_any =
-            unsafe { __library.get(b"hsa_amd_signal_wait_any\0") }.map(|sym| *sym)?;
+        let hsa_amd_signal_async_handler =
+            unsafe { __library.get(b"hsa_amd_signal_async_handler\0") }.map(|sym| *sym)?;
         let hsa_amd_queue_cu_set_mask =
             unsafe { __library.get(b"hsa_amd_queue_cu_set_mask\0") }.map(|sym| *sym)?;
         let hsa_amd_memory_pool_get_info =
@@ -1547,6 +1566,10 @@ impl Api {
             unsafe { __library.get(b"hsa_amd_memory_lock_to_pool\0") }.map(|sym| *sym)?;
         let hsa_amd_memory_unlock =
             unsafe { __library.get(b"hsa_amd_memory_unlock\0") }.map(|sym| *sym)?;
+        let hsa_amd_interop_map_buffer =
+            unsafe { __library.get(b"hsa_amd_interop_map_buffer\0") }.map(|sym| *sym)?;
+        let hsa_amd_interop_unmap_buffer =
+            unsafe { __library.get(b"hsa_amd_interop_unmap_buffer\0") }.map(|sym| *sym)?;
         let hsa_amd_pointer_info =
             unsafe { __library.get(b"hsa_amd_pointer_info\0") }.map(|sym| *sym)?;
         let hsa_amd_ipc_memory_create =
@@ -1569,6 +1592,8 @@ impl Api {
             unsafe { __library.get(b"hsa_amd_svm_attributes_get\0") }.map(|sym| *sym)?;
         let hsa_amd_svm_prefetch_async =
             unsafe { __library.get(b"hsa_amd_svm_prefetch_async\0") }.map(|sym| *sym)?;
+        let hsa_amd_portable_export_dmabuf =
+            unsafe { __library.get(b"hsa_amd_portable_export_dmabuf\0") }.map(|sym| *sym)?;
         let hsa_amd_vmem_address_reserve =
             unsafe { __library.get(b"hsa_amd_vmem_address_reserve\0") }.map(|sym| *sym)?;
         let hsa_amd_vmem_address_free =
@@ -1621,7 +1646,7 @@ impl Api {
             hsa_amd_profiling_get_async_copy_time,
             hsa_amd_profiling_convert_tick_to_system_domain,
             hsa_amd_signal_create,
-            hsa_amd_signal_wait_any,
+            hsa_amd_signal_async_handler,
             hsa_amd_queue_cu_set_mask,
             hsa_amd_memory_pool_get_info,
             hsa_amd_agent_iterate_memory_pools,
@@ -1632,6 +1657,8 @@ impl Api {
             hsa_amd_agents_allow_access,
             hsa_amd_memory_lock_to_pool,
             hsa_amd_memory_unlock,
+            hsa_amd_interop_map_buffer,
+            hsa_amd_interop_unmap_buffer,
             hsa_amd_pointer_info,
             hsa_amd_ipc_memory_create,
             hsa_amd_ipc_memory_attach,
@@ -1643,6 +1670,7 @@ impl Api {
             hsa_amd_svm_attributes_set,
             hsa_amd_svm_attributes_get,
             hsa_amd_svm_prefetch_async,
+            hsa_amd_portable_export_dmabuf,
             hsa_amd_vmem_address_reserve,
             hsa_amd_vmem_address_free,
             hsa_amd_vmem_handle_create,
@@ -1972,27 +2000,15 @@ impl Api {
             )
         }
     }
-    pub unsafe fn hsa_amd_signal_wait_any(
+    pub unsafe fn hsa_amd_signal_async_handler(
         &self,
-        signal_count: u32,
-        signals: *mut hsa_signal_t,
-        conds: *mut hsa_signal_condition_t,
-        values: *mut hsa_signal_value_t,
-        timeout_hint: u64,
-        wait_hint: hsa_wait_state_t,
-        satisfying_value: *mut hsa_signal_value_t,
-    ) -> u32 {
-        unsafe {
-            (self.hsa_amd_signal_wait_any)(
-                signal_count,
-                signals,
-                conds,
-                values,
-                timeout_hint,
-                wait_hint,
-                satisfying_value,
-            )
-        }
+        signal: hsa_signal_t,
+        cond: hsa_signal_condition_t,
+        value: hsa_signal_value_t,
+        handler: hsa_amd_signal_handler,
+        arg: *mut ::std::os::raw::c_void,
+    ) -> hsa_status_t {
+        unsafe { (self.hsa_amd_signal_async_handler)(signal, cond, value, handler, arg) }
     }
     pub unsafe fn hsa_amd_queue_cu_set_mask(
         &self,
@@ -2102,6 +2118,36 @@ impl Api {
     ) -> hsa_status_t {
         unsafe { (self.hsa_amd_memory_unlock)(host_ptr) }
     }
+    pub unsafe fn hsa_amd_interop_map_buffer(
+        &self,
+        num_agents: u32,
+        agents: *mut hsa_agent_t,
+        interop_handle: ::std::os::raw::c_int,
+        flags: u32,
+        size: *mut usize,
+        ptr: *mut *mut ::std::os::raw::c_void,
+        metadata_size: *mut usize,
+        metadata: *mut *const ::std::os::raw::c_void,
+    ) -> hsa_status_t {
+        unsafe {
+            (self.hsa_amd_interop_map_buffer)(
+                num_agents,
+                agents,
+                interop_handle,
+                flags,
+                size,
+                ptr,
+                metadata_size,
+                metadata,
+            )
+        }
+    }
+    pub unsafe fn hsa_amd_interop_unmap_buffer(
+        &self,
+        ptr: *mut ::std::os::raw::c_void,
+    ) -> hsa_status_t {
+        unsafe { (self.hsa_amd_interop_unmap_buffer)(ptr) }
+    }
     pub unsafe fn hsa_amd_pointer_info(
         &self,
         ptr: *const ::std::os::raw::c_void,
@@ -2205,6 +2251,15 @@ impl Api {
                 completion_signal,
             )
         }
+    }
+    pub unsafe fn hsa_amd_portable_export_dmabuf(
+        &self,
+        ptr: *const ::std::os::raw::c_void,
+        size: usize,
+        dmabuf: *mut ::std::os::raw::c_int,
+        offset: *mut u64,
+    ) -> hsa_status_t {
+        unsafe { (self.hsa_amd_portable_export_dmabuf)(ptr, size, dmabuf, offset) }
     }
     pub unsafe fn hsa_amd_vmem_address_reserve(
         &self,

@@ -8,7 +8,7 @@ use super::{Finding, Severity, named};
 use crate::doctor::rocr::Rocr;
 use crate::output::count;
 
-const SET_UP: &str = "run `rocdev setup`, which needs no root; or put a ROCm 6.x in ROCM_PATH";
+const SET_UP: &str = "run `rocdev setup`, which needs no root; or put ROCm 6 or later in ROCM_PATH";
 
 /// Returns those of the `offered` GPUs that are not known to be refused.
 pub fn examine<'a>(rocr: &Rocr, offered: &[&'a Gpu], findings: &mut Vec<Finding>) -> Vec<&'a Gpu> {
@@ -42,7 +42,7 @@ pub fn examine<'a>(rocr: &Rocr, offered: &[&'a Gpu], findings: &mut Vec<Finding>
             true => loss.saying(format!("rocdev needs gfx900 or later, and cannot use {gpus}")),
             false => loss
                 .saying(format!("this ROCr is too old for {gpus}, or does not support it"))
-                .advise("put a newer ROCm 6.x in ROCM_PATH")
+                .advise("put a newer ROCm in ROCM_PATH")
                 .advise("or let it pass for a close relative, with HSA_OVERRIDE_GFX_VERSION"),
         });
     }
@@ -58,12 +58,7 @@ fn installation(rocr: &Rocr) -> Vec<Finding> {
     // With another to use, a ROCm that is passed over does no harm.
     let severity = if rocr.found.is_some() { Severity::Ok } else { Severity::Error };
     let passed_over = rocr.passed_over.iter().map(|(root, why)| {
-        let is_older = |version: &str| version.split('.').next()?.parse().ok().map(|n: u32| n < 6);
-        let verdict = match why {
-            Unsuitable::Version(version) if is_older(version) == Some(true) => "too old",
-            Unsuitable::Version(_) => "too new",
-            _ => "missing",
-        };
+        let verdict = if matches!(why, Unsuitable::Version(_)) { "too old" } else { "missing" };
         severity.saying(format!("ROCr in {} is {verdict}: {why}", root.display()))
     });
     let conclusion = match &rocr.found {
@@ -71,7 +66,9 @@ fn installation(rocr: &Rocr) -> Vec<Finding> {
             severity.saying(format!("using ROCr {version} in {}", root.display()))
         }
         None => severity
-            .saying("ROCr (libhsa-runtime64) 6.x is not found in ROCM_PATH, /opt/rocm, /usr or the cache")
+            .saying(
+                "ROCr (libhsa-runtime64) is not found in ROCM_PATH, /opt/rocm*, /usr or the cache",
+            )
             .advise(SET_UP),
     };
     passed_over.chain([conclusion]).collect()

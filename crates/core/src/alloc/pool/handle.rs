@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use memory::Permission;
+use memory::{MemoryObject, Permission};
 use parking_lot::Mutex;
 
 use super::options::{Gauge, PoolOptions, PoolUsage};
@@ -44,6 +44,13 @@ impl Pool {
     /// The device whose memory it holds.
     pub fn device(&self) -> Device {
         self.0.device
+    }
+
+    /// Whether `object` is one of its allocations.
+    pub fn has_lent(&self, object: &MemoryObject) -> bool {
+        object
+            .lender()
+            .is_some_and(|lender| std::ptr::addr_eq(Arc::as_ptr(lender), Arc::as_ptr(&self.0)))
     }
 
     /// Its options.

@@ -1,4 +1,4 @@
-//! libdrm's buffer objects, on which ROCr's virtual-memory calls rest.
+//! libdrm's buffer objects, on which ROCr's virtual-memory calls and IPC rest.
 
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_ulong, c_void};
@@ -7,12 +7,14 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use super::drm::{DrmDevice, status};
-use crate::memory::Buffer;
+use crate::memory::{Buffer, Metadata};
 use crate::sys::{self, EINVAL, ENOENT};
 
 const HANDLE_TYPE_KMS: u32 = 1;
 const HANDLE_TYPE_DMABUF: u32 = 2;
 const GEM_MMAP: c_ulong = 1;
+const DOMAIN_GTT: u32 = 2;
+const DOMAIN_VRAM: u32 = 4;
 const MAP: u32 = 1;
 const UNMAP: u32 = 2;
 
@@ -32,6 +34,15 @@ struct BufferObject {
 struct ImportResult {
     object: *mut BufferObject,
     size: u64,
+}
+
+#[repr(C)]
+struct Info {
+    size: u64,
+    alignment: u64,
+    heap: u32,
+    flags: u64,
+    metadata: Metadata,
 }
 
 #[unsafe(no_mangle)]
@@ -65,6 +76,26 @@ unsafe extern "C" fn amdgpu_bo_export(
         unsafe { handle.write(object.kernel_handle) };
         Ok(())
     })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn amdgpu_bo_query_info(object: Option<&BufferObject>, info: *mut Info) -> c_int {
+    status(|_| {
+        let buffer = &object.ok_or(EINVAL)?.buffer;
+        let heap = if buffer.is_vram() { DOMAIN_VRAM } else { DOMAIN_GTT };
+        let (size, alignment, metadata) = (buffer.size(), sim_gpu::PAGE_BYTES, buffer.metadata()?);
+        // SAFETY: the caller passes a place for the result.
+        unsafe { info.write(Info { size, alignment, heap, flags: 0, metadata }) };
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn amdgpu_bo_set_metadata(
+    object: Option<&BufferObject>,
+    new: Option<&Metadata>,
+) -> c_int {
+    status(|_| object.ok_or(EINVAL)?.buffer.set_metadata(new.ok_or(EINVAL)?))
 }
 
 #[unsafe(no_mangle)]

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use sim_gpu::{Counters, Device, Location, PAGE_BYTES, host_pages_exist};
 use sim_machine::{Counter, GpuSet};
 
+pub use self::sharing::Metadata;
 use self::sharing::Shared;
 pub use self::store::{Backing, Store};
 use crate::abi;

@@ -34,6 +34,40 @@ struct Label {
     thunk_flags: u64,
 }
 
+/// libdrm's `amdgpu_bo_metadata`, which any holder of a buffer may set. It follows the label.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Metadata {
+    flags: u64,
+    tiling: u64,
+    size: u32,
+    words: [u32; 64],
+    padding: u32,
+}
+
+impl Buffer {
+    pub fn is_vram(&self) -> bool {
+        self.flags & VRAM != 0
+    }
+
+    /// All zero until it is set. The buffer is a shared one.
+    pub fn metadata(&self) -> Result<Metadata> {
+        let (mut metadata, (file, at)) = (Metadata::zeroed(), self.metadata_place()?);
+        file.read_exact_at(bytemuck::bytes_of_mut(&mut metadata), at)?;
+        Ok(metadata)
+    }
+
+    pub fn set_metadata(&self, metadata: &Metadata) -> Result {
+        let (file, at) = self.metadata_place()?;
+        Ok(file.write_all_at(bytemuck::bytes_of(metadata), at)?)
+    }
+
+    fn metadata_place(&self) -> Result<(&File, u64)> {
+        let backing = self.backing()?;
+        Ok((backing.file(), backing.extent.offset - PAGE_BYTES + size_of::<Label>() as u64))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Shared {
     /// The shared pages that this process holds, by their file's inode and their offset.

@@ -1,0 +1,69 @@
+//! All that differs between `libamdhip64.so.6` and `.so.7`, apart from the list of their functions.
+
+use std::ffi::c_int;
+
+use crate::error::Error::{self, *};
+
+/// The behaviour of one major version of HIP.
+pub struct Release {
+    /// The version that it reports: major, minor and patch.
+    pub(crate) version: [c_int; 3],
+    /// Whether an error stays the last error through later successes, until it is read.
+    pub(crate) keeps_last_error: bool,
+    /// Whether `hipFreeAsync` and `hipPointerGetAttributes` take a null pointer.
+    pub(crate) takes_null: bool,
+    /// Whether a capture forbids changes to pools and to a device's settings, advice, and copies
+    /// that block.
+    pub(crate) has_strict_capture: bool,
+    /// Whether the driver-style calls describe a fill node as the other calls do.
+    pub(crate) has_one_fill_layout: bool,
+    /// Whether `hipGetProcAddress` heeds its flags.
+    pub(crate) has_lookup_flags: bool,
+    /// The calls that give another code than the rest of this crate says: name, usual code, own code.
+    pub(crate) recoded: &'static [(&'static str, Error, Error)],
+}
+
+/// ROCm 6.0 to 6.4.
+pub const HIP_6: Release = Release {
+    version: [6, 4, 43484],
+    keeps_last_error: false,
+    takes_null: false,
+    has_strict_capture: false,
+    has_one_fill_layout: false,
+    has_lookup_flags: false,
+    recoded: &[],
+};
+
+/// ROCm 7.0 and later.
+pub const HIP_7: Release = Release {
+    version: [7, 2, 53211],
+    keeps_last_error: true,
+    takes_null: true,
+    has_strict_capture: true,
+    has_one_fill_layout: true,
+    has_lookup_flags: true,
+    recoded: &[("hipCreateTextureObject", InvalidValue, InvalidChannelDescriptor)],
+};
+
+/// The release of this library.
+#[inline(always)]
+pub(crate) fn release() -> &'static Release {
+    // SAFETY: each library of `rocdev-cli` defines this, with this type, and nothing writes it.
+    unsafe extern "Rust" {
+        safe static ROCDEV_HIP_RELEASE: Release;
+    }
+    &ROCDEV_HIP_RELEASE
+}
+
+impl Release {
+    /// The code that the function `call` gives for `error`.
+    #[cold]
+    pub(crate) fn code_of(&self, call: &str, error: Error) -> Error {
+        let row = self.recoded.iter().find(|(name, usual, _)| *usual == error && *name == call);
+        row.map_or(error, |(.., own)| *own)
+    }
+}
+
+#[cfg(test)]
+#[unsafe(export_name = "ROCDEV_HIP_RELEASE")]
+static UNDER_TEST: Release = HIP_7;
