@@ -2,25 +2,25 @@
 #include "graph.h"
 #include "pool.h"
 
-template <class Call> void during_capture(int line, Call call) {
+template <class Call> void during_capture(int line, bool spoils, Call call) {
   const hipStream_t stream = independent_stream();
   HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
   expect_code(line, "the call", call(stream), {BY_RELEASE(hipSuccess, hipErrorStreamCaptureUnsupported)});
   hipGraph_t graph;
-  expect_code(line, "the end", hipStreamEndCapture(stream, &graph), {BY_RELEASE(hipSuccess, hipErrorStreamCaptureInvalidated)});
+  expect_code(line, "the end", hipStreamEndCapture(stream, &graph), {spoils && HIP_VERSION_MAJOR >= 7 ? hipErrorStreamCaptureInvalidated : hipSuccess});
 }
-#define DURING_CAPTURE(...) during_capture(__LINE__, [&](hipStream_t stream) { return __VA_ARGS__; })
+#define DURING_CAPTURE(spoils, ...) during_capture(__LINE__, spoils, [&](hipStream_t stream) { return __VA_ARGS__; })
 
 int main() {
   int *values = upload(std::vector<int>(8)), *managed;
   HIP(hipMallocManaged(&managed, 4096));
   const hipMemPool_t pool = new_pool();
-  DURING_CAPTURE(hipDeviceSetMemPool(0, pool));
-  DURING_CAPTURE(hipMemPoolDestroy(pool));
-  DURING_CAPTURE(hipDeviceSetSharedMemConfig(hipSharedMemBankSizeDefault));
-  DURING_CAPTURE(hipDeviceSetCacheConfig(hipFuncCachePreferNone));
-  DURING_CAPTURE(hipMemAdvise(managed, 4096, hipMemAdviseSetReadMostly, 0));
-  DURING_CAPTURE(hipMemcpyWithStream(values, values + 4, 16, hipMemcpyDeviceToDevice, stream));
+  DURING_CAPTURE(false, hipDeviceSetMemPool(0, pool));
+  DURING_CAPTURE(false, hipMemPoolDestroy(pool));
+  DURING_CAPTURE(false, hipDeviceSetSharedMemConfig(hipSharedMemBankSizeDefault));
+  DURING_CAPTURE(false, hipDeviceSetCacheConfig(hipFuncCachePreferNone));
+  DURING_CAPTURE(true, hipMemAdvise(managed, 4096, hipMemAdviseSetReadMostly, 0));
+  DURING_CAPTURE(true, hipMemcpyWithStream(values, values + 4, 16, hipMemcpyDeviceToDevice, stream));
 
 #if HIP_VERSION_MAJOR < 7
   HIP_MEMSET_NODE_PARAMS fill = {};

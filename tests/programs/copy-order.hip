@@ -1,5 +1,7 @@
 // An upload carries what was written to its source before its turn in the stream: by a host function,
 // also of another stream, or by the host itself without any wait.
+// skip: amd-6.4 (it reads a pageable source before its turn)
+// skip: amd-7.2 (likewise)
 #include "stream.h"
 
 __device__ int variable[1024];

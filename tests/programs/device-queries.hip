@@ -31,7 +31,7 @@ static void describe(int device) {
   const bool is_gfx942 = processor() == "gfx942";
   EXPECT(p.major == 9 && p.minor == (is_gfx942 ? 4 : 0) && old.gcnArch == (is_gfx942 ? 942 : 910));
   EXPECT(p.arch.hasDoubles && p.arch.has3dGrid && !p.arch.hasDynamicParallelism);
-  EXPECT_EQ(p.regsPerBlock, 65536);
+  EXPECT_EQ(p.regsPerBlock, BY_RELEASE(65536, 131072));
   EXPECT_EQ(attribute(hipDeviceAttributeMultiprocessorCount, device), p.multiProcessorCount);
   EXPECT_EQ(attribute(hipDeviceAttributeMaxThreadsPerMultiProcessor, device), 2048);
   EXPECT_EQ(attribute(hipDeviceAttributePciBusId, device), p.pciBusID);

@@ -2,6 +2,7 @@
 // and the device works afterwards. Forking before the first call leaves both processes a runtime.
 // machine: mi210-dual-socket
 // needs: 2-gpus
+// skip: amd-7.2 (it crashes)
 #include <sys/wait.h>
 #include <unistd.h>
 

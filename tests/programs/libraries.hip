@@ -18,7 +18,7 @@ void library(const char* path) {
   hipKernel_t kernel, listed;
   unsigned count;
   const char* name;
-  HIP(hipLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+  HIP(hipLibraryLoadData(&library, image.data(), (hipJitOption*)nullptr, nullptr, 0, nullptr, nullptr, 0));
   HIP(hipLibraryGetKernelCount(&count, library));
   HIP(hipLibraryGetKernel(&kernel, library, "axpy"));
   EXPECT_CODE(hipLibraryGetKernel(&listed, library, "missing"), hipErrorNotFound);

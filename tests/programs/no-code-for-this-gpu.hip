@@ -1,6 +1,7 @@
 // A program built for another GPU can use memory, and its launches fail with a code.
 // skip: check (a program that can run none of its kernels is a finding)
 // flags: --offload-arch=gfx1100
+// skip: amd-7.2 (it crashes)
 #include "check.h"
 
 __global__ void store(int* p) { *p = 1; }

@@ -15,7 +15,7 @@ template <class... Arguments> hipError_t call(const char* name, Arguments... arg
 int main(int, char** argv) {
   hipLibrary_t library;
   hipKernel_t kernel;
-  HIP(hipLibraryLoadFromFile(&library, argv[1], nullptr, nullptr, 0, nullptr, nullptr, 0));
+  HIP(hipLibraryLoadFromFile(&library, argv[1], (hipJitOption*)nullptr, nullptr, 0, nullptr, nullptr, 0));
   HIP(hipLibraryGetKernel(&kernel, library, "axpy"));
   size_t offset, size;
   HIP(call("hipKernelGetParamInfo", kernel, size_t(1), &offset, &size));

@@ -113,6 +113,17 @@ pub fn check_if_strict() -> Result {
     if release().has_strict_capture { check_unsafe_call() } else { Ok(()) }
 }
 
+/// For changes to pools and to a device's settings. In HIP 7 any capture refuses them, and goes on.
+pub fn check_change_of_settings() -> Result {
+    let is_capturing = || {
+        ANY.load(Ordering::Acquire) && {
+            sweep();
+            ANY.load(Ordering::Acquire)
+        }
+    };
+    require_or(!(release().has_strict_capture && is_capturing()), Error::StreamCaptureUnsupported)
+}
+
 /// For copies and fills that the host may wait for. They cannot be captured in any mode.
 #[inline]
 pub fn check_blocking_call(stream: &Stream) -> Result {

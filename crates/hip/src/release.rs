@@ -19,6 +19,8 @@ pub struct Release {
     pub(crate) has_one_fill_layout: bool,
     /// Whether `hipGetProcAddress` heeds its flags.
     pub(crate) has_lookup_flags: bool,
+    /// Whether `regsPerBlock` counts the GPU's real registers, not 256 for each lane of gfx9.
+    pub(crate) counts_real_registers: bool,
     /// The calls that give another code than the rest of this crate says: name, usual code, own code.
     pub(crate) recoded: &'static [(&'static str, Error, Error)],
 }
@@ -31,6 +33,7 @@ pub const HIP_6: Release = Release {
     has_strict_capture: false,
     has_one_fill_layout: false,
     has_lookup_flags: false,
+    counts_real_registers: false,
     recoded: &[],
 };
 
@@ -42,6 +45,7 @@ pub const HIP_7: Release = Release {
     has_strict_capture: true,
     has_one_fill_layout: true,
     has_lookup_flags: true,
+    counts_real_registers: true,
     recoded: &[("hipCreateTextureObject", InvalidValue, InvalidChannelDescriptor)],
 };
 

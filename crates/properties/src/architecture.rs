@@ -97,7 +97,7 @@ impl Architecture {
 
     /// The vector registers of one SIMD lane, and the unit in which a wave takes them, for waves
     /// of the native size.
-    pub(crate) fn vector_registers(self) -> (u32, u32) {
+    pub fn vector_registers(self) -> (u32, u32) {
         match (self.major, self.minor, self.stepping) {
             _ if self.is_mi200() || self.is_mi300_or_later() => (512, 8),
             (..=9, ..) => (256, 4),

@@ -40,7 +40,7 @@ fn refusal_of(limit: hipLimit_t) -> Error {
 
 #[api]
 pub fn hipDeviceSetCacheConfig(_preference: hipFuncCache_t) -> Result {
-    runtime().and(capture_mode::check_if_strict())
+    runtime().and(capture_mode::check_change_of_settings())
 }
 
 #[api]
@@ -51,7 +51,7 @@ pub fn hipDeviceGetCacheConfig(preference: Out<hipFuncCache_t>) -> Result {
 #[api]
 pub fn hipDeviceSetSharedMemConfig(banks: hipSharedMemConfig) -> Result {
     runtime().and(require(banks <= hipSharedMemBankSizeEightByte))?;
-    capture_mode::check_if_strict()
+    capture_mode::check_change_of_settings()
 }
 
 #[api]

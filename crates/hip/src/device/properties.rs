@@ -6,6 +6,7 @@ use hip_sys::*;
 use rocdev_core::{Device, FrontEnd, ImageLimits};
 
 use crate::c::int;
+use crate::release::release;
 
 /// What rows of pitched allocations, and textures, are aligned to.
 pub const PITCH_ALIGNMENT: usize = 256;
@@ -27,6 +28,9 @@ pub fn describe(device: Device) -> hipDeviceProp_tR0600 {
     let (cooperative, at_most_int) =
         ((gpu.cooperative_compute_units > 0).into(), int(gpu.memory_bytes) as usize);
     let [memory_flush, register_flush] = device.hdp_registers().unwrap_or_default();
+    let real = gpu.architecture.vector_registers().0 * gpu.wave_size;
+    let in_simd = if release().counts_real_registers { real } else { SIMD_REGISTERS };
+    let registers = int(in_simd * gpu.simds_per_unit);
     hipDeviceProp_tR0600 {
         name: text(&gpu.name, 255),
         gcnArchName: text(&gpu.target, 255),
@@ -45,8 +49,8 @@ pub fn describe(device: Device) -> hipDeviceProp_tR0600 {
         clockRate: int(gpu.clock_mhz * 1000),
         clockInstructionRate: 1_000_000,
         warpSize: int(gpu.wave_size),
-        regsPerBlock: int(SIMD_REGISTERS * gpu.simds_per_unit),
-        regsPerMultiprocessor: int(SIMD_REGISTERS * gpu.simds_per_unit),
+        regsPerBlock: registers,
+        regsPerMultiprocessor: registers,
         maxThreadsPerBlock: int(gpu.max_group_size),
         maxThreadsDim: gpu.max_group_extent.map(int),
         maxGridSize: [i32::MAX, 1 << 16, 1 << 16],

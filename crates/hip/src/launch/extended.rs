@@ -21,8 +21,8 @@ unsafe fn is_cooperative(attributes: *const hipLaunchAttribute, count: c_uint) -
     let (attributes, mut cooperative) = (unsafe { In::new(attributes) }, false);
     for attribute in attributes.slice(count as usize)? {
         match attribute.id {
-            // SAFETY: the id says which member of the union is set.
             hipLaunchAttributeCooperative => {
+                // SAFETY: the id says which member of the union is set.
                 cooperative = unsafe { attribute.__bindgen_anon_1.val.cooperative } != 0
             }
             // Zero marks an entry to pass over.

@@ -122,7 +122,7 @@ fn hipFreeAsync(address: Address, stream: hipStream_t) -> Result {
 fn hipMemPoolCreate(pool: Out<hipMemPool_t>, properties: In<hipMemPoolProps>) -> Result {
     let (pool, properties) = (pool.required()?, properties.get()?);
     require(properties.allocType == hipMemAllocationTypePinned)?;
-    capture_mode::check_if_strict()?;
+    capture_mode::check_change_of_settings()?;
     let limit = Some(properties.maxSize).filter(|limit| *limit != 0);
     let blocks = device_at(properties.location)?.new_pool(PoolOptions::default().with_limit(limit));
     pool.set(POOLS.insert(Pool {
@@ -136,7 +136,7 @@ fn hipMemPoolCreate(pool: Out<hipMemPool_t>, properties: In<hipMemPoolProps>) ->
 #[api]
 fn hipMemPoolDestroy(pool: hipMemPool_t) -> Result {
     require(!resolve(pool)?.is_default)?;
-    capture_mode::check_if_strict()?;
+    capture_mode::check_change_of_settings()?;
     POOLS.remove(pool).map(drop).ok_or(Error::InvalidValue)
 }
 
@@ -160,7 +160,7 @@ fn hipDeviceGetMemPool(pool: Out<hipMemPool_t>, id: c_int) -> Result {
 fn hipDeviceSetMemPool(id: c_int, pool: hipMemPool_t) -> Result {
     let device = device::by_id(id).recode(Error::InvalidDevice, Error::InvalidValue)?;
     require_or(resolve(pool)?.blocks.device() == device, Error::InvalidDevice)?;
-    capture_mode::check_if_strict()?;
+    capture_mode::check_change_of_settings()?;
     choice(device).current.store(pool, Release);
     Ok(())
 }

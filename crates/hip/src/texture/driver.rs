@@ -62,8 +62,8 @@ fn decode(given: &HIP_RESOURCE_DESC) -> Result<Resource> {
             let (width, height, pitch) = (rows.width, rows.height, rows.pitchInBytes);
             Resource::Pitched { address: rows.devPtr as _, element, width, height, pitch }
         }
-        // SAFETY: likewise.
         HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY => {
+            // SAFETY: likewise.
             Resource::Mipmap(unsafe { given.res.mipmap.hMipmappedArray } as _)
         }
         _ => return Err(Error::InvalidValue),
@@ -79,7 +79,7 @@ fn encode(resource: Resource) -> HIP_RESOURCE_DESC {
             HIP_RESOURCE_TYPE_ARRAY
         }
         Resource::Mipmap(mipmap) => {
-            answer.res.mipmap.hMipmappedArray = mipmap as _;
+            res.mipmap.hMipmappedArray = mipmap as _;
             HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY
         }
         Resource::Linear { address, element, bytes } => {

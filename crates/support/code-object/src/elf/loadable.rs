@@ -104,6 +104,7 @@ impl<'a> Loadable<'a> {
 
     fn check_section(&self, section: &Section) -> Result<()> {
         self.sections.section_name(LE, section).map_err(corrupt)?;
+        section.data(LE, self.bytes).map_err(|_| Error::Truncated("sections"))?;
         let align = section.sh_addralign(LE);
         ensure!(align == 0 || align.is_power_of_two(), "a section has an impossible alignment");
         let flags = section.sh_flags(LE);
