@@ -20,6 +20,11 @@ int main() {
   DURING_CAPTURE(false, hipDeviceSetSharedMemConfig(hipSharedMemBankSizeDefault));
   DURING_CAPTURE(false, hipDeviceSetCacheConfig(hipFuncCachePreferNone));
   DURING_CAPTURE(true, hipMemAdvise(managed, 4096, hipMemAdviseSetReadMostly, 0));
+  DURING_CAPTURE(true, hipMallocManaged(&managed, 4096));
+  const hipEvent_t event = new_event();
+  HIP(hipEventRecord(event));
+  HIP(hipDeviceSynchronize());
+  DURING_CAPTURE(true, hipEventQuery(event));
   DURING_CAPTURE(true, hipMemcpyWithStream(values, values + 4, 16, hipMemcpyDeviceToDevice, stream));
 
 #if HIP_VERSION_MAJOR < 7

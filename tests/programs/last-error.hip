@@ -2,6 +2,8 @@
 #include "gate.h"
 #include "stream.h"
 
+__global__ void nothing() {}
+
 int main() {
   int count;
   EXPECT_CODE(hipSetDevice(99), hipErrorInvalidDevice);
@@ -22,6 +24,8 @@ int main() {
   hipPointerAttribute_t attributes;
   EXPECT_CODE(hipFreeAsync(nullptr, stream), BY_RELEASE(hipErrorInvalidValue, hipSuccess));
   EXPECT_CODE(hipPointerGetAttributes(&attributes, nullptr), BY_RELEASE(hipErrorInvalidValue, hipSuccess));
+  nothing<<<1, 1025>>>();
+  EXPECT_CODE(hipGetLastError(), BY_RELEASE(hipErrorInvalidValue, hipErrorInvalidConfiguration));
   int version;
   HIP(hipRuntimeGetVersion(&version));
   EXPECT_EQ(version / 10000000, HIP_VERSION_MAJOR);

@@ -25,19 +25,20 @@ fn folder() -> PathBuf {
 
 pub fn build() -> Result<()> {
     let (toolchain, objects) = (rocdev_toolchain::setup()?, tempfile::tempdir()?);
+    let tree = Tree::install("7.2", &Tree::COMPILER).map_err(anyhow::Error::msg)?;
     let mut bundler = Command::new(toolchain.llvm_tool("clang-offload-bundler"));
     bundler.args(["--type=o", "--compress", "--compression-level=19", "--output=builtin.bundle"]);
     // The bundler crashes without an entry for the host.
     bundler.arg("--input=/dev/null");
     let mut targets = vec!["host-x86_64-unknown-linux-".to_owned()];
-    let tree = Tree::install("7.2", &Tree::COMPILER).map_err(anyhow::Error::msg)?;
     let pinned = PROCESSORS.split_whitespace().map(|it| (it, pinned_clang(&toolchain)));
     let newer = NEWER_PROCESSORS.split_whitespace().map(|it| (it, tree.command("clang-22")));
     for (processor, clang) in pinned.chain(newer) {
         let object = objects.path().join(processor);
         compile(clang, processor, &object)?;
         bundler.arg("--input").arg(object);
-        targets.push(format!("hipv4-amdgcn-amd-amdhsa--{processor}"));
+        // The bundler garbles processors that it does not know. With this kind, the code names its own.
+        targets.push(format!("hip-amdgcn-amd-amdhsa--{processor}"));
     }
     succeed(bundler.arg(format!("--targets={}", targets.join(","))).current_dir(folder()))
 }
@@ -54,7 +55,13 @@ fn compile(mut clang: Command, processor: &str, output: &Path) -> Result<()> {
     let version = if processor.ends_with("-generic") { 6 } else { 5 };
     clang.args(["-cl-std=CL2.0", "-cl-no-stdinc", "-O2", "-Wall", "-Werror"]);
     clang.args(["--target=amdgcn-amd-amdhsa", &format!("-mcpu={processor}"), "builtin.cl"]);
-    succeed(clang.arg(format!("-mcode-object-version={version}")).arg("-o").arg(output).current_dir(folder()))
+    succeed(
+        clang
+            .arg(format!("-mcode-object-version={version}"))
+            .arg("-o")
+            .arg(output)
+            .current_dir(folder()),
+    )
 }
 
 #[cfg(test)]

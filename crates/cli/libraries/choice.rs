@@ -37,6 +37,10 @@ pub struct Chosen {
 }
 
 impl Chosen {
+    pub fn has_hip(&self) -> bool {
+        self.hip_major.is_some()
+    }
+
     /// `entry` is for some version of the library.
     pub fn choose(&mut self, table: &Redirects, entry: &Entry, request: Request) -> Choice {
         let offered = table.lookup(request.name).and_then(|entry| entry.file.clone());

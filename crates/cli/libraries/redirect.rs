@@ -70,11 +70,11 @@ unsafe extern "C" fn la_objsearch(
     static CHOSEN: Mutex<Option<Chosen>> = Mutex::new(None);
     let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
     let asked = own.clone().unwrap_or(request.into());
-    match chosen.get_or_insert_default().choose(table, entry, Request { name: request, asker, own })
-    {
+    let chosen = chosen.get_or_insert_default();
+    match chosen.choose(table, entry, Request { name: request, asker, own }) {
         Choice::Unchanged => name,
         Choice::File(file, why) => {
-            if entry.rule != Rule::Always && is_logging() {
+            if entry.rule != Rule::Always && chosen.has_hip() && is_logging() {
                 say(format_args!("{} is {}: {why}", request.display(), file.display()));
             }
             // The loader keeps the pointer.
@@ -89,9 +89,11 @@ unsafe extern "C" fn la_objsearch(
     }
 }
 
-/// Whether the log is at the level of information, or above.
+/// Whether the log is at the level of information or above, has every subject, and goes to stderr.
 fn is_logging() -> bool {
-    env::var("AMD_LOG_LEVEL").is_ok_and(|level| level.trim().parse().is_ok_and(|it: u32| it >= 3))
+    ["AMD_LOG_MASK", "AMD_LOG_LEVEL_FILE"].iter().all(|name| env::var_os(name).is_none())
+        && env::var("AMD_LOG_LEVEL")
+            .is_ok_and(|level| level.trim().parse().is_ok_and(|it: u32| it >= 3))
 }
 
 fn say(text: std::fmt::Arguments) {

@@ -109,6 +109,7 @@ pub fn check_unsafe_call() -> Result {
 }
 
 /// For calls that only HIP 7 counts among those.
+#[inline]
 pub fn check_if_strict() -> Result {
     if release().has_strict_capture { check_unsafe_call() } else { Ok(()) }
 }

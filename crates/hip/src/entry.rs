@@ -41,7 +41,7 @@ pub fn enter(name: &'static str, body: impl FnOnce() -> Result) -> hipError_t {
 
 #[cold]
 fn fail(name: &str, error: Error) -> hipError_t {
-    let status = release().code_of(name, error) as hipError_t;
+    let status = release().code_of(name, error as hipError_t);
     if error != Error::NotReady {
         LAST_FAILURE.set(status);
     }

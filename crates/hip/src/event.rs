@@ -12,7 +12,7 @@ use crate::c::{Out, Plain};
 use crate::error::{Error, Recode, Result, require, require_or};
 use crate::handle::{Ref, Table, Tag};
 use crate::task::noted;
-use crate::{device, stream};
+use crate::{capture_mode, device, stream};
 
 pub static EVENTS: Table<ihipEvent_t, Event> = Table::new(Tag::Event);
 
@@ -121,11 +121,13 @@ fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: c_uint) -> 
 
 #[api]
 fn hipEventQuery(event: hipEvent_t) -> Result {
+    capture_mode::check_if_strict()?;
     require_or(resolve(event)?.point.is_reached()?, Error::NotReady)
 }
 
 #[api]
 fn hipEventSynchronize(event: hipEvent_t) -> Result {
+    capture_mode::check_if_strict()?;
     Ok(resolve(event)?.point.synchronize()?)
 }
 

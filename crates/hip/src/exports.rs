@@ -37,7 +37,6 @@ fn hipGetProcAddress(
     flags: u64,
     outcome: Out<hipDriverProcAddressQueryResult>,
 ) -> Result {
-    require(flags <= PER_THREAD || !release().has_lookup_flags)?;
     let name = match name.c_str()?.to_bytes() {
         b"hipGetDeviceProperties" if version >= 600 => c"hipGetDevicePropertiesR0600",
         b"hipChooseDevice" if version >= 600 => c"hipChooseDeviceR0600",
@@ -73,6 +72,7 @@ fn hipGetDriverEntryPoint(
     flags: u64,
     outcome: Out<hipDriverEntryPointQueryResult>,
 ) -> Result {
+    require(flags <= PER_THREAD)?;
     hipGetProcAddress(name, address, c_int::MAX, flags, outcome)
 }
 
@@ -83,7 +83,7 @@ fn hipGetDriverEntryPoint_spt(
     flags: u64,
     outcome: Out<hipDriverEntryPointQueryResult>,
 ) -> Result {
-    hipGetProcAddress_spt(name, address, c_int::MAX, flags, outcome)
+    hipGetDriverEntryPoint(name, address, if flags == 0 { PER_THREAD } else { flags }, outcome)
 }
 
 /// A function of this very library, under whatever name it was loaded.

@@ -12,9 +12,9 @@
 //!
 //! | Modules | Hold |
 //! |---|---|
-//! | `error`, `release`, `c`, `handle`, `entry` | the boundary with C |
+//! | `release`, `error`, `c`, `handle`, `entry` | the boundary with C |
 //! | `task`, `capture_mode`, `device` | what every kind of work consults |
-//! | `stream`, `event`, `array`, `code` | the objects that work names |
+//! | `stream`, `event`, `array`, `mipmap`, `code` | the objects that work names |
 //! | `memory`, `pool`, `texture`, `launch` | the work itself |
 //! | `graph`, `pointer_attribute`, `reset` | what concerns all of those |
 //!
@@ -38,6 +38,7 @@ mod graph;
 mod handle;
 mod launch;
 mod memory;
+mod mipmap;
 mod pointer_attribute;
 mod pool;
 mod probe;

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use crate::error::Error::{self, *};
+use hip_sys::*;
 
 /// The behaviour of one major version of HIP.
 pub struct Release {
@@ -12,8 +12,8 @@ pub struct Release {
     pub(crate) keeps_last_error: bool,
     /// Whether `hipFreeAsync` and `hipPointerGetAttributes` take a null pointer.
     pub(crate) takes_null: bool,
-    /// Whether a capture forbids changes to pools and to a device's settings, advice, and copies
-    /// that block.
+    /// Whether a capture forbids changes to pools and to a device's settings, advice, managed
+    /// allocations, questions about events, and copies that block.
     pub(crate) has_strict_capture: bool,
     /// Whether the driver-style calls describe a fill node as the other calls do.
     pub(crate) has_one_fill_layout: bool,
@@ -21,8 +21,13 @@ pub struct Release {
     pub(crate) has_lookup_flags: bool,
     /// Whether `regsPerBlock` counts the GPU's real registers, not 256 for each lane of gfx9.
     pub(crate) counts_real_registers: bool,
+    /// Whether a block that is too large is a bad configuration, and a bad range to reserve a bad
+    /// value, as in CUDA.
+    pub(crate) has_cudas_codes: bool,
+    /// The first number that is no `hipLimit_t`.
+    pub(crate) end_of_limits: hipLimit_t,
     /// The calls that give another code than the rest of this crate says: name, usual code, own code.
-    pub(crate) recoded: &'static [(&'static str, Error, Error)],
+    pub(crate) recoded: &'static [(&'static str, hipError_t, hipError_t)],
 }
 
 /// ROCm 6.0 to 6.4.
@@ -34,7 +39,9 @@ pub const HIP_6: Release = Release {
     has_one_fill_layout: false,
     has_lookup_flags: false,
     counts_real_registers: false,
-    recoded: &[],
+    has_cudas_codes: false,
+    end_of_limits: hipLimitMallocHeapSize + 1,
+    recoded: &[("hipGetTextureAlignmentOffset", hipErrorInvalidTexture, hipErrorInvalidValue)],
 };
 
 /// ROCm 7.0 and later.
@@ -46,7 +53,15 @@ pub const HIP_7: Release = Release {
     has_one_fill_layout: true,
     has_lookup_flags: true,
     counts_real_registers: true,
-    recoded: &[("hipCreateTextureObject", InvalidValue, InvalidChannelDescriptor)],
+    has_cudas_codes: true,
+    end_of_limits: hipLimitRange,
+    recoded: &[
+        ("hipCreateTextureObject", hipErrorInvalidValue, hipErrorInvalidChannelDescriptor),
+        ("hipDrvLaunchKernelEx", hipErrorInvalidConfiguration, hipErrorInvalidValue),
+        ("hipMemcpyWithStream", hipErrorStreamCaptureImplicit, hipErrorStreamCaptureUnsupported),
+        ("hipModuleLaunchCooperativeKernel", hipErrorInvalidConfiguration, hipErrorInvalidValue),
+        ("hipModuleLaunchKernel", hipErrorInvalidConfiguration, hipErrorInvalidValue),
+    ],
 };
 
 /// The release of this library.
@@ -62,7 +77,7 @@ pub(crate) fn release() -> &'static Release {
 impl Release {
     /// The code that the function `call` gives for `error`.
     #[cold]
-    pub(crate) fn code_of(&self, call: &str, error: Error) -> Error {
+    pub(crate) fn code_of(&self, call: &str, error: hipError_t) -> hipError_t {
         let row = self.recoded.iter().find(|(name, usual, _)| *usual == error && *name == call);
         row.map_or(error, |(.., own)| *own)
     }

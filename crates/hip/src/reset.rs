@@ -5,7 +5,7 @@ use hip_sys::*;
 use rocdev_core::Device;
 
 use crate::error::Result;
-use crate::{array, code, device, memory, pool, stream, texture};
+use crate::{array, code, device, memory, mipmap, pool, stream, texture};
 
 /// Modules, and the handles of events, stay valid, as they do in AMD's runtime.
 fn reset(device: Device) -> Result {
@@ -13,6 +13,7 @@ fn reset(device: Device) -> Result {
     stream::destroy_all(device);
     texture::reset(device);
     array::reset(device);
+    mipmap::sweep();
     device.reset_except(code::is_managed_variable)?;
     pool::reset(device);
     memory::virtual_memory::reset(device);

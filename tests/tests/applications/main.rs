@@ -3,4 +3,5 @@
 mod ggml;
 mod llama;
 mod places;
+mod releases;
 mod rocblas;

@@ -44,7 +44,10 @@ fn the_hip_library_has_amds_soname_and_symbol_versions() {
     let (ours, amds) = (exports(&hip_library()), exports(&toolchain().amd_hip_library()));
     assert_eq!(ours["hipMalloc"], "hip_4.2");
     assert_eq!(ours["hipGetDevicePropertiesR0600"], "hip_6.0");
-    assert_eq!(ours, amds);
+    assert_eq!(
+        Vec::from_iter(amds.iter().filter(|(name, version)| ours.get(*name) != Some(version))),
+        []
+    );
 }
 
 /// The simulator's memory is not write-combined, so no run can show that these are missing.
@@ -60,11 +63,12 @@ fn the_hip_library_has_the_fences_for_write_combined_memory() {
 /// zeros, and prints the names of those that return `hipErrorNotSupported`.
 const CALL: &str = r#"
 import ctypes, sys
-hip, zeros = ctypes.CDLL("libamdhip64.so.6"), ctypes.create_string_buffer(4096)
+hip, zeros = ctypes.CDLL(sys.argv.pop(1)), ctypes.create_string_buffer(4096)
 for name in sys.argv[1:]:
     arguments = [zeros if name[0] == "+" else None] * 24
     if hip[name.lstrip("+")](*arguments) == 801:
         print(name.lstrip("+"))
+    hip.hipGetLastError(), hip.hipExtGetLastError()
 "#;
 
 #[test]
@@ -75,14 +79,21 @@ fn exactly_the_listed_calls_are_unsupported_and_null_crashes_none() {
     listed.retain(|name| *name != "hipErrorNotSupported");
     listed.sort_unstable();
 
-    // The one function left out returns a structure, through a hidden pointer.
-    let names = exports(&hip_library()).into_keys().filter(|name| name != "hipCreateChannelDesc");
-    let calls: Vec<_> = names
-        .map(|name| if listed.contains(&&*name) { format!("+{name}") } else { name })
-        .collect();
-    let arguments: Vec<_> = ["-c", CALL].into_iter().chain(calls.iter().map(|it| &**it)).collect();
-    let outcome = machine("mi210").program("python3", &arguments).succeeded();
-    assert_eq!(outcome.stdout.lines().collect::<Vec<_>>(), listed);
+    for library in [hip_library(), dist().join("lib/libamdhip64.so.7")] {
+        let mut names = exports(&library);
+        // It returns a structure, through a hidden pointer.
+        names.remove("hipCreateChannelDesc");
+        let call = |name: &String| {
+            if listed.contains(&&**name) { format!("+{name}") } else { name.clone() }
+        };
+        let calls = Vec::from_iter(names.keys().map(call));
+        let arguments =
+            ["-c", CALL, library.to_str().unwrap()].into_iter().chain(calls.iter().map(|it| &**it));
+        let outcome = machine("mi210").program("python3", &Vec::from_iter(arguments)).succeeded();
+        let is_seven = names.contains_key("hipLaunchKernelExC");
+        let expected = listed.iter().copied().filter(|name| is_seven || names.contains_key(*name));
+        assert_eq!(Vec::from_iter(outcome.stdout.lines()), Vec::from_iter(expected));
+    }
 }
 
 #[test]
@@ -135,6 +146,7 @@ fn an_installed_command_prefers_its_siblings_to_a_lib_folder() {
     for (from, to) in [
         ("bin/rocdev", "rocdev"),
         ("lib/libamdhip64.so.6", "rocdev-libamdhip64"),
+        ("lib/libamdhip64.so.7", "rocdev-libamdhip64-7"),
         ("lib/librocdev_opencl.so", "rocdev-libopencl"),
         ("lib/librocdev_sim.so", "rocdev-libsim"),
         ("lib/librocdev_redirect.so", "rocdev-libredirect"),

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rocdev_tests::{Outcome, toolchain};
+use rocdev_tests::{Outcome, code_object, machine, toolchain};
 use tempfile::TempDir;
 
 use crate::support::{assert_refused, install, rocdev, write};
+
+const ROCR: &str = "libhsa-runtime64.so.1";
 
 /// Opens each argument, and then prints `ROCM_PATH` and whether its own comgr is loaded.
 const PROGRAM: &str = r#"
@@ -75,9 +77,9 @@ fn only_pinned() -> Option<String> {
 fn another_version_of_hip_is_refused_however_it_is_asked_for() {
     let folder = Folder::new();
     let opener = folder.build("opener", &["program.c"]);
-    for version in [5, 7] {
+    for version in [5, 8] {
         let name = format!("libamdhip64.so.{version}");
-        let message = format!("which is HIP {version} (ROCm {version}), but rocdev supports only");
+        let message = format!("that is HIP {version}, and rocdev supports only HIP 6 and 7");
         let file = folder.library(&name, &name);
         let link = format!("-l:{name}");
         let direct = folder.build("direct", &["program.c", &link]);
@@ -92,6 +94,93 @@ fn another_version_of_hip_is_refused_however_it_is_asked_for() {
             assert_refused(run(&line).env("ROCM_PATH", toolchain().root()), &message);
         }
     }
+}
+
+/// Prints HIP's version, its status, and the files of ROCr that are loaded after further arguments.
+const LOADED: &str = r#"
+import ctypes, sys
+hip, version = ctypes.CDLL(sys.argv[1]), ctypes.c_int()
+hip.hipRuntimeGetVersion(ctypes.byref(version))
+print(version.value // 10**7, hip.hipInit(0))
+for library in sys.argv[2:]:
+    ctypes.CDLL(library)
+print(*sorted({line.split()[-1] for line in open("/proc/self/maps") if "libhsa-runtime" in line}))
+"#;
+
+#[test]
+fn a_wheel_gets_its_own_version_of_hip_and_its_own_rocr_once() {
+    for major in [6, 7] {
+        let wheel = Folder::new();
+        let hip = wheel.library("libamdhip64.so", &format!("libamdhip64.so.{major}"));
+        let (rocr, usual) = (wheel.path("libhsa-runtime64.so"), toolchain().libraries().join(ROCR));
+        std::fs::copy(&usual, &rocr).unwrap();
+        // As in a wheel, what it needs lies beside it.
+        for entry in toolchain().libraries().read_dir().unwrap().flatten() {
+            if !entry.file_name().to_string_lossy().starts_with("libhsa-runtime") {
+                _ = std::os::unix::fs::symlink(
+                    entry.path(),
+                    wheel.0.path().join(entry.file_name()),
+                );
+            }
+        }
+        let arguments = ["-c", LOADED, hip.to_str().unwrap(), usual.to_str().unwrap()];
+        let run = machine("mi210").env("AMD_LOG_LEVEL", "3");
+        let outcome = run.program("python3", &arguments).succeeded();
+        let rocr = rocr.canonicalize().unwrap();
+        assert_eq!(outcome.stdout, format!("{major} 0\n{}\n", rocr.display()));
+        let why = format!("{}: the one that the program's HIP would have loaded", rocr.display());
+        assert!(outcome.stderr.contains(&why), "{outcome}");
+    }
+}
+
+#[test]
+fn two_versions_of_hip_in_one_process_are_refused() {
+    let opener = Folder::new();
+    let line = [
+        &*opener.build("opener", &["program.c"]),
+        "libamdhip64.so.7".as_ref(),
+        "libamdhip64.so.6".as_ref(),
+    ];
+    assert_refused(&mut run(&line), "that is HIP 6, and the process has HIP 7 already");
+}
+
+/// Stands in for ROCm's reader of archives: the "description" is the path of a code object.
+const KPACK: &str = r#"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int kpack_cache_create(void** cache) { return *cache = "cache", 0; }
+int kpack_discover_binary_path(const void* at, char* path, size_t size, size_t* offset) { return strcpy(path, "/lib/x.so"), 0; }
+void kpack_free_code_object(void* code) { free(code); }
+int kpack_load_code_object(void* cache, const char* file, const char* path, unsigned index,
+                           const char** targets, size_t count, void** code, size_t* size) {
+  if (strcmp(cache, "cache") || strcmp(path, "/lib/x.so") || index != 3) return 1;
+  if (!strstr(targets[0], "amdgcn-amd-amdhsa--gfx90a:")) return 2;
+  *size = fread(*code = malloc(1 << 20), 1, 1 << 20, fopen(file, "rb"));
+  return 0;
+}"#;
+
+const REGISTER_PACKED: &str = r#"
+import ctypes, struct, sys
+hip, description = ctypes.CDLL(sys.argv[1]), ctypes.create_string_buffer(sys.argv[2].encode())
+hip.__hipRegisterFatBinary.restype = ctypes.c_void_p
+for index, symbol in (3, 1000), (4, 2000):
+    binary = hip.__hipRegisterFatBinary(struct.pack("<4sIQQ", b"HIPK", 1, ctypes.addressof(description), index))
+    hip.__hipRegisterFunction(ctypes.c_void_p(binary), ctypes.c_void_p(symbol), b"packed", b"packed")
+    print(hip.hipGetFuncBySymbol(ctypes.byref(ctypes.c_void_p()), ctypes.c_void_p(symbol)))
+"#;
+
+#[test]
+fn code_in_a_kpack_archive_comes_from_the_reader_beside_the_programs_hip() {
+    rocdev_tests::needs_simulator("gfx90a");
+    let wheel = Folder::new();
+    let hip = wheel.library("libamdhip64.so.7", "libamdhip64.so.7");
+    write(&wheel.path("kpack.c"), KPACK);
+    wheel.build("librocm_kpack.so.0", &["kpack.c", "-shared", "-fPIC"]);
+    let code = wheel.path("code");
+    std::fs::write(&code, code_object(r#"extern "C" __global__ void packed() {}"#, &[])).unwrap();
+    let arguments = ["-c", REGISTER_PACKED, hip.to_str().unwrap(), code.to_str().unwrap()];
+    assert_eq!(machine("mi210").program("python3", &arguments).succeeded().stdout, "0\n209\n");
 }
 
 #[test]

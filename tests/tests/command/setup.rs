@@ -149,7 +149,13 @@ fn another_version_is_named_and_passed_over() {
 #[test]
 fn other_commands_ask_for_set_up_and_download_nothing() {
     let Some(user) = User::new() else { return };
-    assert_refused(&mut user.rocdev(&["run", "true"]), "ROCr (libhsa-runtime64)");
+    assert_refused(&mut user.rocdev(&["info"]), "ROCr (libhsa-runtime64)");
+    // A program may bring its own, so `run` complains only when it has not.
+    let start = "import ctypes; exit(ctypes.CDLL('libamdhip64.so').hipInit(0))";
+    assert_refused(
+        &mut user.rocdev(&["run", "/usr/bin/python3", "-c", start]),
+        "Run `rocdev setup`",
+    );
     assert_refused(&mut user.rocdev(&["cc", "a.hip"]), "run `rocdev setup`");
     assert_eq!(user.installers_started(), 0);
 }

@@ -195,8 +195,17 @@ impl Device {
 
     #[inline]
     pub(crate) fn wait<'a>(self, work: impl IntoIterator<Item = &'a Completion>) -> Result<()> {
+        self.wait_with(work, self.wait_policy())
+    }
+
+    #[inline]
+    pub(crate) fn wait_with<'a>(
+        self,
+        work: impl IntoIterator<Item = &'a Completion>,
+        policy: WaitPolicy,
+    ) -> Result<()> {
         let _span = trace::Span::wait();
-        Ok(self.runtime.context.waiter.wait(work, self.wait_policy())?)
+        Ok(self.runtime.context.waiter.wait(work, policy)?)
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Words of memory that a stream writes or waits for.
 
-use super::{End, Extent, Op, Pitched};
+use super::{End, Extent, Pitched};
 use crate::device::Runtime;
 use crate::error::{Error, Result};
 
@@ -46,13 +46,6 @@ impl WordAccess {
             return Err(Error::InvalidValue("the word is not aligned to its size"));
         }
         End::resolve(runtime, Pitched::linear(self.address), Extent::linear(size))
-    }
-
-    pub(crate) fn as_op<'a>(&self, word: &'a End) -> Op<'a> {
-        match self.wait {
-            Some((condition, mask)) => Op::WaitValue(word, condition, self.value, mask),
-            None => Op::WriteValue(word, self.value),
-        }
     }
 }
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use memory::{Kind, Location, MemoryObject};
 
-use super::{Arguments, Condition, End, Extent, IndexSpace, LaunchConfig, Pattern, Word};
+use super::{
+    Arguments, Condition, End, Extent, IndexSpace, LaunchConfig, Pattern, Word, WordAccess,
+};
 use crate::alloc::Pool;
 use crate::error::Result;
 use crate::event::{Event, Record};
@@ -98,4 +100,13 @@ pub enum Copying {
     /// is read at once; and only the CPU touches it, so no failure leaves a GPU using it. This cannot
     /// be captured.
     Borrowed,
+}
+
+impl WordAccess {
+    pub(crate) fn as_op<'a>(&self, word: &'a End) -> Op<'a> {
+        match self.wait {
+            Some((condition, mask)) => Op::WaitValue(word, condition, self.value, mask),
+            None => Op::WriteValue(word, self.value),
+        }
+    }
 }

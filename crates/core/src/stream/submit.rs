@@ -75,8 +75,7 @@ impl Stream {
     #[inline]
     pub fn synchronize_with(&self, policy: WaitPolicy) -> Result<()> {
         self.runner().check_may_wait()?;
-        let waiter = &self.device().runtime().context.waiter;
-        Ok(waiter.wait(&self.outstanding()?, policy).map(|()| settle())?)
+        self.device().wait_with(&self.outstanding()?, policy).map(|()| settle())
     }
 
     /// Whether all work submitted so far has finished.

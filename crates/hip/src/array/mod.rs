@@ -4,7 +4,6 @@
 //! from one is an ordinary copy, in streams and in graphs alike.
 
 mod element;
-pub mod mipmap;
 
 use std::ffi::c_uint;
 
@@ -29,7 +28,7 @@ pub struct Array {
     pub shape: HIP_ARRAY3D_DESCRIPTOR,
 }
 
-static ARRAYS: Table<hipArray, Array> = Table::new(Tag::Array);
+pub static ARRAYS: Table<hipArray, Array> = Table::new(Tag::Array);
 
 pub fn resolve(handle: hipArray_t) -> Result<Ref<hipArray, Array>> {
     ARRAYS.get(handle).ok_or(Error::InvalidHandle)
@@ -44,7 +43,6 @@ pub fn reset(device: Device) {
     for array in ARRAYS.all().filter(|array| array.image.device() == device) {
         ARRAYS.remove(array.handle());
     }
-    mipmap::sweep();
 }
 
 impl Array {
@@ -73,7 +71,7 @@ impl Array {
     }
 }
 
-fn create(shape: HIP_ARRAY3D_DESCRIPTOR) -> Result<hipArray_t> {
+pub fn create(shape: HIP_ARRAY3D_DESCRIPTOR) -> Result<hipArray_t> {
     let HIP_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Flags: flags, .. } =
         shape;
     let element = Element::new(shape.Format, shape.NumChannels)?;
@@ -114,7 +112,7 @@ fn hipMalloc3DArray(
     array.required()?.set(create(shape_of(channels, extent, flags)?)?)
 }
 
-fn shape_of(
+pub fn shape_of(
     channels: In<hipChannelFormatDesc>,
     extent: hipExtent,
     flags: c_uint,
@@ -143,7 +141,7 @@ fn hipMallocArray(
 
 /// The memory stays until the array's textures and surfaces are destroyed too.
 #[api]
-fn hipFreeArray(array: hipArray_t) -> Result {
+pub fn hipFreeArray(array: hipArray_t) -> Result {
     capture_mode::check_unsafe_call()?;
     require(!array.is_null())?;
     let array = ARRAYS.remove(array).ok_or(Error::ContextIsDestroyed)?;

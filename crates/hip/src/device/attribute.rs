@@ -23,7 +23,6 @@ fn hipDeviceGetAttribute(value: Out<c_void>, attribute: hipDeviceAttribute_t, id
     }
 }
 
-/// The limit counts elements, whatever their size.
 #[api]
 fn hipDeviceGetTexture1DLinearMaxWidth(
     width: Out<usize>,
@@ -31,8 +30,9 @@ fn hipDeviceGetTexture1DLinearMaxWidth(
     id: c_int,
 ) -> Result {
     let (width, hipChannelFormatDesc { x, y, z, w, .. }) = (width.required()?, channels.get()?);
-    require([x, y, z, w] != [0; 4])?;
-    width.set(describe(by_id(id)?).maxTexture1DLinear as usize)
+    let bytes = [x, y, z, w].into_iter().map(i64::from).sum::<i64>() / 8;
+    require(bytes > 0)?;
+    width.set(describe(by_id(id)?).maxTexture1DLinear as usize / bytes as usize)
 }
 
 fn number(device: Device, attribute: hipDeviceAttribute_t) -> Option<c_int> {

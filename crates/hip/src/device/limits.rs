@@ -7,6 +7,7 @@ use super::{current, runtime};
 use crate::c::Out;
 use crate::capture_mode;
 use crate::error::{Error, Result, require};
+use crate::release::release;
 
 #[api]
 fn hipDeviceGetLimit(value: Out<usize>, limit: hipLimit_t) -> Result {
@@ -28,8 +29,7 @@ fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result {
 
 /// As in AMD's runtime, a number past the declared limits is invalid and any other unsupported.
 fn refusal_of(limit: hipLimit_t) -> Error {
-    let is_declared = (hipExtLimitScratchMin..=hipExtLimitScratchCurrent).contains(&limit);
-    match !is_declared && limit.cast_signed() > hipLimitMallocHeapSize.cast_signed() {
+    match limit.cast_signed() >= release().end_of_limits.cast_signed() {
         true => Error::InvalidValue,
         false => Error::UnsupportedLimit,
     }

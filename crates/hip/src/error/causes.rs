@@ -5,6 +5,7 @@ use rocdev_core::{Fault, LaunchError, code_object};
 use rocdev_core::{HsaError, MemoryError};
 
 use super::Error;
+use crate::release::release;
 
 impl From<rocdev_core::Error> for Error {
     #[cold]
@@ -70,6 +71,7 @@ fn of_memory(error: &MemoryError) -> Error {
 fn of_launch(error: &LaunchError) -> Error {
     match error {
         LaunchError::Empty | LaunchError::GridTooLarge => Error::InvalidConfiguration,
+        LaunchError::GroupTooLarge(_) if release().has_cudas_codes => Error::InvalidConfiguration,
         LaunchError::OverLaunchBounds(_) | LaunchError::WrongGroup(_) => Error::LaunchFailure,
         LaunchError::TooMuchScratch(_) => Error::LaunchOutOfResources,
         LaunchError::NotResident { .. } => Error::CooperativeLaunchTooLarge,

@@ -96,8 +96,8 @@ errors! {
     CapturedEvent = 907, "operation not permitted on an event last recorded in a capturing stream";
     StreamCaptureWrongThread = 908, "attempt to terminate a thread-local capture sequence from another thread";
     GraphExecUpdateFailure = 910, "the graph update was not performed because it included changes which violated constraints specific to instantiated graph update";
-    InvalidChannelDescriptor = 911, "input for texture object, resource descriptor, or texture descriptor is a NULL pointer or invalid";
-    InvalidTexture = 912, "texture reference pointer is NULL or invalid";
+    InvalidChannelDescriptor = 911, "invalid resource description of texture passed to the api";
+    InvalidTexture = 912, "invalid texture object passed to the api";
     Unknown = 999, "unknown error";
     RuntimeMemory = 1052, "runtime memory call returned error";
     RuntimeOther = 1053, "runtime call other than memory returned error";

@@ -24,7 +24,7 @@ const REGISTER_FLAGS: c_uint = hipHostRegisterPortable
 
 /// The result is null on failure, and for a size of zero.
 #[inline]
-pub fn allocate(address: Out<Address>, placement: Placement, size: usize, flags: c_uint) -> Result {
+fn allocate(address: Out<Address>, placement: Placement, size: usize, flags: c_uint) -> Result {
     address.set(0)?;
     capture_mode::check_unsafe_call()?;
     let device = device::activate()?;

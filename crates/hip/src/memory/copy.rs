@@ -10,6 +10,7 @@ use super::blocking_and_async;
 use super::pointer::is_synchronous;
 use crate::c::Address;
 use crate::error::{Error, Result, require};
+use crate::release::release;
 use crate::stream::{self, Implied};
 use crate::{capture_mode, device, probe};
 
@@ -137,9 +138,9 @@ fn hipMemcpyWithStream(
     stream: hipStream_t,
 ) -> Result {
     let copy = Memcpy::linear(to, from, size, kind)?;
-    capture_mode::check_if_strict()?;
-    // AMD's runtime captures this call, although it would otherwise block.
-    if stream::resolve(stream)?.is_capturing() { copy.enqueue(stream) } else { copy.run(stream) }
+    // HIP 6 captures this call, although it would otherwise block.
+    let is_captured = !release().has_strict_capture && stream::resolve(stream)?.is_capturing();
+    if is_captured { copy.enqueue(stream) } else { copy.run(stream) }
 }
 
 /// The host does not wait. The copy takes its turn in the null streams of both devices.

@@ -8,7 +8,6 @@ use hip_sys::*;
 use rocdev_core::{Advice, Grain, Location};
 use rocdev_core::{Kind, MemoryObject, Placement};
 
-use super::allocate::allocate;
 use super::batch::settings_of;
 use super::pointer;
 use crate::c::{Address, In, Out, int};
@@ -45,7 +44,9 @@ fn id_of(location: Option<Location>) -> c_int {
 #[api]
 fn hipMallocManaged(address: Out<Address>, size: usize, flags: c_uint) -> Result {
     require(size > 0 && matches!(flags, hipMemAttachGlobal | hipMemAttachHost))?;
-    allocate(address, Placement::Managed, size, 0)
+    address.set(0)?;
+    capture_mode::check_if_strict()?;
+    address.set(device::activate()?.allocate(Placement::Managed, size, 0)?.address())
 }
 
 #[api]

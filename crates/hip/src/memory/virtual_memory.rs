@@ -16,6 +16,7 @@ use crate::c::{Address, In, Out};
 use crate::device;
 use crate::error::{Error, Recode, Result, require, require_or};
 use crate::handle::{Ref, Table, Tag};
+use crate::release::release;
 
 type Handle = hipMemGenericAllocationHandle_t;
 type PhysicalRef = Ref<ihipMemGenericAllocationHandle, Physical>;
@@ -83,7 +84,7 @@ fn hipMemGetAllocationGranularity(
     granularity.set(device.runtime().memory().granularity(device.index())?)
 }
 
-/// AMD's runtime reports a bad size or alignment as a lack of memory.
+/// HIP 6 reports a bad size or alignment as a lack of memory.
 #[api]
 fn hipMemAddressReserve(
     address: Out<Address>,
@@ -94,7 +95,8 @@ fn hipMemAddressReserve(
 ) -> Result {
     address.set(0).and(require(flags == 0))?;
     let reserved = device::runtime()?.memory().reserve(size, alignment, hint);
-    address.set(reserved.recode(Error::InvalidValue, Error::OutOfMemory)?)
+    let refusal = if release().has_cudas_codes { Error::InvalidValue } else { Error::OutOfMemory };
+    address.set(reserved.recode(Error::InvalidValue, refusal)?)
 }
 
 #[api]

@@ -201,7 +201,7 @@ fn hipTexRefSetMipmappedArray(
     flags: c_uint,
 ) -> Result {
     require(flags == HIP_TRSA_OVERRIDE_FORMAT && !mipmap.is_null())?;
-    let element = array::argument(array::mipmap::levels(mipmap)?[0])?.element;
+    let element = array::argument(crate::mipmap::levels(mipmap)?[0])?.element;
     hipTexRefSetFormat(reference, element.array_format(), element.channels as c_int)?;
     bind(reference, Resource::Mipmap(mipmap as _), None)
 }

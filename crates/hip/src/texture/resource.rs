@@ -98,7 +98,7 @@ impl Resource {
                 let format = viewed.unwrap_or(array.element).format_for(texture);
                 Ok(array.image.view(device, format)?)
             }
-            Self::Mipmap(mipmap) => match array::mipmap::levels(mipmap as _)?[..] {
+            Self::Mipmap(mipmap) => match crate::mipmap::levels(mipmap as _)?[..] {
                 [only] => Self::Array(only as _).image(device, texture, viewed),
                 [first, ..] if texture.maxMipmapLevelClamp <= 0.0 => {
                     Self::Array(first as _).image(device, texture, viewed)

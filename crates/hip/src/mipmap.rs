@@ -5,7 +5,7 @@ use std::ffi::c_uint;
 use hip_macros::api;
 use hip_sys::*;
 
-use super::{ARRAYS, create, hipFreeArray, shape_of};
+use crate::array::{ARRAYS, create, hipFreeArray, shape_of};
 use crate::c::{In, Out, Plain};
 use crate::error::{Error, Result, require};
 use crate::handle::{Table, Tag};
@@ -18,7 +18,7 @@ pub fn levels(mipmap: hipMipmappedArray_t) -> Result<Vec<hipArray_t>> {
 }
 
 /// Forgets those whose levels a reset has freed.
-pub(super) fn sweep() {
+pub fn sweep() {
     for mipmap in MIPMAPS.all().filter(|levels| ARRAYS.get(levels[0].0).is_none()) {
         MIPMAPS.remove(mipmap.handle());
     }
