@@ -17,6 +17,8 @@ pub struct Release {
     pub(crate) has_strict_capture: bool,
     /// Whether the driver-style calls describe a fill node as the other calls do.
     pub(crate) has_one_fill_layout: bool,
+    /// Whether `hipFree` waits for the device when the memory is a pool's.
+    pub(crate) waits_to_free_into_pool: bool,
     /// Whether `hipGetProcAddress` heeds its flags.
     pub(crate) has_lookup_flags: bool,
     /// Whether `regsPerBlock` counts the GPU's real registers, not 256 for each lane of gfx9.
@@ -37,6 +39,7 @@ pub const HIP_6: Release = Release {
     takes_null: false,
     has_strict_capture: false,
     has_one_fill_layout: false,
+    waits_to_free_into_pool: true,
     has_lookup_flags: false,
     counts_real_registers: false,
     has_cudas_codes: false,
@@ -51,6 +54,7 @@ pub const HIP_7: Release = Release {
     takes_null: true,
     has_strict_capture: true,
     has_one_fill_layout: true,
+    waits_to_free_into_pool: false,
     has_lookup_flags: true,
     counts_real_registers: true,
     has_cudas_codes: true,

@@ -6,7 +6,7 @@
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use memory::{Kind, MemoryObject, PhysicalMemory};
+use memory::{Kind, MemoryObject, PhysicalMemory, Removed};
 use queue::{Completions, Point};
 use signal::Held;
 
@@ -14,7 +14,19 @@ use super::free::{GRAPH_MEMORY, POOL_MEMORY};
 use crate::alloc::{Freed, settle, take_back};
 use crate::device::{Device, Runtime};
 use crate::error::{Error, Result};
+use crate::reactor::Underway;
 use crate::reactor::workers::RUNNING_FOR;
+
+/// A freed allocation of this size, which goes back to its pool when this is dropped.
+struct Returning(&'static Runtime, Arc<MemoryObject>, usize);
+
+impl Drop for Returning {
+    fn drop(&mut self) {
+        let Self(runtime, object, size) = self;
+        runtime.memory().announce_loan(object.address(), 0, POOL_MEMORY);
+        take_back(object.clone(), *size, Freed::default());
+    }
+}
 
 impl Device {
     /// Waits for all work submitted so far to any of its streams.
@@ -63,6 +75,24 @@ impl Runtime {
             settle();
         }
         Ok(removed.offset)
+    }
+
+    /// If a pool has lent the allocation that holds `address`, frees it without the host waiting, and
+    /// returns true. The pool has it back once all work submitted so far has finished.
+    #[inline]
+    pub fn free_into_pool(&'static self, address: usize) -> Result<bool> {
+        self.check()?;
+        if self.memory().inspect(address, |object, _| object.lender().is_some()) != Some(true) {
+            return Ok(false);
+        }
+        let Removed { object, size, .. } =
+            self.memory().remove_containing(address, &[Kind::Device])?;
+        let owner = self.device(object.device())?;
+        let users = self.devices().filter(|it| *it == owner || self.memory().is_shared(&object));
+        let (work, underway) = (Self::outstanding_on(users), Underway::of(owner, &object));
+        self.release_after(work, (Returning(self, object, size), underway));
+        settle();
+        Ok(true)
     }
 
     /// Unpins the registered range that holds `address`. Waits only for work that may use it:

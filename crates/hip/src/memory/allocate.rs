@@ -11,6 +11,7 @@ use crate::c::{Address, Out};
 use crate::capture_mode;
 use crate::device::{self, PITCH_ALIGNMENT};
 use crate::error::{Error, Recode, Result, require};
+use crate::release::release;
 
 pub const FREEABLE: &[Kind] = &[Kind::Device, Kind::Pinned, Kind::Managed];
 const HOST_ALLOC_FLAGS: c_uint =
@@ -131,6 +132,7 @@ fn hipFree(address: Address) -> Result {
     capture_mode::check_unsafe_call()?;
     match address {
         0 => runtime.check()?,
+        _ if !release().waits_to_free_into_pool && runtime.free_into_pool(address)? => {}
         _ => runtime.free(address, FREEABLE).map(drop).or_else(super::ipc::close_if_imported)?,
     }
     Ok(())

@@ -107,7 +107,7 @@ impl Signal {
 
     /// Has ROCr's own thread call `act`, which must not wait, once the value is no longer `seen`.
     ///
-    /// This is the one way to wait for any of several signals. From ROCm 6.4 on,
+    /// This is the one way to wait for any of several signals. In ROCm 7,
     /// `hsa_amd_signal_wait_any` writes past a block of the heap unless the first is what changes.
     pub fn when_changed<F: FnOnce() + Send + 'static>(&self, seen: i64, act: F) -> Result<()> {
         unsafe extern "C" fn handler<F: FnOnce()>(_: i64, act: *mut c_void) -> bool {

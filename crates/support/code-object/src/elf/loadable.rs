@@ -74,6 +74,15 @@ impl<'a> Loadable<'a> {
             );
             this.check_section(section)?;
         }
+        // The loader takes the file to end where the part that starts last does.
+        let table = header.e_shoff(LE);
+        let table = (table, (sections.len() * size_of::<Section>()) as u64);
+        let parts = || sections.iter().filter_map(|section| section.file_range(LE)).chain([table]);
+        let end = parts().max().map_or(0, |(start, size)| start + size);
+        ensure!(
+            parts().all(|(start, size)| start + size <= end),
+            "a section runs over the last one"
+        );
         // The loader would allocate and clear whatever a damaged size asks for.
         let loaded = sections.iter().filter(|section| is_loaded(section));
         let used = loaded.map(|section| section.sh_addr(LE) + section.sh_size(LE)).max();
