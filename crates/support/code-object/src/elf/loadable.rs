@@ -77,8 +77,14 @@ impl<'a> Loadable<'a> {
         // The loader takes the file to end where the part that starts last does.
         let table = header.e_shoff(LE);
         let table = (table, (sections.len() * size_of::<Section>()) as u64);
-        let parts = || sections.iter().filter_map(|section| section.file_range(LE)).chain([table]);
+        let parts = || {
+            sections
+                .iter()
+                .map(|it| it.file_range(LE).unwrap_or((it.sh_offset(LE), 0)))
+                .chain([table])
+        };
         let end = parts().max().map_or(0, |(start, size)| start + size);
+        ensure!(end <= bytes.len() as u64, "a section starts past the end of the file");
         ensure!(
             parts().all(|(start, size)| start + size <= end),
             "a section runs over the last one"
@@ -96,7 +102,7 @@ impl<'a> Loadable<'a> {
     fn lay_out(&mut self, segments: &[ProgramHeader64<LE>]) -> Result<()> {
         let mut loaded = segments.iter().filter(|s| s.p_type(LE) == elf::PT_LOAD).peekable();
         let first = loaded.peek().ok_or_else(|| Error::Corrupt("nothing to load".into()))?;
-        self.memory = first.p_vaddr(LE)..first.p_vaddr(LE);
+        ensure!(first.p_vaddr(LE) == 0, "the first segment does not start at address 0");
         for segment in loaded {
             segment.data(LE, self.bytes).map_err(|()| Error::Truncated("segments"))?;
             let (start, size) = (segment.p_vaddr(LE), segment.p_memsz(LE));
