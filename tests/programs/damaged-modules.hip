@@ -2,7 +2,7 @@
 // second argument sets the number of rounds.
 // module: modules/axpy.hip --genco --no-gpu-bundle-output
 // only: rocdev (AMD's runtime crashes)
-// flags: -lhiprtc
+// flags: -lamdhip64 -lhiprtc
 #include <hip/hiprtc.h>
 
 #include "module.h"
@@ -10,6 +10,8 @@
 static void endless_files() {
   hipModule_t module;
   EXPECT_CODE(hipModuleLoad(&module, "/dev/zero"), hipErrorInvalidImage);
+  // HIP 7 leaves hiprtc to AMD's library.
+  if (HIP_VERSION_MAJOR >= 7) return;
   hiprtcLinkState link;
   EXPECT_EQ(hiprtcLinkCreate(0, nullptr, nullptr, &link), HIPRTC_SUCCESS);
   EXPECT_EQ(hiprtcLinkAddFile(link, HIPRTC_JIT_INPUT_LLVM_BITCODE, "/dev/zero", 0, nullptr, nullptr),

@@ -46,7 +46,8 @@ int main() {
   EXPECT_CODE(hipExtModuleLaunchKernel(function, 100, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr),
               hipErrorInvalidValue);
   EXPECT_CODE(hipLaunchKernel((void*)tiled, 0, 1, arguments, 0, nullptr), hipErrorInvalidConfiguration);
-  EXPECT_CODE(hipLaunchKernel((void*)tiled, 1, 2048, arguments, 0, nullptr), BY_RELEASE(hipErrorInvalidValue, hipErrorInvalidConfiguration));
+  EXPECT_CODE(hipLaunchKernel((void*)tiled, 1, 2048, arguments, 0, nullptr),
+              BY_RELEASE(hipErrorInvalidValue, hipErrorInvalidConfiguration));
   EXPECT_CODE(hipLaunchCooperativeKernel((void*)tiled, 1, 2048, arguments, 0, nullptr),
               hipErrorInvalidConfiguration);
   float ms = 0;

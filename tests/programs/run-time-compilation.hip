@@ -1,6 +1,6 @@
 // hiprtc compiles source with headers and templates for the current GPU, links bitcode, and
 // explains what it cannot compile.
-// flags: -lhiprtc
+// flags: -lamdhip64 -lhiprtc
 #include <hip/hiprtc.h>
 
 #include <string>

@@ -59,7 +59,7 @@ static void linear_memory() {
   const hipTextureDesc settings{};
   row.res.linear.devPtr = (char*)row.res.linear.devPtr + 4;
   EXPECT_CODE(hipCreateTextureObject(&texture, &row, &settings, nullptr),
-              BY_RELEASE(hipErrorInvalidValue, hipErrorInvalidChannelDescriptor));
+              BY_RELEASE(hipErrorInvalidValue, hipError_t(911)));  // hipErrorInvalidChannelDescriptor
 }
 
 static void geometries() {
