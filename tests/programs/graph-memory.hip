@@ -172,6 +172,7 @@ void freed_blocks_are_not_written(hipStream_t stream, long* number) {
     HIP(hipMallocAsync(&block, 4000, stream));
     EXPECT_CODE(hipGraphLaunch(fills, stream), hipErrorInvalidValue);
     gate.open();
+    HIP(hipStreamSynchronize(stream));
     HIP(hipFree(block));
   }
 }
