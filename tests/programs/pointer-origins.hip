@@ -24,6 +24,13 @@ int main() {
     EXPECT_EQ(attribute<bool>(HIP_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE, address), large_bar && address != pinned);
   }
 
+  // What follows a one-byte value is no part of it.
+  for (bool is_set : {true, false}) {
+    const bool value[4] = {is_set, true, true, true};
+    HIP(hipPointerSetAttribute(value, HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS, plain));
+    EXPECT_EQ(attribute<bool>(HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS, plain), is_set);
+  }
+
   constexpr size_t size = 2 << 20;
   char* mapped = reserve(size);
   HIP(hipMemMap(mapped, size, 0, create(size), 0));

@@ -65,12 +65,9 @@ fn hipPointerGetAttributes(attributes: Out<hipPointerAttribute_t>, address: Addr
     }))
 }
 
+/// Programs pass a `bool` or an `int`, and the first byte serves for both.
 #[api]
-fn hipPointerSetAttribute(
-    value: In<c_uint>,
-    which: hipPointer_attribute,
-    address: Address,
-) -> Result {
+fn hipPointerSetAttribute(value: In<u8>, which: hipPointer_attribute, address: Address) -> Result {
     require(address != 0 && which == HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS && value.get()? <= 1)?;
     let (object, _) = find(address).map_err(|_| Error::InvalidDevicePointer)?;
     let mut synchronous = SYNCHRONOUS.lock();
