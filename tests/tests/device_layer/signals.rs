@@ -201,6 +201,7 @@ fn a_long_wait_does_not_poll_the_driver() {
         });
         outcome.stat("ioctls")
     };
-    let (short, long) = (calls(20), calls(400));
-    assert!(long < short + 10, "{short} calls grew to {long}");
+    // The order in which threads wake moves the count by up to 20. A poll every 100 ms adds 40.
+    let (short, long) = (calls(20), calls(2020));
+    assert!(long < short + 35, "{short} calls grew to {long}");
 }
