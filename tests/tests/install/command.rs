@@ -15,6 +15,9 @@ use crate::user::User;
 fn cargo_install_gives_a_whole_product_that_outlasts_its_source() {
     let user = User::new();
     let (repository, root) = (Repository::new("command"), TempDir::new().unwrap());
+    // `cargo install` would reuse our crates as it built them from another commit.
+    let mut clean = repository.cargo(&["clean", "--release", "--workspace"]);
+    Outcome::of(clean.current_dir(rocdev_tests::workspace())).succeeded();
     let mut cargo = repository.cargo(&["install", "--locked", "--git", &repository.url()]);
     Outcome::of(cargo.arg("rocdev-cli").arg("--root").arg(root.path())).succeeded();
     user.give(root.path(), "tools");
