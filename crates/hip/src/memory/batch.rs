@@ -4,7 +4,6 @@ use std::ffi::c_ulonglong;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev_core::Place;
 
 use super::copy::Memcpy;
 use super::pointer;
@@ -38,8 +37,7 @@ fn submit(
     }
     // Pageable memory has been read by now. The program may rewrite pinned memory too.
     let is_pinned = |copy: &Memcpy| {
-        pointer::find(copy.transfer.from.address)
-            .is_ok_and(|(it, _)| matches!(it.place(), Place::Host(_)))
+        pointer::find(copy.transfer.from.address).is_ok_and(|(it, _)| pointer::is_on_host(&it))
     };
     if copies
         .iter()
