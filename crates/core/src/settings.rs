@@ -51,6 +51,8 @@ pub struct Settings {
     pub heap_bytes: usize,
     /// `HIP_ENABLE_DEFERRED_LOADING`: whether HIP loads a program's code at its first use.
     pub deferred_loading: bool,
+    /// `HIP_FORCE_SPIRV_CODEOBJECT`: whether SPIR-V is chosen over code for the GPU itself.
+    pub prefer_spirv: bool,
     /// `HIP_HOST_COHERENT`: whether HIP's host memory is coherent where its flags do not say.
     pub host_coherent: bool,
     /// `ROCDEV_LIBNUMA`; see [`Self::set_libnuma`].
@@ -142,6 +144,7 @@ impl Settings {
             pin_threshold_bytes: mebibytes("GPU_PINNED_MIN_XFER_SIZE").unwrap_or(MIB),
             heap_bytes: size("HIP_INITIAL_DM_SIZE").unwrap_or(8 * MIB),
             deferred_loading: flag("HIP_ENABLE_DEFERRED_LOADING").unwrap_or(true),
+            prefer_spirv: flag("HIP_FORCE_SPIRV_CODEOBJECT").unwrap_or(false),
             host_coherent: flag("HIP_HOST_COHERENT").unwrap_or(false),
             libnuma: path("ROCDEV_LIBNUMA"),
             log_level: number("AMD_LOG_LEVEL").unwrap_or(0),

@@ -26,6 +26,8 @@ pub struct Release {
     /// Whether a block that is too large is a bad configuration, and a bad range to reserve a bad
     /// value, as in CUDA.
     pub(crate) has_cudas_codes: bool,
+    /// Whether `hipMemCreate` takes `hipMemAllocationTypeUncached`.
+    pub(crate) has_uncached_handles: bool,
     /// The first number that is no `hipLimit_t`.
     pub(crate) end_of_limits: hipLimit_t,
     /// The calls that give another code than the rest of this crate says: name, usual code, own code.
@@ -43,6 +45,7 @@ pub const HIP_6: Release = Release {
     has_lookup_flags: false,
     counts_real_registers: false,
     has_cudas_codes: false,
+    has_uncached_handles: false,
     end_of_limits: hipLimitMallocHeapSize + 1,
     recoded: &[("hipGetTextureAlignmentOffset", hipErrorInvalidTexture, hipErrorInvalidValue)],
 };
@@ -58,6 +61,7 @@ pub const HIP_7: Release = Release {
     has_lookup_flags: true,
     counts_real_registers: true,
     has_cudas_codes: true,
+    has_uncached_handles: true,
     end_of_limits: hipLimitRange,
     recoded: &[
         ("hipCreateTextureObject", hipErrorInvalidValue, hipErrorInvalidChannelDescriptor),

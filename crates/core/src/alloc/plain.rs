@@ -123,9 +123,14 @@ impl Device {
     /// # Ok::<(), rocdev_core::Error>(())
     /// ```
     pub fn allocate_physical(self, size: usize) -> Result<PhysicalMemory> {
+        self.allocate_physical_of(size, memory::Grain::Coarse)
+    }
+
+    /// Like [`Self::allocate_physical`], of the grain nearest to `grain` that the device has.
+    pub fn allocate_physical_of(self, size: usize, grain: memory::Grain) -> Result<PhysicalMemory> {
         self.runtime().check()?;
         self.with_room(size, || {
-            Ok(self.runtime().memory().allocate_physical(self.index(), size)?)
+            Ok(self.runtime().memory().allocate_physical_of(self.index(), size, grain)?)
         })
     }
 

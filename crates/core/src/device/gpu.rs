@@ -137,6 +137,19 @@ impl Device {
         Ok(())
     }
 
+    /// The most scratch memory that a queue keeps between launches, and the most that this can be
+    /// set to. A launch that needs more gets it for that launch alone. `None` before ROCm 7.
+    pub fn scratch_limits(self) -> Option<[usize; 2]> {
+        let get = |query| self.gpu().agent.get(query).ok().map(|bytes: u64| bytes as usize);
+        Some([get(hsa::Query::SCRATCH_LIMIT)?, get(hsa::Query::MAX_SCRATCH_LIMIT)?])
+    }
+
+    /// Sets the first of [`Self::scratch_limits`].
+    pub fn set_scratch_limit(self, bytes: usize) -> Result<()> {
+        let refusal = |_| Error::InvalidValue("the GPU cannot have that scratch limit");
+        self.gpu().agent.set_scratch_limit(bytes).map_err(refusal)
+    }
+
     /// Puts the stack size and the wait policy back to their defaults.
     pub(crate) fn reset_limits(self) {
         self.state.stack_bytes.store(DEFAULT_STACK_BYTES, Relaxed);

@@ -39,12 +39,13 @@ impl Device {
         self.runtime().check()?;
         let image = Image::parse(image)?;
         let compiled;
-        let code = match (image.select(&self.properties().target.parse()?), image.spirv()) {
-            (Err(_), Some(spirv)) => {
+        let native = image.select(&self.properties().target.parse()?);
+        let code = match image.spirv() {
+            Some(spirv) if native.is_err() || self.runtime().settings().prefer_spirv => {
                 compiled = compile_spirv(&self.properties().target, spirv)?;
                 &compiled
             }
-            (selected, _) => selected?,
+            _ => native?,
         };
         let object = CodeObject::parse(code)?;
         let has_formats = !object.printf_formats.is_empty();

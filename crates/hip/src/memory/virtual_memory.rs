@@ -8,7 +8,7 @@ use std::ptr;
 use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev_core::{Device, PhysicalMemory};
+use rocdev_core::{Grain, Device, PhysicalMemory};
 
 use super::ipc::descriptor;
 use super::location::{access_flags, device_at, permission};
@@ -28,6 +28,7 @@ static CLAIMS: Mutex<BTreeMap<u64, (PhysicalRef, usize)>> = Mutex::new(BTreeMap:
 
 struct Physical {
     memory: PhysicalMemory,
+    kind: hipMemAllocationType,
     handle_type: hipMemAllocationHandleType,
     flags: hipMemAllocationProp__bindgen_ty_2,
 }
@@ -69,8 +70,15 @@ pub fn handle_type_at(address: Address) -> Option<hipMemAllocationHandleType> {
 }
 
 fn device_for(properties: &hipMemAllocationProp) -> Result<Device> {
-    require(properties.type_ == hipMemAllocationTypePinned)?;
-    device_at(properties.location)
+    grain_of(properties.type_).and_then(|_| device_at(properties.location))
+}
+
+fn grain_of(kind: hipMemAllocationType) -> Result<Grain> {
+    match kind {
+        hipMemAllocationTypePinned => Ok(Grain::Coarse),
+        hipMemAllocationTypeUncached if release().has_uncached_handles => Ok(Grain::Extended),
+        _ => Err(Error::InvalidValue),
+    }
 }
 
 #[api]
@@ -117,8 +125,9 @@ fn hipMemCreate(
     let handle_type = unsafe { properties.__bindgen_anon_1.requestedHandleType };
     let device = device_for(&properties)?;
     require_or(handle_type <= hipMemHandleTypePosixFileDescriptor, Error::NotSupported)?;
-    let memory = device.allocate_physical(size)?;
-    handle.set(add(Physical { memory, handle_type, flags: properties.allocFlags })?)
+    let (kind, flags) = (properties.type_, properties.allocFlags);
+    let memory = device.allocate_physical_of(size, grain_of(kind)?)?;
+    handle.set(add(Physical { memory, kind, handle_type, flags })?)
 }
 
 #[api]
@@ -147,7 +156,7 @@ fn hipMemGetAllocationPropertiesFromHandle(
     let physical = resolve(handle)?;
     let id = physical.memory.device() as c_int;
     properties.set(hipMemAllocationProp {
-        type_: hipMemAllocationTypePinned,
+        type_: physical.kind,
         __bindgen_anon_1: hipMemAllocationProp__bindgen_ty_1 {
             requestedHandleType: physical.handle_type,
         },
@@ -224,5 +233,6 @@ fn hipMemImportFromShareableHandle(
     require_or(handle_type == hipMemHandleTypePosixFileDescriptor, Error::NotSupported)?;
     let (device, descriptor) = (device::activate()?, descriptor(shared)?);
     let memory = device.runtime().memory().import_physical(device.index(), descriptor.as_fd())?;
-    handle.set(add(Physical { memory, handle_type, flags: Default::default() })?)
+    let kind = hipMemAllocationTypePinned;
+    handle.set(add(Physical { memory, kind, handle_type, flags: Default::default() })?)
 }

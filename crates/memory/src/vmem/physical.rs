@@ -34,6 +34,16 @@ impl Memory {
 
     /// Allocates a multiple of the [granularity](Self::granularity) on GPU `device`.
     pub fn allocate_physical(&self, device: usize, size: usize) -> Result<PhysicalMemory> {
+        self.allocate_physical_of(device, size, Grain::Coarse)
+    }
+
+    /// Like [`Self::allocate_physical`], of the grain nearest to `grain` that the GPU has.
+    pub fn allocate_physical_of(
+        &self,
+        device: usize,
+        size: usize,
+        grain: Grain,
+    ) -> Result<PhysicalMemory> {
         let kind = Kind::Device;
         if size == 0 || !size.is_multiple_of(self.granularity(device)?) {
             return Err(Error::Misaligned { address: 0, size });
@@ -41,7 +51,9 @@ impl Memory {
         if size >= LARGEST_REQUEST {
             return Err(Error::Exhausted { kind, size });
         }
-        let pool = self.mappable_pool(device)?;
+        let coarse = self.mappable_pool(device)?;
+        let gpu = &self.topology.gpus[device];
+        let pool = gpu.pool(grain).or(gpu.pool(Grain::Fine)).unwrap_or(coarse);
         PhysicalMemory::new(device, Some(size), || vmem::Physical::new(pool, size))
             .map_err(|error| explain(error, kind, size))
     }

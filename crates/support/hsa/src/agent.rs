@@ -7,8 +7,8 @@ use bytemuck::Pod;
 use hsa_sys as sys;
 
 use crate::error::{ask, call};
-use crate::system::collect;
-use crate::{Pool, Result, fence};
+use crate::system::{api, collect};
+use crate::{Pool, Result, Status, fence};
 
 /// A CPU node or a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +73,14 @@ queries! {
     IMAGE_LAYERS: [u32; 3] = HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS;
 }
 
+/// ROCm 7 declares these, and an earlier ROCr refuses them.
+impl Query<u64> {
+    /// `HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_MAX`
+    pub const MAX_SCRATCH_LIMIT: Self = Self(0xa116, PhantomData);
+    /// `HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_CURRENT`
+    pub const SCRATCH_LIMIT: Self = Self(0xa117, PhantomData);
+}
+
 impl Agent {
     pub(crate) fn from_raw(raw: sys::hsa_agent_t) -> Self {
         Self(raw.handle)
@@ -133,6 +141,16 @@ impl Agent {
         let [memory, registers]: [usize; 2] =
             self.get(Query(sys::HSA_AMD_AGENT_INFO_HDP_FLUSH, PhantomData)).ok()?;
         (memory != 0 && registers != 0).then_some(HdpRegisters { memory, registers })
+    }
+
+    /// Sets the most scratch memory that a queue keeps between dispatches.
+    pub fn set_scratch_limit(self, bytes: usize) -> Result<()> {
+        let status = match sys::set_scratch_limit(api()) {
+            // SAFETY: ROCr checks both arguments.
+            Some(set) => unsafe { set(self.raw(), bytes) },
+            None => sys::HSA_STATUS_ERROR_INVALID_ARGUMENT,
+        };
+        Status::check("hsa_amd_agent_set_async_scratch_limit", status)
     }
 
     /// Converts a reading of this GPU's clock to the system clock.

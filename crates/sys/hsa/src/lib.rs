@@ -20,3 +20,16 @@ pub fn search_paths() -> Vec<PathBuf> {
     let chosen = env::var_os("ROCM_PATH").map(|root| under(root.as_ref()));
     chosen.into_iter().chain([SONAME.into(), under("/opt/rocm".as_ref())]).collect()
 }
+
+/// The type of `hsa_amd_agent_set_async_scratch_limit`.
+pub type SetScratchLimit = unsafe extern "C" fn(hsa_agent_t, usize) -> hsa_status_t;
+
+/// That function of the ROCr that `_loaded` came from. It is not in [`Api`], since ROCm 6.0 lacks it.
+pub fn set_scratch_limit(_loaded: &'static Api) -> Option<SetScratchLimit> {
+    // SAFETY: the name finds the library that is loaded already and stays so, and the type is that
+    // of ROCr's header.
+    unsafe {
+        let library = libloading::Library::new(SONAME).ok()?;
+        library.get(b"hsa_amd_agent_set_async_scratch_limit\0").ok().map(|function| *function)
+    }
+}
