@@ -1,7 +1,7 @@
 //! `rocdev capture`: saves a machine's topology for `--machine`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -25,7 +25,7 @@ pub fn capture(Options { out, machine }: &Options) -> Result<ExitCode> {
     ensure!(extension == "gz" || extension == "tgz", "{} must end in .tar.gz", out.display());
     let topology = match machine.named()? {
         Some((machine, _)) => machine.topology().clone(),
-        None => Topology::read(Path::new(Topology::FOLDER))
+        None => Topology::of_this_machine()
             .context("there is no AMD GPU to capture, and `rocdev doctor` says why")?,
     };
     let gpus = topology.gpus().len();

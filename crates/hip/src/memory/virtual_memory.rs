@@ -8,7 +8,7 @@ use std::ptr;
 use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
-use rocdev_core::{Grain, Device, PhysicalMemory};
+use rocdev_core::{Device, Grain, PhysicalMemory};
 
 use super::ipc::descriptor;
 use super::location::{access_flags, device_at, permission};

@@ -12,10 +12,11 @@ use sim_gpu::{Counters, Device, Observer, Options, PacketLog, Pinning};
 use sim_machine::{Gpu, Machine, Settings};
 
 use crate::events::Events;
+use crate::files::View;
+use crate::ledger::Account;
 use crate::memory::Memory;
 use crate::queues::Queues;
 use crate::sys::{EINVAL, Errno, Result};
-use crate::topology::Topology;
 
 /// More threads than this only contend for a dispatch's workgroups.
 const MAX_WORKERS: usize = 31;
@@ -25,8 +26,7 @@ static DRIVER: AtomicPtr<Driver> = AtomicPtr::new(ptr::null_mut());
 static STARTING: AtomicBool = AtomicBool::new(false);
 
 pub struct Driver {
-    pub machine: Machine,
-    pub topology: Topology,
+    pub machine: &'static Machine,
     pub counters: Counters,
     pub pinning: Option<Pinning>,
     pub device: &'static Device,
@@ -46,7 +46,7 @@ impl Driver {
     }
 
     /// The driver, made now if need be. If it cannot be made, stderr says why.
-    pub fn start() -> Result<&'static Self> {
+    pub fn start(view: &'static View) -> Result<&'static Self> {
         if let Some(driver) = Self::running() {
             return Ok(driver);
         }
@@ -54,9 +54,9 @@ impl Driver {
             thread::yield_now();
         }
         if Self::running().is_none() {
-            // SAFETY: the handler only stores to atomics.
+            // SAFETY: the handler only closes a descriptor and stores to atomics.
             unsafe { libc::pthread_atfork(None, None, Some(forget_in_child)) };
-            match Self::new() {
+            match Self::new(view) {
                 Ok(driver) => DRIVER.store(Box::into_raw(Box::new(driver)), Release),
                 Err(error) => eprintln!("rocdev: cannot start the simulated machine: {error}"),
             }
@@ -65,9 +65,9 @@ impl Driver {
         Self::running().ok_or(Errno(libc::ENODEV))
     }
 
-    fn new() -> std::result::Result<Self, Box<dyn Error>> {
+    fn new(view: &'static View) -> std::result::Result<Self, Box<dyn Error>> {
         let settings = Settings::from_env()?;
-        let machine = Machine::load(&settings.machine)?;
+        let machine = &view.machine;
         let counters = match &settings.reports {
             // A child may outlive the launcher, and with it the folder.
             Some(reports) if reports.exists() => Counters::in_folder(reports)
@@ -96,13 +96,12 @@ impl Driver {
         let options = Options { pinning, workers, observers };
         let device = Device::new(gpus, events.clone(), counters, options);
         Ok(Self {
-            topology: Topology::new(&machine),
             machine,
             counters,
             pinning,
             device,
             events,
-            memory: Memory::new(device, counters)?,
+            memory: Memory::new(device, Account::open(view.ledger()?)?, counters)?,
             queues: Queues::default(),
             check,
             injector,
@@ -122,6 +121,9 @@ pub fn gpu_number(gpus: &[Gpu], id: u32) -> Result<usize> {
 /// A child has no device threads, and freeing its copy of anything would wipe the parent's memory.
 /// As with the real driver, it starts afresh if it opens the device.
 extern "C" fn forget_in_child() {
+    if let Some(driver) = Driver::running() {
+        driver.memory.account().disown();
+    }
     DRIVER.store(ptr::null_mut(), Release);
     STARTING.store(false, Release);
 }

@@ -1,8 +1,8 @@
 //! The amdgpu kernel driver, simulated inside the process that uses it.
 //!
 //! Linked as a shared library and preloaded, this crate stands in for the parts of libc and libdrm
-//! through which ROCr reaches the kernel: the device files, the topology files and the ioctls. It
-//! does nothing until one of those files is opened, and then reads its
+//! through which ROCr reaches the kernel: the device files, sysfs and the ioctls. It
+//! does nothing until one of those files is looked at, and then reads its
 //! [`Settings`](sim_machine::Settings) from the environment.
 //!
 //! It owns allocations, events and queue bookkeeping. What the GPUs then do is left to `sim-gpu`.
@@ -13,11 +13,12 @@
 mod abi;
 mod driver;
 mod events;
+mod files;
 mod interpose;
 mod ioctl;
+mod ledger;
 mod memory;
 mod queues;
 mod svm;
 mod sys;
 mod tools;
-mod topology;

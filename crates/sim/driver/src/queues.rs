@@ -75,6 +75,7 @@ impl Driver {
         queue.set_suspended(args.percentage == 0);
         table.created += 1;
         table.live.insert(id, (queue, slot));
+        self.memory.account().set_queues(gpu, table.on_gpu(gpu).count());
         match kind {
             QueueKind::Aql => {
                 self.counters.add(Counter::ComputeQueues, 1);
@@ -92,6 +93,8 @@ impl Driver {
         let (queue, _) = table.live.remove(id).ok_or(EINVAL)?;
         // Under the lock, so that its doorbell is not handed out while it is still polled.
         self.device.destroy_queue(&queue);
+        let gpu = queue.layout().gpu;
+        self.memory.account().set_queues(gpu, table.on_gpu(gpu).count());
         if queue.layout().kind == QueueKind::Aql {
             self.counters.subtract(Counter::ComputeQueuesLive, 1);
         }

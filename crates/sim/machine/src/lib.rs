@@ -17,6 +17,7 @@ mod machine;
 mod model;
 mod settings;
 mod stats;
+pub mod sysfs;
 mod topology;
 
 pub use error::Error;

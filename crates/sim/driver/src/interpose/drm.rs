@@ -8,11 +8,12 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 use std::ptr;
 
 use sim_gpu::clock;
+use sim_machine::sysfs::Device;
 
-use super::enter;
-use super::files::{gpu_of_render_node, open_render_node};
+use super::{device, enter};
 use crate::driver::Driver;
-use crate::sys::{EINVAL, Result};
+use crate::files::View;
+use crate::sys::{EINVAL, ENOENT, Result};
 
 /// The `AMDGPU_FAMILY` of gfx9, and of the discrete GPUs of each later generation.
 const FAMILY_AI: u32 = 141;
@@ -41,7 +42,12 @@ pub(super) fn status(body: impl FnOnce(&'static Driver) -> Result) -> c_int {
 
 #[unsafe(export_name = "drmOpenRender")]
 extern "C" fn open_render(minor: c_int) -> c_int {
-    enter(|| open_render_node(minor as u32)).map_or_else(|errno| -errno.0, File::into_raw_fd)
+    let open = || {
+        let (gpus, minor) = (View::get()?.machine.gpus(), minor as u32);
+        let gpu = gpus.iter().position(|gpu| gpu.render_minor == minor).ok_or(ENOENT)?;
+        device::open(Device::Drm { gpu, minor })
+    };
+    enter(open).map_or_else(|errno| -errno.0, File::into_raw_fd)
 }
 
 #[unsafe(export_name = "drmClose")]
@@ -58,7 +64,7 @@ unsafe extern "C" fn amdgpu_device_initialize(
     handle: *mut *mut DrmDevice,
 ) -> c_int {
     status(|driver| {
-        let gpu = gpu_of_render_node(fd).ok_or(EINVAL)?;
+        let Some(Device::Drm { gpu, .. }) = device::device_of(fd) else { return Err(EINVAL) };
         let name = CString::new(driver.device.gpus()[gpu].name.as_str()).map_err(|_| EINVAL)?;
         let device = Box::new(DrmDevice { gpu, name, file: driver.memory.file().try_clone()? });
         // SAFETY: the caller passes three places for the results.

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::os::fd::AsRawFd;
 
-use super::files::is_device_file;
+use super::device::is_device_file;
 use super::{IS_INSIDE, enter};
 use crate::driver::Driver;
 use crate::sys;

@@ -5,15 +5,19 @@
 //! as a plain one, which the x86-64 calling convention allows.
 
 mod buffers;
+mod device;
 mod drm;
-mod files;
 mod folders;
 mod host;
 mod mappings;
+mod names;
+mod open;
+mod route;
+mod searches;
 mod signals;
+mod status;
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char};
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::sys::{Errno, Result};
@@ -35,16 +39,6 @@ pub fn enter<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(Errno(libc::EIO)));
     IS_INSIDE.set(was_inside);
     result
-}
-
-/// A path, if it lies where the driver has files.
-///
-/// # Safety
-/// `path` is null or a C string that outlives the result.
-unsafe fn system_path<'a>(path: *const c_char) -> Option<&'a str> {
-    // SAFETY: passed on to the caller.
-    let path = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) })?.to_bytes();
-    (path.starts_with(b"/dev/") || path.starts_with(b"/sys/")).then(|| str::from_utf8(path).ok())?
 }
 
 /// Calls the C library's own function of this name. Use it inside `unsafe`.

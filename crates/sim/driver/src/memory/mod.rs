@@ -20,6 +20,7 @@ use self::sharing::Shared;
 pub use self::store::{Backing, Store};
 use crate::abi;
 use crate::driver::gpu_number;
+use crate::ledger::Account;
 use crate::sys::{EFAULT, EINVAL, ENOMEM, Result};
 
 const VRAM: u32 = 1;
@@ -103,8 +104,8 @@ fn each_gpu(set: GpuSet) -> impl Iterator<Item = usize> {
 }
 
 impl Memory {
-    pub fn new(device: &'static Device, counters: Counters) -> io::Result<Self> {
-        let store = Store::new(device.gpus(), counters)?;
+    pub fn new(device: &'static Device, account: Account, counters: Counters) -> io::Result<Self> {
+        let store = Store::new(device.gpus(), account, counters)?;
         let doorbell_page = |_| {
             let page = store.allocate(DOORBELL_BYTES, DOORBELL_ALIGNMENT, Location::Registers);
             let page = Arc::new(page.map_err(|errno| io::Error::from_raw_os_error(errno.0))?);
@@ -118,6 +119,10 @@ impl Memory {
     /// The file of which the device files are descriptors.
     pub fn file(&self) -> &File {
         &self.store.file
+    }
+
+    pub fn account(&self) -> &Account {
+        &self.store.account
     }
 
     /// The mmap offset of a GPU's doorbells, and the doorbells.

@@ -20,6 +20,7 @@ use rustix::fs::{FallocateFlags, fallocate};
 use sim_gpu::{AddressSpace, Counters, Location, PAGE_BYTES};
 use sim_machine::{Counter, Gpu};
 
+use crate::ledger::Account;
 use crate::sys::{self, ENOMEM, Result};
 
 const FILE_BYTES: u64 = 1 << 61;
@@ -27,8 +28,8 @@ const FILE_BYTES: u64 = 1 << 61;
 pub struct Store {
     pub file: File,
     next_offset: AtomicU64,
-    /// The bytes that each GPU has left.
-    free_vram: Vec<AtomicU64>,
+    gpus: &'static [Gpu],
+    pub account: Account,
     /// Allocations that were freed here while somebody else still held them.
     orphans: Mutex<Vec<Extent>>,
     counters: Counters,
@@ -57,13 +58,18 @@ impl Store {
     /// Offsets from here up lie outside the file, and can stand for something else.
     pub const END: u64 = FILE_BYTES;
 
-    pub fn new(gpus: &[Gpu], counters: Counters) -> io::Result<&'static Self> {
+    pub fn new(
+        gpus: &'static [Gpu],
+        account: Account,
+        counters: Counters,
+    ) -> io::Result<&'static Self> {
         let file = sys::memory_file(AddressSpace::BACKING_NAME)?;
         file.set_len(FILE_BYTES)?;
         Ok(Box::leak(Box::new(Self {
             file,
             next_offset: AtomicU64::new(0),
-            free_vram: gpus.iter().map(|gpu| AtomicU64::new(gpu.vram_bytes)).collect(),
+            gpus,
+            account,
             orphans: Mutex::default(),
             counters,
         })))
@@ -78,8 +84,7 @@ impl Store {
     ) -> Result<Backing> {
         if let Location::Vram(gpu) = location {
             self.reclaim_orphans();
-            let take = |free: u64| free.checked_sub(size);
-            self.free_vram[gpu].fetch_update(Relaxed, Relaxed, take).map_err(|_| ENOMEM)?;
+            self.account.take_vram(gpu, size, self.gpus[gpu].vram_bytes)?;
             self.counters.add(Counter::VramAllocations, 1);
             self.counters.add(Counter::VramBytesLive, size);
         }
@@ -98,7 +103,7 @@ impl Store {
 
     pub fn free_vram(&self, gpu: usize) -> u64 {
         self.reclaim_orphans();
-        self.free_vram[gpu].load(Relaxed)
+        self.gpus[gpu].vram_bytes.saturating_sub(self.account.vram_in_use(gpu))
     }
 
     fn reclaim_orphans(&self) {
@@ -113,7 +118,7 @@ impl Store {
 
     fn refund(&self, extent: Extent) {
         if let Location::Vram(gpu) = extent.location {
-            self.free_vram[gpu].fetch_add(extent.size, Relaxed);
+            self.account.return_vram(gpu, extent.size);
             self.counters.subtract(Counter::VramBytesLive, extent.size);
         }
     }
@@ -122,7 +127,7 @@ impl Store {
 impl Extent {
     /// Keeps the pages in being for as long as `file` is open.
     pub fn hold(self, file: &File) -> Result {
-        if self.lock(file, libc::F_RDLCK) { Ok(()) } else { Err(io::Error::last_os_error().into()) }
+        Ok(self.lock(file, libc::F_RDLCK)?)
     }
 
     fn map(self, file: &File) -> Result<u64> {
@@ -137,16 +142,8 @@ impl Extent {
         }
     }
 
-    fn lock(self, file: &File, kind: c_int) -> bool {
-        let lock = libc::flock {
-            l_type: kind as i16,
-            l_whence: libc::SEEK_SET as i16,
-            l_start: self.offset as i64,
-            l_len: self.size as i64,
-            l_pid: 0,
-        };
-        // SAFETY: the lock outlives the call.
-        unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) == 0 }
+    fn lock(self, file: &File, kind: c_int) -> io::Result<()> {
+        sys::set_lock(file, kind, &(self.offset..self.offset + self.size))
     }
 
     fn discard(self, file: &File) {
@@ -156,11 +153,11 @@ impl Extent {
 
     /// Gives up `file`'s hold. Returns whether it was the last.
     fn discard_unless_held(self, file: &File) -> bool {
-        self.lock(file, libc::F_UNLCK);
-        let is_last = self.lock(file, libc::F_WRLCK);
+        _ = self.lock(file, libc::F_UNLCK);
+        let is_last = self.lock(file, libc::F_WRLCK).is_ok();
         if is_last {
             self.discard(file);
-            self.lock(file, libc::F_UNLCK);
+            _ = self.lock(file, libc::F_UNLCK);
         }
         is_last
     }

@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use crate::topology::node::Node;
-use crate::{Error, Topology};
+use crate::{Error, Topology, sysfs};
 
 /// The first member of a capture. Later versions must keep its name and its `version` key.
 pub(super) const MANIFEST: &str = "rocdev-capture.toml";
@@ -37,6 +37,11 @@ impl Topology {
         let mut copy = self.clone();
         let (mut serials, mut hives) = (BTreeMap::new(), BTreeMap::new());
         let mut gpus = 0;
+        for gpu in self.gpus() {
+            // What the simulator would say by itself need not be kept.
+            let usual = sysfs::usual_board(self, &gpu);
+            copy.nodes[gpu.node].board.retain(|name, line| usual.get(name) != Some(line));
+        }
         for (index, node) in copy.nodes.iter_mut().enumerate() {
             let next_hive = hives.len() as u64 + 1;
             for (key, stand_ins, next) in [
@@ -47,6 +52,7 @@ impl Topology {
                     node.properties.set(key, *stand_ins.entry(id).or_insert(next));
                 }
             }
+            sysfs::ALWAYS_LISTED.iter().for_each(|key| node.properties.remove_if_zero(key));
             if node.is_gpu() {
                 // The driver's is a hash of the serial number, among other things.
                 node.gpu_id = Node::invented_gpu_id(index);

@@ -9,6 +9,7 @@ use flate2::read::GzDecoder;
 
 use super::capture;
 use crate::Error;
+use crate::topology::board;
 
 /// For an archive both packed and unpacked. With 128 GPUs, and each file padded to a page as `tar`
 /// does in sysfs, a dump comes to 140 MiB.
@@ -32,7 +33,6 @@ type Found = BTreeMap<String, String>;
 impl Files {
     /// Reads a folder or an archive, and finds the one `nodes` folder, however deep it lies.
     pub fn read(source: &Path) -> Result<Self, Error> {
-        // Opened, not asked about: the simulated driver's folders can only be opened.
         let found = match fs::read_dir(source) {
             Err(error) if error.kind() == ErrorKind::NotADirectory => in_archive(source)?,
             Err(error) => return Err(Error::read(source)(error)),
@@ -136,7 +136,8 @@ fn matters(member: &Path) -> bool {
     let is_named = |name| member.ends_with(name);
     let is_in_nodes = || member.iter().any(|part| part == "nodes");
     is_named(capture::MANIFEST)
-        || ["properties", "gpu_id", "name"].into_iter().any(is_named) && is_in_nodes()
+        || ["properties", "gpu_id", "name"].into_iter().chain(board::KEPT).any(is_named)
+            && is_in_nodes()
 }
 
 /// Reads `member`, which messages call `file`, to its end: sysfs gives every file the size 4096.

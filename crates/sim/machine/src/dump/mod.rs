@@ -10,9 +10,11 @@ mod gaps;
 mod nodes;
 mod properties;
 
+use std::fs;
 use std::path::Path;
 
 use self::files::Files;
+use crate::topology::board;
 use crate::{Error, Machine, Topology};
 
 impl Topology {
@@ -21,6 +23,17 @@ impl Topology {
     /// Like ROCr, it leaves out the nodes that it may not read, and numbers the rest afresh.
     pub fn read(source: &Path) -> Result<Self, Error> {
         nodes::parse(&Files::read(source)?)
+    }
+
+    /// Reads the machine that this process is on, with what each GPU's PCI folder adds.
+    pub fn of_this_machine() -> Result<Self, Error> {
+        let mut topology = Self::read(Path::new(Self::FOLDER))?;
+        for gpu in topology.gpus() {
+            let folder = format!("/sys/class/drm/renderD{}/device", gpu.render_minor);
+            topology.nodes[gpu.node].board =
+                board::read(|name| fs::read_to_string(Path::new(&folder).join(name)).ok());
+        }
+        Ok(topology)
     }
 }
 

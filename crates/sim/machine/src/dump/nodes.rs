@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::files::Files;
 use super::properties;
 use crate::model::Model;
-use crate::topology::MAX_NODES;
 use crate::topology::node::{Node, Properties};
+use crate::topology::{MAX_NODES, board};
 use crate::{Error, Topology};
 
 /// What the driver has in `name` for the models that we know. It never has a marketing name there,
@@ -76,6 +76,8 @@ fn node(files: &Files, number: usize) -> Result<Node, Error> {
         let id = format!("nodes/{number}/gpu_id");
         let refusal = |_| Error::file(&files.path(&id), "must hold one whole number");
         node.gpu_id = files.text(&id).map_or(Ok(0), str::parse).map_err(refusal)?;
+        let of_board = |name: &str| files.text(&format!("nodes/{number}/board/{name}"));
+        node.board = board::read(|name| of_board(name).map(String::from));
         node.name = name(files.text(&format!("nodes/{number}/name")), &node.properties);
     } else if node.properties != Properties::default() && !node.properties.has("cpu_cores_count") {
         // It may be 0: some nodes are only memory.

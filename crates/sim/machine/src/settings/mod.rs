@@ -2,14 +2,16 @@
 
 mod injection;
 
-use std::env;
 use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
+use std::{env, process};
 
 pub use self::injection::{Failure, Injection};
 use crate::Machine;
 
 const MACHINE: &str = "ROCDEV_SIM_MACHINE";
+const RUN: &str = "ROCDEV_SIM_RUN";
 const REPORTS: &str = "ROCDEV_SIM_REPORTS";
 const PACKET_LOG: &str = "ROCDEV_SIM_PACKET_LOG";
 const PIN: &str = "ROCDEV_SIM_PIN";
@@ -21,6 +23,8 @@ const INJECT: &str = "ROCDEV_SIM_INJECT";
 pub struct Settings {
     /// What [`Machine::load`] is given.
     pub machine: OsString,
+    /// A number that processes have in common if they share the machine's VRAM.
+    pub run: Option<u64>,
     /// An existing folder, where each process keeps its counters for [`crate::Stats::collect`].
     pub reports: Option<PathBuf>,
     /// A file to which each process appends one JSON line for each packet.
@@ -47,10 +51,19 @@ pub enum SettingsError {
 }
 
 impl Settings {
-    /// A plain run on `machine`.
+    /// A new, plain run on `machine`.
     pub fn new(machine: impl Into<OsString>) -> Self {
         let machine = machine.into();
-        Self { machine, reports: None, packet_log: None, pin: false, check: None, inject: None }
+        let run = Some(RandomState::new().hash_one(process::id()));
+        Self {
+            machine,
+            run,
+            reports: None,
+            packet_log: None,
+            pin: false,
+            check: None,
+            inject: None,
+        }
     }
 
     /// The variables to set, and with `None` those to remove. Paths are made absolute, since the
@@ -63,6 +76,7 @@ impl Settings {
         };
         vec![
             (MACHINE, Some(machine)),
+            (RUN, self.run.map(|run| run.to_string().into())),
             (REPORTS, self.reports.as_deref().map(absolute)),
             (PACKET_LOG, self.packet_log.as_deref().map(absolute)),
             (PIN, self.pin.then(|| "1".into())),
@@ -82,6 +96,7 @@ impl Settings {
         let seed = |seed: String| seed.trim().parse().map_err(|_| SettingsError::Seed(seed));
         Ok(Self {
             machine: get(MACHINE).unwrap_or("mi210".into()),
+            run: text(RUN).and_then(|run| run.parse().ok()),
             reports: get(REPORTS).map(PathBuf::from),
             packet_log: get(PACKET_LOG).map(PathBuf::from),
             pin: get(PIN).is_some_and(|value| value != "0"),
@@ -107,6 +122,7 @@ mod tests {
         assert_eq!(round_trip(&plain), plain);
         let full = Settings {
             machine: "/machines/mine.toml".into(),
+            run: Some(u64::MAX),
             reports: Some("/reports".into()),
             packet_log: Some("/packets.jsonl".into()),
             pin: true,

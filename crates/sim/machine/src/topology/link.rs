@@ -18,7 +18,7 @@ pub(crate) struct Link {
     /// What ROCr calls the NUMA distance.
     pub weight: u64,
     /// In MB/s, or zero where the link is not one wire.
-    bandwidth: u64,
+    pub bandwidth: u64,
     flags: u64,
     /// Whether it passes through a CPU node, which makes it one of the `p2p_links`.
     pub indirect: bool,

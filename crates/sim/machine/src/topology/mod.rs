@@ -1,5 +1,6 @@
 //! A machine in the kernel driver's own terms: nodes with properties, and links between them.
 
+pub(crate) mod board;
 mod gpu;
 pub(crate) mod link;
 pub(crate) mod node;
@@ -43,7 +44,7 @@ impl Topology {
         self.unreadable.len()
     }
 
-    /// The text of every file under the driver's `topology` folder, by relative path.
+    /// The text of every file of a dump of it, by relative path.
     pub fn files(&self) -> BTreeMap<String, String> {
         let mut files = BTreeMap::from([
             ("generation_id".into(), "1\n".into()),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::board::Board;
 use super::link::Link;
 
 /// `heap_type` of system memory.
@@ -39,6 +40,10 @@ impl Properties {
         self.0.insert(key, value);
     }
 
+    pub fn remove_if_zero(&mut self, key: &str) {
+        self.0.retain(|name, value| *name != key || *value != 0);
+    }
+
     fn text(&self) -> String {
         self.0.iter().map(|(key, value)| format!("{key} {value}\n")).collect()
     }
@@ -56,6 +61,7 @@ pub(crate) struct Node {
     pub caches: Vec<Properties>,
     pub io_links: Vec<Properties>,
     pub p2p_links: Vec<Properties>,
+    pub board: Board,
 }
 
 impl Node {
@@ -117,6 +123,8 @@ impl Node {
         }
         files.push(("properties".into(), properties.text()));
         files.push(("gpu_id".into(), format!("{}\n", self.gpu_id)));
+        let of_board = |(name, line)| (format!("board/{name}"), format!("{line}\n"));
+        files.extend(self.board.iter().map(of_board));
         files.push(("name".into(), format!("{}\n", self.name)));
         files
     }
