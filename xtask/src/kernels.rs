@@ -77,7 +77,7 @@ mod tests {
         let bundle = fs::read(folder().join("builtin.bundle")).unwrap();
         let image = Image::parse(&bundle).unwrap();
         for processor in [PROCESSORS, NEWER_PROCESSORS].join(" ").split_whitespace() {
-            let code = image.select(&processor.parse().unwrap()).unwrap();
+            let code = &*image.select(&processor.parse().unwrap()).unwrap();
             let object = code_object::CodeObject::parse(code).unwrap();
             assert_eq!(object.target.to_string(), processor);
         }
@@ -93,7 +93,7 @@ mod tests {
         compile(pinned_clang(toolchain), "gfx90a", object.path()).unwrap();
         let bundle = fs::read(folder().join("builtin.bundle")).unwrap();
         let image = Image::parse(&bundle).unwrap();
-        let checked_in = image.select(&"gfx90a".parse().unwrap()).unwrap();
+        let checked_in = &*image.select(&"gfx90a".parse().unwrap()).unwrap();
         assert!(checked_in == fs::read(object).unwrap(), "run `cargo xtask kernels`");
     }
 }

@@ -133,7 +133,7 @@ impl Rig {
             gpus[gpu].isa_name().unwrap().replace("amdgcn-amd-amdhsa--", "--offload-arch=");
         let image = rocdev_tests::code_object(KERNELS, &[&target]);
         // SAFETY: clang made the image.
-        let code = unsafe { Executable::load(gpus[gpu], image) };
+        let code = unsafe { Executable::load(gpus[gpu], image.into()) };
         Self { system, cpu, gpu: gpus[gpu], gpus, code: code.unwrap() }
     }
 

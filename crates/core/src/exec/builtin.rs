@@ -193,7 +193,7 @@ mod tests {
         let image = Image::parse(BUNDLE).unwrap();
         for processor in ["gfx900", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1201"]
         {
-            let code = image.select(&processor.parse().unwrap()).unwrap();
+            let code = &*image.select(&processor.parse().unwrap()).unwrap();
             let kernels = CodeObject::parse(code).unwrap().kernels;
             let size_of =
                 |name| kernels.iter().find(|it| it.name == name).map(|it| it.explicit_size());

@@ -37,21 +37,30 @@ impl Device {
     /// before the first launch of one of its kernels, or at [`Module::construct`].
     pub fn load_module(self, image: &[u8]) -> Result<Module> {
         self.runtime().check()?;
-        let image = Image::parse(image)?;
-        let compiled;
-        let native = image.select(&self.properties().target.parse()?);
-        let code = match image.spirv() {
-            Some(spirv) if native.is_err() || self.runtime().settings().prefer_spirv => {
-                compiled = compile_spirv(&self.properties().target, spirv)?;
-                &compiled
-            }
-            _ => native?,
+        let (image, target) = (Image::parse(image)?, &self.properties().target);
+        let wanted = target.parse()?;
+        let takes_spirv = !image.has_code_for(&wanted) || self.runtime().settings().prefer_spirv;
+        let code = match takes_spirv.then(|| image.spirv()).transpose()?.flatten() {
+            Some(spirv) => compile_spirv(target, &spirv)?,
+            None => image.select(&wanted)?.into_owned(),
         };
-        let object = CodeObject::parse(code)?;
+        self.load_code(Arc::new(code))
+    }
+
+    /// Loads the code of `module` on this device too, without unpacking or compiling it again.
+    /// `None` if that module is on another kind of GPU.
+    pub fn load_module_like(self, module: &Module) -> Option<Result<Module>> {
+        let is_alike = module.device().properties().target == self.properties().target;
+        let code = module.0.code.executable.image();
+        is_alike.then(|| self.runtime().check().and_then(|()| self.load_code(code.clone())))
+    }
+
+    fn load_code(self, code: Arc<Vec<u8>>) -> Result<Module> {
+        let object = CodeObject::parse(&code)?;
         let has_formats = !object.printf_formats.is_empty();
         let formats = has_formats.then(|| printf::Formats::parse(&object.printf_formats));
         // SAFETY: `CodeObject::parse` has checked everything that the loader trusts.
-        let executable = unsafe { Executable::load(self.gpu().agent, code.to_vec())? };
+        let executable = unsafe { Executable::load(self.gpu().agent, code)? };
         // The loader has written code and variables, perhaps where others were cached before.
         self.runtime().context.waiter.begin_host_epoch();
         let has_constructors = object.kernels.iter().any(|kernel| kernel.role == Role::Init);

@@ -44,23 +44,31 @@ impl FatBinary {
         if let Some(loaded) = state.loaded.get(&device.index()) {
             return Ok(loaded.clone());
         }
-        // Probing every page would read the code for all other GPUs from disk.
-        // SAFETY: the image is constant, and mapped until it is unregistered.
-        let image = unsafe {
-            match self.in_archive {
-                None => Cow::from(image::at(self.image, probe::ends_are_readable)?),
-                Some(index) => kpack::load(self.image, index, device)?.into(),
-            }
+        let loaded = match state.loaded.values().find_map(|it| device.load_module_like(&it.module))
+        {
+            Some(loaded) => loaded,
+            None => device.load_module(&self.image_for(device)?),
         };
         let announce =
             |error: &rocdev_core::Error| device.runtime().memory().announce_code(Some(error));
-        let module = device.load_module(&image).inspect_err(announce)?;
+        let module = loaded.inspect_err(announce)?;
         state.managed.iter().try_for_each(|(name, variable)| variable.bind(&module, name))?;
         // SAFETY: the program vouches for its own code.
         unsafe { module.construct()? };
         let loaded = Arc::new(Functions::new(module));
         state.loaded.insert(device.index(), loaded.clone());
         Ok(loaded)
+    }
+
+    fn image_for(&self, device: Device) -> Result<Cow<'_, [u8]>> {
+        // Probing every page would read the code for all other GPUs from disk.
+        // SAFETY: the image is constant, and mapped until it is unregistered.
+        Ok(unsafe {
+            match self.in_archive {
+                None => image::at(self.image, probe::ends_are_readable)?.into(),
+                Some(index) => kpack::load(self.image, index, device)?.into(),
+            }
+        })
     }
 
     pub fn managed_variable(&self, name: &str) -> Option<Arc<rocdev_core::MemoryObject>> {

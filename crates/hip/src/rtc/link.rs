@@ -58,7 +58,7 @@ impl Link {
                 "spv",
                 Image::parse(&content)
                     .ok()
-                    .and_then(|it| Some(it.spirv()?.into()))
+                    .and_then(|it| Some(it.spirv().ok()??.into_owned()))
                     .unwrap_or(content),
             ),
             _ => ("bc", content),

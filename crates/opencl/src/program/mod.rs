@@ -132,7 +132,7 @@ fn read_binary(
     let target = &device.gpu.properties().target;
     let binary = Binary::decode(bytes, target)?;
     if binary.kind == CL_PROGRAM_BINARY_TYPE_EXECUTABLE {
-        CodeObject::parse(Image::parse(&binary.code)?.select(&target.parse()?)?)?;
+        CodeObject::parse(&Image::parse(&binary.code)?.select(&target.parse()?)?)?;
     }
     Ok(binary)
 }

@@ -6,7 +6,8 @@ use sim_isa::{AccessKind, Fault, FaultKind};
 use sim_machine::Counter;
 
 use crate::aql::{Control, Signal};
-use crate::{Bus, Device, KernelSymbol, MemoryFault, Queue, QueueKind};
+use crate::symbols::Code;
+use crate::{Bus, Device, MemoryFault, Queue, QueueKind};
 
 /// GPU addresses have 48 bits. An access beyond them never reaches the page table.
 const ADDRESS_LIMIT: u64 = 1 << 48;
@@ -67,9 +68,9 @@ impl QueueError {
 }
 
 impl Stop {
-    /// What the fault of a wave means for its queue. The wave's kernel starts at `entry`.
+    /// What the fault of a wave means for its queue.
     #[cold]
-    pub fn of_wave(bus: &mut Bus<'_>, fault: &Fault, kernel_object: u64, entry: u64) -> Self {
+    pub fn of_wave(bus: &mut Bus<'_>, fault: &Fault, code: Code) -> Self {
         let error = match fault.kind {
             FaultKind::Memory { address, access } => {
                 let is_write = matches!(access, AccessKind::Write | AccessKind::Atomic);
@@ -82,13 +83,7 @@ impl Stop {
             | FaultKind::UndeclaredRegister { .. } => QueueError::IllegalInstruction,
             FaultKind::LdsOverrun { .. } => QueueError::Aperture,
         };
-        let kernel = match KernelSymbol::find(bus, kernel_object) {
-            Some(symbol) => symbol.name,
-            None => format!("{kernel_object:#x}"),
-        };
-        // Functions that the kernel calls may lie before it.
-        let (sign, offset) = (if fault.pc < entry { "-" } else { "" }, fault.pc.abs_diff(entry));
-        error.because(format!("{} in kernel {kernel} at offset {sign}{offset:#x}", fault.kind))
+        error.because(format!("{} in {}", fault.kind, code.place(bus, Some(fault.pc))))
     }
 
     /// Stops `queue` and tells the host. The queue's unfinished packets never complete.

@@ -26,6 +26,7 @@ mod queue;
 mod sdma;
 mod symbols;
 mod threads;
+mod watchdog;
 
 pub use aql::{Packet, PacketKind, Scope};
 pub use counters::Counters;

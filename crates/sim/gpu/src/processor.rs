@@ -8,8 +8,9 @@ use std::{hint, io, mem};
 use parking_lot::Mutex;
 
 use crate::backoff::{Backoff, Progress};
-use crate::compute::{Executor, Session};
+use crate::compute::{Executor, Grid, Session};
 use crate::fault::Stop;
+use crate::watchdog::Watchdog;
 use crate::{Device, Queue, threads};
 
 /// The device's side of one queue.
@@ -19,6 +20,11 @@ pub(crate) trait Ring: Send {
 
     /// Does a bounded amount of work, and never waits.
     fn step(&mut self, session: &mut Session<'_>) -> Result<Progress, Stop>;
+
+    /// Its dispatches that have waves.
+    fn running(&self) -> Vec<&Arc<Grid>> {
+        Vec::new()
+    }
 }
 
 /// A queue, and the device's side of it.
@@ -70,6 +76,7 @@ fn serve(device: &'static Device) {
     }
     let mut executor = Executor::new(device);
     let mut backoff = Backoff::default();
+    let mut watchdog = Watchdog::default();
     let mut rings: Vec<Served> = Vec::new();
     loop {
         rings.extend(device.inbox.take());
@@ -80,6 +87,11 @@ fn serve(device: &'static Device) {
             }
             !queue.is_stopped()
         });
+        if watchdog.is_due() {
+            let runnable = rings.iter().filter(|(queue, _)| queue.is_runnable());
+            let grids: Vec<_> = runnable.flat_map(|(_, ring)| ring.running()).collect();
+            watchdog.look(device, &mut executor, &grids);
+        }
         match device.pinning {
             Some(_) if progress != Progress::Busy => hint::spin_loop(),
             _ => backoff.after(progress),

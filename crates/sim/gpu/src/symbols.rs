@@ -21,6 +21,25 @@ pub struct KernelSymbol {
     pub load_address: u64,
 }
 
+/// Where a running kernel's descriptor and first instruction are.
+#[derive(Clone, Copy)]
+pub(crate) struct Code {
+    pub kernel_object: u64,
+    pub entry: u64,
+}
+
+impl Code {
+    /// How a message names the kernel, and its instruction at `pc`.
+    pub fn place(self, bus: &mut Bus<'_>, pc: Option<u64>) -> String {
+        let symbol = KernelSymbol::find(bus, self.kernel_object);
+        let name = symbol.map_or_else(|| format!("{:#x}", self.kernel_object), |it| it.name);
+        let Some(pc) = pc else { return format!("kernel {name}") };
+        // Functions that the kernel calls may lie before it.
+        let sign = if pc < self.entry { "-" } else { "" };
+        format!("kernel {name} at offset {sign}{:#x}", pc.abs_diff(self.entry))
+    }
+}
+
 impl KernelSymbol {
     /// The kernel whose descriptor lies at `kernel_object`.
     pub fn find(bus: &mut Bus<'_>, kernel_object: u64) -> Option<Self> {

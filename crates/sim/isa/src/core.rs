@@ -122,6 +122,9 @@ impl Core {
         if let Stop::Fault(fault) = &mut stop {
             self.code.name_in(&mut fault.kind, pc, &mut context.memory);
         }
+        if let Some(watch) = &mut workgroup.watch {
+            watch.note_turn(context.wave, context.memory.touched, &stop);
+        }
         let stop = wave.undeclared.map_or(stop, Stop::wave_fault);
         wave.state = match stop {
             Stop::Jump(_) | Stop::Sleep => State::Ready,

@@ -29,6 +29,7 @@ mod lanes;
 mod target;
 #[cfg(test)]
 mod tests;
+mod watch;
 mod wave;
 mod workgroup;
 
@@ -38,6 +39,7 @@ pub use dispatch::{Dispatch, KernelDescriptor, Placement};
 pub use fault::{AccessKind, Fault, FaultKind};
 pub use gws::GlobalWaveSync;
 pub use target::Target;
+pub use watch::{Waiting, Watch};
 pub use workgroup::Workgroup;
 
 /// Lanes in a wave.

@@ -1,5 +1,7 @@
 //! The registers of one wave.
 
+use std::hash::{Hash, Hasher};
+
 use crate::gws::Ticket;
 use crate::instruction::{ACCUMULATORS, EXEC, FLAT_SCRATCH, M0, Status, VCC};
 use crate::lanes::{Lanes, ZERO, join};
@@ -94,6 +96,12 @@ impl Wave {
         self.declared_vectors = kernel.vector_registers() as usize;
         self.first_accumulator = kernel.first_accumulator() as u16;
         self.vectors.truncate(self.declared_vectors);
+    }
+
+    pub fn hash_registers(&self, mut hasher: impl Hasher) -> u64 {
+        self.scalars.hash(&mut hasher);
+        self.vectors.iter().for_each(|lanes| lanes.0.hash(&mut hasher));
+        hasher.finish()
     }
 
     /// The bits that a 16-bit load may leave alone. With error correction, it writes them all.

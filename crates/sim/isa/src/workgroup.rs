@@ -4,7 +4,7 @@ use crate::execute::Lds;
 use crate::instruction::{EXEC, FLAT_SCRATCH, M0};
 use crate::lanes::{ALL_LANES, Lanes, join};
 use crate::wave::{State, Wave, mode};
-use crate::{Dispatch, LANES, Placement, Target};
+use crate::{Dispatch, LANES, Placement, Target, Watch};
 
 /// Bytes at the start of a kernel with preloaded arguments, for firmware that cannot preload.
 const PRELOAD_HEADER: u64 = 256;
@@ -22,6 +22,8 @@ pub struct Workgroup {
     /// The wave whose turn is next.
     pub(crate) turn: usize,
     pub(crate) lds: Lds,
+    /// If present, it is told of every turn.
+    pub watch: Option<Watch>,
 }
 
 impl Workgroup {
@@ -37,7 +39,7 @@ impl Workgroup {
             self.waves.resize_with(count, Wave::default);
         }
         (self.wave_count, self.live, self.at_barrier, self.turn) = (count, count, 0, 0);
-        self.target = dispatch.target;
+        (self.target, self.watch) = (dispatch.target, None);
         self.lds.allocate(dispatch.group_segment_size);
 
         for (index, wave) in (0..).zip(&mut self.waves[..count]) {

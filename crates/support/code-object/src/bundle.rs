@@ -22,13 +22,17 @@ impl Entry<'_> {
         })
     }
 
+    /// Whether its id may leave out features, which only the code object's header then states.
+    pub fn has_target_in_code(&self) -> bool {
+        self.id.starts_with(b"hip-") || self.id.starts_with(b"hcc-")
+    }
+
     /// The target of an entry that holds a GPU code object; `None` for the host's and for others.
     pub fn target(&self, code: &[u8]) -> Option<TargetId> {
         let (kind, triple) = str::from_utf8(self.id).ok()?.split_once('-')?;
         match kind {
             "hipv4" => triple.strip_prefix("amdgcn-amd-amdhsa-")?.split_once('-')?.1.parse().ok(),
-            // These ids may leave out features, which only the code object's header then states.
-            "hip" | "hcc" => crate::elf::target(code).ok(),
+            _ if self.has_target_in_code() => crate::elf::target(code).ok(),
             _ => None,
         }
     }

@@ -1,9 +1,7 @@
 //! The compressed form of an offload bundle, in versions 1 to 3.
 
 use std::io::{self, BufRead, BufReader, Read};
-
-use ruzstd::decoding::errors::FrameDecoderError;
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+use std::ops::Range;
 
 use crate::error::{ensure, within};
 use crate::reader::Reader;
@@ -11,16 +9,21 @@ use crate::{Error, Result, limits};
 
 pub(crate) const MAGIC: &[u8] = b"CCOB";
 
+/// The most that the format allows: 2 GiB.
+const LARGEST_WINDOW_LOG: u32 = 31;
+
+#[derive(Clone, Debug)]
 enum Method {
     Zlib,
     Zstd,
 }
 
+#[derive(Clone, Debug)]
 pub(crate) struct Header {
     method: Method,
     /// Header and compressed data together. Version 1 does not state it.
     total_size: Option<usize>,
-    plain_size: usize,
+    pub plain_size: usize,
     /// The first half of the plain bundle's MD5.
     digest: u64,
 }
@@ -51,30 +54,25 @@ impl Header {
         Ok(Self { method, total_size, plain_size, digest })
     }
 
-    /// Where the image ends, given a reader that stands just past the header.
+    /// The length of the image, which version 1 states nowhere.
     pub fn image_len(&self, reader: &mut Reader) -> Result<usize> {
         if let Some(total) = self.total_size {
             return Ok(total);
         }
-        // Only the compressed stream knows its end, and reading ahead could pass that end.
-        self.decompress(BufReader::with_capacity(1, &mut *reader))?;
+        // One byte at a time, so that none past the end is asked for.
+        self.whole(BufReader::with_capacity(1, &mut *reader))?;
         Ok(reader.position)
     }
 
-    /// The plain bundle in `image`, whose compressed data begins at `start`.
-    pub fn content(&self, image: &[u8], start: usize) -> Result<Vec<u8>> {
+    /// The compressed bytes of an `image` whose header ends at `start`.
+    pub fn data<'a>(&self, image: &'a [u8], start: usize) -> Result<&'a [u8]> {
         let data = image.get(start..self.total_size.unwrap_or(image.len()));
-        self.decompress(data.ok_or(Error::Truncated("compressed data"))?)
+        data.ok_or(Error::Truncated("compressed data"))
     }
 
-    fn decompress(&self, data: impl BufRead) -> Result<Vec<u8>> {
-        // The output grows with what really decompresses, so a false size reserves nothing.
-        let most = self.plain_size + 1;
-        let plain = match self.method {
-            Method::Zlib => inflate(data, most),
-            Method::Zstd => unzstd(data, most).map_err(io::Error::other),
-        }
-        .map_err(|error| Error::Corrupt(format!("the bundle does not decompress: {error}")))?;
+    /// The whole bundle, checked against its checksum.
+    pub fn whole(&self, data: impl BufRead) -> Result<Vec<u8>> {
+        let plain = self.unpack(data, 0..self.plain_size + 1)?;
         ensure!(plain.len() == self.plain_size, "the bundle decompresses to the wrong size");
         ensure!(
             md5::compute(&plain).starts_with(&self.digest.to_le_bytes()),
@@ -82,18 +80,28 @@ impl Header {
         );
         Ok(plain)
     }
-}
 
-fn inflate(data: impl BufRead, most: usize) -> io::Result<Vec<u8>> {
-    let mut plain = Vec::new();
-    flate2::bufread::ZlibDecoder::new(data).take(most as u64).read_to_end(&mut plain)?;
-    Ok(plain)
-}
+    /// A part of the bundle. What precedes it is not kept, and what follows it is not unpacked.
+    pub fn part(&self, data: &[u8], range: Range<usize>) -> Result<Vec<u8>> {
+        let plain = self.unpack(data, range.clone())?;
+        ensure!(plain.len() == range.len(), "the bundle decompresses to the wrong size");
+        Ok(plain)
+    }
 
-/// The streaming decoder would buffer a whole window, of any size that the frame claims.
-fn unzstd(mut data: impl Read, most: usize) -> std::result::Result<Vec<u8>, FrameDecoderError> {
-    let mut decoder = FrameDecoder::new();
-    decoder.init(&mut data)?;
-    decoder.decode_blocks(data, BlockDecodingStrategy::UptoBytes(most))?;
-    Ok(decoder.collect().unwrap_or_default())
+    fn unpack(&self, data: impl BufRead, range: Range<usize>) -> Result<Vec<u8>> {
+        let read = || -> io::Result<_> {
+            let mut stream: Box<dyn Read> = match self.method {
+                Method::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(data)),
+                Method::Zstd => {
+                    let mut decoder = zstd::Decoder::with_buffer(data)?.single_frame();
+                    decoder.window_log_max(LARGEST_WINDOW_LOG)?;
+                    Box::new(decoder)
+                }
+            };
+            io::copy(&mut stream.by_ref().take(range.start as u64), &mut io::sink())?;
+            let mut plain = Vec::new();
+            stream.take(range.len() as u64).read_to_end(&mut plain).map(|_| plain)
+        };
+        read().map_err(|error| Error::Corrupt(format!("the bundle does not decompress: {error}")))
+    }
 }

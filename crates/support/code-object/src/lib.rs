@@ -11,7 +11,7 @@
 //! let file = std::fs::read("kernels.hipfb")?;
 //! let image = Image::parse(&file)?;
 //! let code = image.select(&"gfx90a:sramecc+:xnack-".parse()?)?;
-//! for kernel in CodeObject::parse(code)?.kernels {
+//! for kernel in CodeObject::parse(&code)?.kernels {
 //!     println!("{} takes {} arguments", kernel.name, kernel.arguments.len());
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())

@@ -20,7 +20,7 @@ fn target(text: &str) -> TargetId {
 }
 
 fn load(image: &[u8]) -> Result<CodeObject, Error> {
-    CodeObject::parse(Image::parse(image)?.select(&target(MI210))?)
+    CodeObject::parse(&Image::parse(image)?.select(&target(MI210))?)
 }
 
 fn kernel<'a>(object: &'a CodeObject, name: &str) -> &'a Kernel {
@@ -42,7 +42,7 @@ fn bundle_of(targets: &[&str]) -> Vec<u8> {
 
 fn compress(version: u16, zstd: bool, plain: &[u8]) -> Vec<u8> {
     let data = if zstd {
-        ruzstd::encoding::compress_to_vec(plain, ruzstd::encoding::CompressionLevel::Fastest)
+        zstd::encode_all(plain, 1).unwrap()
     } else {
         let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
         encoder.write_all(plain).unwrap();
@@ -118,6 +118,26 @@ fn the_most_specific_code_is_selected() {
         select(&["gfx9-generic", "gfx90a:xnack+"], MI210).unwrap_err().to_string(),
         "no code for gfx90a:sramecc+:xnack-: the image has code for gfx9-generic, gfx90a:xnack+"
     );
+}
+
+#[test]
+fn a_large_bundle_is_unpacked_only_as_far_as_the_code_that_is_wanted() {
+    const EACH: usize = 9 << 20;
+    let targets = ["gfx908", "gfx90a", "gfx942"];
+    let mut bundle = b"__CLANG_OFFLOAD_BUNDLE__".to_vec();
+    bundle.extend(targets.len().to_le_bytes());
+    for (index, target) in targets.into_iter().enumerate() {
+        let id = format!("hipv4-amdgcn-amd-amdhsa--{target}");
+        bundle.extend([4096 + index * EACH, EACH, id.len()].map(usize::to_le_bytes).concat());
+        bundle.extend(id.bytes());
+    }
+    bundle.resize(4096, 0);
+    bundle.extend([1, 2, 3].map(|byte| vec![byte; EACH]).concat());
+    let mut packed = compress(1, true, &bundle);
+    packed.truncate(packed.len() - 20);
+    let image = Image::parse(&packed).unwrap();
+    assert!(image.select(&target(MI210)).unwrap() == vec![2; EACH]);
+    assert!(matches!(image.select(&target("gfx942")), Err(Error::Corrupt(_))));
 }
 
 #[test]

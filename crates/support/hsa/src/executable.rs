@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 use std::ptr;
+use std::sync::Arc;
 
 use hsa_sys as sys;
 
@@ -29,7 +30,7 @@ pub struct Variable {
 #[derive(Debug)]
 struct Reader {
     raw: sys::hsa_code_object_reader_t,
-    _image: Vec<u8>,
+    image: Arc<Vec<u8>>,
 }
 
 impl Executable {
@@ -37,13 +38,13 @@ impl Executable {
     ///
     /// # Safety
     /// `image` is well formed: ROCr's loader trusts the offsets in it.
-    pub unsafe fn load(gpu: Agent, image: Vec<u8>) -> Result<Self> {
+    pub unsafe fn load(gpu: Agent, image: Arc<Vec<u8>>) -> Result<Self> {
         let no_options = ptr::null();
         // SAFETY: the reader owns the image and outlives the executable; answers are handles.
         unsafe {
             let (bytes, size) = (image.as_ptr().cast(), image.len());
             let raw = ask!(hsa_code_object_reader_create_from_memory(bytes, size))?;
-            let reader = Reader { raw, _image: image };
+            let reader = Reader { raw, image };
             let rounding = sys::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT;
             let raw = ask!(hsa_executable_create_alt(sys::HSA_PROFILE_FULL, rounding, no_options))?;
             let executable = Self { gpu, raw, reader };
@@ -57,6 +58,11 @@ impl Executable {
             call!(hsa_executable_freeze(raw, no_options))?;
             Ok(executable)
         }
+    }
+
+    /// The code object that it was loaded from.
+    pub fn image(&self) -> &Arc<Vec<u8>> {
+        &self.reader.image
     }
 
     /// The address of the kernel descriptor with this symbol, as dispatch packets take it.

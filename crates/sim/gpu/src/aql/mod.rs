@@ -81,6 +81,11 @@ impl Ring for AqlRing {
         }
         Ok(progress)
     }
+
+    fn running(&self) -> Vec<&Arc<Grid>> {
+        let grids = self.started.iter().filter_map(|started| started.grid.as_ref());
+        grids.filter(|grid| !grid.has_ended()).collect()
+    }
 }
 
 impl AqlRing {

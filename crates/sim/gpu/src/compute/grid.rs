@@ -10,9 +10,10 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use sim_isa::{Dispatch, Fault, Outcome, Placement, Workgroup};
+use sim_isa::{Dispatch, Fault, Outcome, Placement, Waiting, Watch, Workgroup};
 
 use crate::fault::Stop;
+use crate::symbols::Code;
 use crate::{Bus, Device, Queue};
 
 /// The slices in a row that a busy workgroup gets. It may be spinning on another's result.
@@ -41,6 +42,25 @@ struct State {
     resident: u32,
     parked: VecDeque<Resident>,
     free_slots: Vec<u32>,
+    /// Counts starts, ends, and signs of life from watched workgroups.
+    moves: u64,
+    is_watched: bool,
+    /// The most telling thing that a watched workgroup has been doing since the last move.
+    waiting: Option<(Waiting, Option<u64>)>,
+}
+
+impl State {
+    /// Takes note of what a workgroup's watch has seen, and starts or ends that.
+    fn review(&mut self, watch: &mut Option<Watch>) {
+        if !self.is_watched {
+            (*watch, self.waiting) = (None, None);
+            return;
+        }
+        match watch.get_or_insert_default().waiting() {
+            None => (self.moves, self.is_watched) = (self.moves + 1, false),
+            waiting => self.waiting = self.waiting.max(waiting),
+        }
+    }
 }
 
 /// A workgroup that has started.
@@ -93,6 +113,35 @@ impl Grid {
         state.parked.len() > 1 || self.can_start(&state)
     }
 
+    pub fn moves(&self) -> u64 {
+        self.state.lock().moves
+    }
+
+    pub fn set_watched(&self, is_watched: bool) {
+        self.state.lock().is_watched = is_watched;
+    }
+
+    /// What a watched grid that has made no move is doing.
+    pub fn describe_wait(&self, bus: &mut Bus<'_>) -> String {
+        let (waiting, unstarted) = {
+            let state = self.state.lock();
+            (state.waiting, self.total - state.started)
+        };
+        let (waiting, pc) = waiting.unwrap_or((Waiting::ForOtherGroups, None));
+        let place = self.code().place(bus, pc);
+        match unstarted {
+            0 => format!("{place} {waiting}"),
+            _ => format!(
+                "{place} {waiting}, and {unstarted} of its {} workgroups have no room to start",
+                self.total
+            ),
+        }
+    }
+
+    fn code(&self) -> Code {
+        Code { kernel_object: self.kernel_object, entry: self.dispatch.kernel.entry }
+    }
+
     fn can_start(&self, state: &State) -> bool {
         state.started < self.total && state.resident < self.residency
     }
@@ -109,6 +158,7 @@ impl Grid {
         }
         let (nth, slot) = (state.started, state.free_slots.pop().unwrap_or(state.resident));
         state.started += 1;
+        state.moves += 1;
         state.resident += 1;
         drop(state);
 
@@ -128,6 +178,7 @@ impl Grid {
         outcome: Outcome,
     ) -> Option<Box<Workgroup>> {
         let mut state = self.state.lock();
+        state.review(&mut resident.workgroup.watch);
         match outcome {
             Outcome::Yielded if resident.streak + 1 < PATIENCE => {
                 resident.streak += 1;
@@ -139,6 +190,7 @@ impl Grid {
             }
             Outcome::Done => {
                 state.resident -= 1;
+                state.moves += 1;
                 if state.started < self.total {
                     state.free_slots.push(resident.slot);
                 } else if state.resident == 0 {
@@ -180,6 +232,6 @@ impl Grid {
     #[inline]
     pub fn check(&self, bus: &mut Bus<'_>) -> Result<(), Stop> {
         let Some(fault) = self.fault.get() else { return Ok(()) };
-        Err(Stop::of_wave(bus, fault, self.kernel_object, self.dispatch.kernel.entry))
+        Err(Stop::of_wave(bus, fault, self.code()))
     }
 }

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
 use super::{Addresses, Direction, Transfer, Translations, Update, pack, unpack, with_size};
 use crate::execute::{Flow, Stop};
-use crate::lanes::{ALL_LANES, Lanes, active, try_each};
+use crate::lanes::{ALL_LANES, Lanes, active, first, try_each};
+use crate::watch::Touched;
 use crate::{AccessKind, CacheOperation, Device, FaultKind, LANES, Mapping, Path};
 
 /// One wave's way to global memory.
@@ -17,6 +18,7 @@ pub(crate) struct Memory<'a> {
     pub device: &'a mut dyn Device,
     /// The running instruction's address.
     pub pc: u64,
+    pub touched: Touched,
     pub(super) wave: u32,
     pub(super) checked: bool,
     translations: &'a mut Translations,
@@ -59,7 +61,8 @@ pub(super) fn fault(address: u64, access: AccessKind, lane: usize) -> Stop {
 
 impl<'a> Memory<'a> {
     pub fn new(device: &'a mut dyn Device, translations: &'a mut Translations, wave: u32) -> Self {
-        Self { checked: device.checker().is_some(), device, pc: 0, wave, translations }
+        let (checked, touched) = (device.checker().is_some(), Touched::default());
+        Self { checked, device, pc: 0, touched, wave, translations }
     }
 
     /// A word of code.
@@ -158,6 +161,7 @@ impl<'a> Memory<'a> {
         if lanes == 0 {
             return Ok(());
         }
+        self.note(transfer, addresses.0[first(lanes)]);
         if self.checked {
             return self.checked_transfer(transfer, path, addresses, lanes, data);
         }
@@ -168,6 +172,15 @@ impl<'a> Memory<'a> {
             return Ok(());
         }
         self.each_lane(transfer, addresses, lanes, data)
+    }
+
+    #[inline(always)]
+    pub(super) fn note(&mut self, transfer: Transfer, address: u64) {
+        match transfer.direction {
+            Direction::Load if transfer.cache.is_coherent() => self.touched.polled = Some(address),
+            Direction::Atomic(_) if transfer.cache.returns => self.touched.polled = Some(address),
+            _ => self.touched.other = address,
+        }
     }
 
     /// Gives 0 to the lanes whose atomic is a valid one on fine-grained memory, and returns the rest.

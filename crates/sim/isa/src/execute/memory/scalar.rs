@@ -98,6 +98,7 @@ fn load(context: &mut Context, transfer: Transfer, address: u64, first: u8, word
     let bytes = &mut buffer[..transfer.size];
     let memory = &mut context.memory;
     if !bytes.is_empty() {
+        memory.note(transfer, address);
         let access = memory.describe(transfer, Path::Scalar, address);
         match memory.checked.then(|| memory.device.checker()).flatten() {
             Some(checker) => checker.load(&access, bytes).map_err(|refused| refused.address),
