@@ -8,6 +8,8 @@ fn main() {
     let c_names = format!("{package}/libraries/c-names.map");
     link_as_library("rocdev-libredirect", "librocdev_redirect.so", &c_names);
     link_as_library("rocdev-libsim", "librocdev_sim.so", &c_names);
+    // Other libraries' constructors already call what it interposes.
+    println!("cargo::rustc-link-arg-bin=rocdev-libsim=-Wl,-z,initfirst");
     link_as_library("rocdev-libopencl", "librocdev_opencl.so", &c_names);
     for (target, major) in [("rocdev-libamdhip64", 6), ("rocdev-libamdhip64-7", 7)] {
         let names = env::var(format!("DEP_AMDHIP64_EXPORTS_{major}")).expect("rocdev-hip sets it");

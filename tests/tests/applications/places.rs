@@ -8,6 +8,9 @@ use rocdev_tests::{target_folder, workspace};
 /// The release of Debian's ROCm that has them.
 pub const RELEASE: &str = "6.4";
 
+/// The release that has AMD's libraries and their tests.
+pub const NEWEST: &str = "7.2";
+
 /// The seconds that one of them may take.
 pub const PATIENCE: u64 = 1800;
 

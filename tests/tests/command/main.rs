@@ -8,6 +8,7 @@ mod doctor;
 mod harness;
 mod info;
 mod libraries;
+mod machine_files;
 mod own_rocm;
 mod partitions;
 mod run;

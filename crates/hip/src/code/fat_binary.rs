@@ -6,6 +6,8 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ffi::c_void;
+use std::io::{self, Write};
+use std::mem;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -34,12 +36,15 @@ pub(super) struct State {
     /// By device.
     pub loaded: HashMap<usize, Arc<Functions>>,
     pub managed: Vec<(String, ManagedVariable)>,
+    /// Whether stderr has been told that it cannot be loaded.
+    pub has_failed: bool,
     /// The host addresses that it has registered.
     pub symbols: Vec<Address>,
 }
 
 impl FatBinary {
-    pub fn on(&self, device: Device) -> Result<Arc<Functions>> {
+    /// Its code on `device`, which is wanted for the kernel or variable `symbol`.
+    pub fn on(&self, device: Device, symbol: &str) -> Result<Arc<Functions>> {
         let mut state = self.state.lock();
         if let Some(loaded) = state.loaded.get(&device.index()) {
             return Ok(loaded.clone());
@@ -49,8 +54,13 @@ impl FatBinary {
             Some(loaded) => loaded,
             None => device.load_module(&self.image_for(device)?),
         };
-        let announce =
-            |error: &rocdev_core::Error| device.runtime().memory().announce_code(Some(error));
+        let announce = |error: &rocdev_core::Error| {
+            device.runtime().memory().announce_code(Some(error));
+            // A launch with `<<<>>>` returns nothing, so a program may never learn why it did nothing.
+            if !mem::replace(&mut state.has_failed, true) {
+                _ = writeln!(io::stderr(), "rocdev: cannot load {symbol}: {error}");
+            }
+        };
         let module = loaded.inspect_err(announce)?;
         state.managed.iter().try_for_each(|(name, variable)| variable.bind(&module, name))?;
         // SAFETY: the program vouches for its own code.

@@ -60,7 +60,7 @@ extern "C" fn __hipRegisterFatBinary(wrapper: In<Wrapper>) -> *mut c_void {
 extern "C" fn __hipUnregisterFatBinary(handle: *mut c_void) {
     hook(handle, |binary| {
         BINARIES.remove(handle);
-        let State { loaded, managed, symbols } = std::mem::take(&mut *binary.state.lock());
+        let State { loaded, managed, symbols, .. } = std::mem::take(&mut *binary.state.lock());
         let unloaded = loaded.values().try_for_each(|functions| functions.unload());
         symbols::unregister(&symbols, handle, loaded.keys().copied());
         drop((loaded, managed));

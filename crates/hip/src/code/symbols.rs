@@ -73,7 +73,8 @@ pub fn function_of(symbol: Address, device: Device) -> Result<FunctionRef> {
         return function_on(symbol as _, device)
             .recode(Error::InvalidHandle, Error::InvalidDeviceFunction);
     };
-    let function = binary.on(device)?.get(&name.to_string_lossy());
+    let name = name.to_string_lossy();
+    let function = binary.on(device, &name)?.get(&name);
     let function = function.recode(Error::NotFound, Error::InvalidDeviceFunction)?;
     FUNCTIONS.insert(key, function.clone());
     Ok(function)
@@ -110,7 +111,12 @@ pub fn variable(symbol: Address, device: Device) -> Result<Arc<MemoryObject>> {
     if let Some(managed) = binary.managed_variable(&name) {
         return Ok(managed);
     }
-    binary.on(device)?.module.variable(&name).cloned().recode(Error::NotFound, Error::InvalidSymbol)
+    binary
+        .on(device, &name)?
+        .module
+        .variable(&name)
+        .cloned()
+        .recode(Error::NotFound, Error::InvalidSymbol)
 }
 
 #[unsafe(no_mangle)]

@@ -100,7 +100,7 @@ fn lock_call(
 ///
 /// # Safety
 /// As for `mmap`.
-pub unsafe fn mmap(
+pub unsafe extern "C" fn mmap(
     at: *mut c_void,
     len: usize,
     access: c_int,
@@ -117,7 +117,7 @@ pub unsafe fn mmap(
 ///
 /// # Safety
 /// As for `munmap`.
-pub unsafe fn munmap(at: *mut c_void, len: usize) -> c_int {
+pub unsafe extern "C" fn munmap(at: *mut c_void, len: usize) -> c_int {
     // SAFETY: passed on to the caller.
     unsafe { libc::syscall(libc::SYS_munmap, at, len) as c_int }
 }

@@ -3,10 +3,11 @@
 //! Addresses are integers here: most belong to a GPU and cannot be dereferenced by the CPU.
 
 use std::ptr;
+use std::sync::LazyLock;
 
 use hsa_sys as sys;
 
-use crate::error::{ask, call};
+use crate::error::{Status, ask, call, receive};
 use crate::signal::handles;
 use crate::{Agent, Grain, Pool, Result, Signal, System};
 
@@ -15,6 +16,8 @@ use crate::{Agent, Grain, Pool, Result, Signal, System};
 pub struct Allocation {
     address: usize,
 }
+
+static HOOKS: LazyLock<sys::Hooks> = LazyLock::new(|| sys::Hooks::before(crate::system::api()));
 
 /// What an [`Allocation`] has beyond the properties of its pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +45,12 @@ impl Allocation {
     #[inline]
     pub fn with_flags(pool: Pool, size: usize, flags: AllocationFlags) -> Result<Self> {
         // SAFETY: the answer is a pointer.
-        let address = unsafe { ask!(hsa_amd_memory_pool_allocate(pool.raw(), size, flags.0))? };
+        let address = unsafe {
+            receive(|answer| {
+                let status = HOOKS.allocate()(pool.raw(), size, flags.0, answer.cast());
+                Status::check("hsa_amd_memory_pool_allocate", status)
+            })?
+        };
         Ok(Self { address })
     }
 
@@ -56,7 +64,7 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: the address came from `hsa_amd_memory_pool_allocate` and is freed once.
-        let _ = unsafe { call!(hsa_amd_memory_pool_free(self.address as _)) };
+        unsafe { HOOKS.free()(self.address as _) };
     }
 }
 

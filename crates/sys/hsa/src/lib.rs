@@ -9,8 +9,10 @@ use std::path::{Path, PathBuf};
 
 #[allow(missing_docs, nonstandard_style, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod bindings;
+mod hooks;
 
 pub use bindings::*;
+pub use hooks::Hooks;
 
 const SONAME: &str = "libhsa-runtime64.so.1";
 

@@ -1,7 +1,9 @@
 //! The program's own mappings, which the driver hears of as the kernel's would.
 
 use std::ffi::{c_int, c_void};
+use std::mem::transmute;
 use std::os::fd::AsRawFd;
+use std::sync::OnceLock;
 
 use super::device::is_device_file;
 use super::{IS_INSIDE, enter};
@@ -10,8 +12,33 @@ use crate::sys;
 
 const USER_ADDRESS_LIMIT: usize = 1 << 57;
 
+type Map = unsafe extern "C" fn(*mut c_void, usize, c_int, c_int, c_int, i64) -> *mut c_void;
+type Unmap = unsafe extern "C" fn(*mut c_void, usize) -> c_int;
+
+/// The C library's functions, which UCX and others patch to hear of every mapping.
+static NEXT: OnceLock<(Map, Unmap)> = OnceLock::new();
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = find_next;
+
+extern "C" fn find_next() {
+    // SAFETY: the names are C strings, and their symbols are functions of these types.
+    let (map, unmap) = unsafe {
+        let [map, unmap] = [c"mmap", c"munmap"].map(|it| libc::dlsym(libc::RTLD_NEXT, it.as_ptr()));
+        (transmute::<*mut c_void, Option<Map>>(map), transmute::<*mut c_void, Option<Unmap>>(unmap))
+    };
+    _ = map.zip(unmap).map(|both| NEXT.set(both));
+}
+
+/// Before this library is initialised, the system calls: an allocator may need them before `dlsym`
+/// can work.
+fn next() -> (Map, Unmap) {
+    NEXT.get().copied().unwrap_or((sys::mmap, sys::munmap))
+}
+
 /// The driver, unless this call comes from within it.
-fn driver_from_outside() -> Option<&'static Driver> {
+pub(super) fn driver_from_outside() -> Option<&'static Driver> {
     Driver::running().filter(|_| !is_inside())
 }
 
@@ -34,8 +61,7 @@ fn end_svm_ranges(at: *mut c_void, len: usize) {
     }
 }
 
-/// Maps another process's memory where the offset stands for that. This and `munmap` make the system
-/// call themselves, since an allocator may need them before `dlsym` can work.
+/// Maps another process's memory where the offset stands for that.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn mmap(
     at: *mut c_void,
@@ -53,7 +79,7 @@ unsafe extern "C" fn mmap(
         None => (fd, offset),
     };
     // SAFETY: the arguments are those of the C function.
-    let mapped = unsafe { sys::mmap(at, len, access, flags, fd, offset) };
+    let mapped = unsafe { next().0(at, len, access, flags, fd, offset) };
     // The C library's allocator unmaps pages unseen, and new ones must not inherit their attributes.
     end_svm_ranges(mapped, len);
     mapped
@@ -76,5 +102,5 @@ unsafe extern "C" fn mmap64(
 unsafe extern "C" fn munmap(at: *mut c_void, len: usize) -> c_int {
     end_svm_ranges(at, len);
     // SAFETY: the arguments are those of the C function.
-    unsafe { sys::munmap(at, len) }
+    unsafe { next().1(at, len) }
 }

@@ -10,6 +10,7 @@ mod drm;
 mod folders;
 mod host;
 mod mappings;
+mod maps;
 mod names;
 mod open;
 mod route;

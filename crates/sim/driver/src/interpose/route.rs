@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
-use super::enter;
+use super::{enter, mappings, maps};
 use crate::files::{Found, Node, Path, View};
 use crate::sys::Result;
 
@@ -43,6 +43,11 @@ pub(super) unsafe fn route<T: Outcome>(
     // SAFETY: passed on to the caller.
     let text = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) }.to_bytes());
     let text = text.filter(|text| !text.is_empty() || flags & libc::AT_EMPTY_PATH != 0);
+    if text == Some(maps::PATH.as_bytes())
+        && let Some(node) = mappings::driver_from_outside().and_then(maps::as_with_a_real_driver)
+    {
+        return enter(|| ours(node)).unwrap_or_else(|errno| errno.fail(T::FAILED));
+    }
     let Some(near) = text.and_then(|text| Path::if_near_ours(folder, text)) else {
         return host(path);
     };

@@ -13,7 +13,8 @@ pub fn host_pages_exist(range: Range<u64>) -> bool {
 /// The readable mapping that holds `address`, and whether it is writable. As in the driver, a CPU
 /// mapping of device memory does not count.
 pub(super) fn host_mapping(address: u64) -> Option<(Range<u64>, bool)> {
-    let maps = fs::read("/proc/self/maps").ok()?;
+    // Under its other name the driver shows the list as a real machine would have it.
+    let maps = fs::read("/proc/thread-self/maps").ok()?;
     String::from_utf8_lossy(&maps).lines().find_map(|line| {
         let (range, rest) = line.split_once(' ')?;
         let (start, end) = range.split_once('-')?;

@@ -1,0 +1,127 @@
+//! The test programs of AMD's libraries, and which of their cases are small enough to simulate.
+
+use std::fs;
+use std::path::PathBuf;
+
+use rocdev_tests::Tree;
+
+use crate::places::products;
+
+pub struct Library {
+    pub package: &'static str,
+    /// How the names of its programs begin.
+    pub programs: &'static str,
+    pub settings: fn(Tree) -> Settings,
+    /// Asked with a program's name and a case's.
+    pub is_small: fn(&str, &str) -> bool,
+}
+
+#[derive(Default)]
+pub struct Settings {
+    pub arguments: Vec<String>,
+    pub variables: Vec<(&'static str, PathBuf)>,
+}
+
+pub const ROCBLAS: Library = Library {
+    package: "librocblas5-tests",
+    programs: "rocblas-test",
+    settings: |tree| {
+        let table = thinned(tree, "librocblas5-tests/data/rocblas_gtest.data", 23);
+        Settings {
+            arguments: vec!["--data".into(), table.display().to_string()],
+            variables: vec![("GTEST_LISTENER", "PASS_LINE_IN_LOG".into())],
+        }
+    },
+    is_small: |_, case| largest_number(case) <= 140 && !is_for_stress(case),
+};
+
+pub const HIPBLASLT: Library = Library {
+    package: "libhipblaslt1-tests",
+    programs: "hipblaslt-test",
+    settings: |tree| {
+        let table = thinned(tree, "hipblaslt/1.1.0/test/hipblaslt_gtest.data", 2);
+        Settings {
+            arguments: vec!["--data".into(), table.display().to_string()],
+            variables: vec![("GTEST_LISTENER", "PASS_LINE_IN_LOG".into())],
+        }
+    },
+    // The names of the others give no size.
+    is_small: |_, case| case.starts_with("_/") && largest_number(case) <= 140,
+};
+
+pub const ROCSPARSE: Library = Library {
+    package: "librocsparse1-tests",
+    programs: "rocsparse-test",
+    settings: |tree| {
+        thinned(tree, "librocsparse1-tests/data/rocsparse_test.data", 7);
+        let folder = ("ROCSPARSE_CLIENTS_TEST_DATA_DIR", products().join(""));
+        let listener = ("GTEST_LISTENER", "PASS_LINE_IN_LOG".into());
+        Settings { variables: vec![folder, listener], ..Settings::default() }
+    },
+    // Debian leaves out the matrices that other cases read from files.
+    is_small: |_, case| {
+        let is_generated = case.contains("_rand") || case.contains("bad_arg");
+        is_generated && largest_number(case) <= 300 && !is_for_stress(case)
+    },
+};
+
+pub const ROCFFT: Library = Library {
+    package: "librocfft0-tests",
+    programs: "rocfft-test",
+    settings: |_| Settings {
+        arguments: ["--seed", "1", "--skip_runtime_fails", "0"].map(String::from).into(),
+        variables: vec![("ROCFFT_RTC_CACHE_PATH", products().join("rocfft-kernels.db"))],
+    },
+    is_small: |_, case| {
+        // Each shape costs a dozen compilations. 67 takes Bluestein's way, and 8192 several kernels.
+        const SHAPES: &str = "2 4 16 29 64 67 8192 4_4 8_8 4_4_4 4_4_8 4_8_4 8_4_4 4_8_8 8_4_8 8_8_4 \
+            4_4_16 4_16_4 16_4_4 4_4_20";
+        let after = |word| case.split_once(word).map_or("", |(_, rest)| rest);
+        let numbers = |text: &str| Vec::from_iter(text.split('_').map_while(|it| it.parse().ok()));
+        let (shape, batch): (Vec<u64>, _) = (numbers(after("_len_")), numbers(after("_batch_")));
+        let is_chosen = SHAPES.split(' ').any(|chosen| numbers(chosen) == shape);
+        case.contains("accuracy_test") && is_chosen && batch.iter().all(|&count| count <= 16)
+    },
+};
+
+pub const ROCPRIM: Library = Library {
+    package: "librocprim-tests",
+    programs: "test_",
+    settings: |_| Settings::default(),
+    is_small: |program, _| !program.starts_with("test_device_"),
+};
+
+pub const ROCRAND: Library = Library {
+    package: "librocrand1-tests",
+    programs: "test_",
+    settings: |_| Settings::default(),
+    is_small: |_, _| true,
+};
+
+fn largest_number(case: &str) -> u64 {
+    let numbers = case.split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse);
+    numbers.max().unwrap_or(0)
+}
+
+fn is_for_stress(case: &str) -> bool {
+    ["stress", "known_bug"].iter().any(|word| case.contains(word))
+}
+
+/// A copy of a table of cases with one in `step` of its records. Reading a whole table takes a
+/// program up to a minute each time that it starts.
+fn thinned(tree: Tree, table: &str, step: usize) -> PathBuf {
+    let whole = tree.command("cat").arg(format!("/usr/share/{table}")).output().unwrap().stdout;
+    // It begins with a word, a record, and the word again with its case inverted.
+    let word = whole.split_inclusive(|&byte| byte == 0).next().unwrap();
+    let invert = |byte: &u8| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { *byte };
+    let closing: Vec<_> = word.iter().map(invert).collect();
+    let end = whole.windows(word.len()).position(|window| window == closing).unwrap();
+    let (header, records) = whole.split_at(end + word.len());
+    let kept = records.chunks(end - word.len()).step_by(step);
+
+    let file = tempfile::NamedTempFile::new_in(products()).unwrap();
+    fs::write(&file, [header].into_iter().chain(kept).collect::<Vec<_>>().concat()).unwrap();
+    let place = products().join(table.rsplit('/').next().unwrap());
+    file.persist(&place).unwrap();
+    place
+}
