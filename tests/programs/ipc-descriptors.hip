@@ -40,7 +40,7 @@ static void guest(Partner other) {
   HIP(hipMemImportFromShareableHandle(&physical, BY_RELEASE(&descriptor, (void*)(intptr_t)descriptor), posix));
   close(descriptor);
   hipMemPool_t pool;
-  HIP(hipMemPoolImportFromShareableHandle(&pool, (void*)(long)other.receive_descriptor(), posix, 0));
+  HIP(hipMemPoolImportFromShareableHandle(&pool, (void*)(0x7f12l << 32 | other.receive_descriptor()), posix, 0));
   auto data = other.receive<hipMemPoolPtrExportData>();
   int *mapped = map(physical), *pooled;
   HIP(hipMemPoolImportPointer((void**)&pooled, pool, &data));

@@ -14,5 +14,8 @@ int main() {
   EXPECT_CODE(hipStreamCreate(&stream), hipErrorNoDevice, hipErrorInvalidDevice);
   EXPECT_CODE(hipLaunchKernel((const void*)nothing, 1, 1, nullptr, 0, nullptr), hipErrorNoDevice,
               hipErrorInvalidDevice);
+  hipGraph_t graph;
+  EXPECT_CODE(hipGraphCreate(&graph, 0), hipErrorNoDevice);
+  EXPECT_CODE(hipFuncSetCacheConfig((const void*)nothing, hipFuncCachePreferL1), hipErrorNoDevice);
   return finish();
 }

@@ -49,6 +49,8 @@ pub struct Settings {
     pub pin_threshold_bytes: usize,
     /// `HIP_INITIAL_DM_SIZE`: the bytes first set aside for `malloc` in kernels.
     pub heap_bytes: usize,
+    /// `HIP_HIDDEN_FREE_MEM`, in MiB: the bytes that are left out of the free memory reported.
+    pub hidden_free_bytes: usize,
     /// `HIP_ENABLE_DEFERRED_LOADING`: whether HIP loads a program's code at its first use.
     pub deferred_loading: bool,
     /// `HIP_FORCE_SPIRV_CODEOBJECT`: whether SPIR-V is chosen over code for the GPU itself.
@@ -143,6 +145,7 @@ impl Settings {
             staging_bytes: mebibytes("GPU_STAGING_BUFFER_SIZE").unwrap_or(MIB).clamp(MIB, 1 << 30),
             pin_threshold_bytes: mebibytes("GPU_PINNED_MIN_XFER_SIZE").unwrap_or(MIB),
             heap_bytes: size("HIP_INITIAL_DM_SIZE").unwrap_or(8 * MIB),
+            hidden_free_bytes: mebibytes("HIP_HIDDEN_FREE_MEM").unwrap_or(0),
             deferred_loading: flag("HIP_ENABLE_DEFERRED_LOADING").unwrap_or(true),
             prefer_spirv: flag("HIP_FORCE_SPIRV_CODEOBJECT").unwrap_or(false),
             host_coherent: flag("HIP_HOST_COHERENT").unwrap_or(false),

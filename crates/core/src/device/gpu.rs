@@ -102,7 +102,8 @@ impl Device {
         self.runtime().check()?;
         let total = self.properties().memory_bytes;
         let free = self.gpu().agent.get(hsa::Query::AVAILABLE_MEMORY)?;
-        Ok(MemoryUsage { free: free.min(total), total })
+        let hidden = self.runtime().settings().hidden_free_bytes as u64;
+        Ok(MemoryUsage { free: free.min(total).saturating_sub(hidden), total })
     }
 
     /// How threads wait for it, unless an event says otherwise.

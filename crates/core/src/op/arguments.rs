@@ -13,6 +13,7 @@ pub struct Arguments<'a>(Form<'a>);
 #[derive(Clone, Copy, Debug)]
 enum Form<'a> {
     Packed(&'a [u8]),
+    Prefix(&'a [u8]),
     Pointers(*const *const c_void),
 }
 
@@ -21,6 +22,12 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub fn packed(block: &'a [u8]) -> Self {
         Self(Form::Packed(block))
+    }
+
+    /// The start of such a block, whose rest is zero.
+    #[inline]
+    pub fn prefix(start: &'a [u8]) -> Self {
+        Self(Form::Prefix(start))
     }
 
     /// An array with a pointer to each value, as HIP passes them.
@@ -55,7 +62,7 @@ impl<'a> Arguments<'a> {
     pub(crate) fn write(self, metadata: &code_object::Kernel, block: &mut [u8]) {
         for (index, parameter) in metadata.arguments.iter().enumerate() {
             let Some(value) = self.value(index, parameter) else { continue };
-            let place = &mut block[parameter.offset as usize..][..value.len()];
+            let place = &mut block[parameter.offset as usize..][..parameter.size as usize];
             // Nearly all arguments have one of these sizes, which then need no call to `memcpy`.
             if let (Ok(place), Ok(value)) =
                 (<&mut [u8; 8]>::try_from(&mut *place), value.try_into())
@@ -66,7 +73,9 @@ impl<'a> Arguments<'a> {
             {
                 *place = value;
             } else {
-                place.copy_from_slice(value);
+                let (given, rest) = place.split_at_mut(value.len());
+                given.copy_from_slice(value);
+                rest.fill(0);
             }
         }
     }
@@ -76,6 +85,9 @@ impl<'a> Arguments<'a> {
         let (offset, size) = (parameter.offset as usize, parameter.size as usize);
         match self.0 {
             Form::Packed(block) => block.get(offset..offset + size),
+            Form::Prefix(start) => {
+                Some(&start[offset.min(start.len())..(offset + size).min(start.len())])
+            }
             Form::Pointers(pointers) if pointers.is_null() => None,
             // SAFETY: promised to `from_pointers`.
             Form::Pointers(pointers) => unsafe {

@@ -106,12 +106,14 @@ fn set(function: &Function, which: hipFuncAttribute, value: c_int) -> Result {
 
 #[api]
 fn hipFuncSetCacheConfig(symbol: Address, preference: hipFuncCache_t) -> Result {
+    device::runtime()?;
     require_or(symbol != 0, Error::InvalidDeviceFunction)?;
     require(preference <= hipFuncCachePreferEqual)
 }
 
 #[api]
 fn hipFuncSetSharedMemConfig(symbol: Address, banks: hipSharedMemConfig) -> Result {
+    device::runtime()?;
     require_or(symbol != 0, Error::InvalidDeviceFunction)?;
     require(banks <= hipSharedMemBankSizeEightByte)
 }

@@ -12,8 +12,9 @@ use crate::error::{Error, Result};
 
 #[api]
 fn hipDeviceGetByPCIBusId(id: Out<c_int>, text: Text) -> Result {
+    let mut devices = runtime()?.devices();
     let wanted = pci_address(&text.text()?).ok_or(Error::InvalidValue)?;
-    let found = runtime()?.devices().find(|device| {
+    let found = devices.find(|device| {
         let address = device.properties().pci_address;
         let [bus, device, function] =
             [address.bus, address.device, address.function].map(u32::from);

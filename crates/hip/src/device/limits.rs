@@ -45,8 +45,9 @@ fn scratch_limits() -> Result<[usize; 2]> {
 // these preferences have no effect.
 
 #[api]
-pub fn hipDeviceSetCacheConfig(_preference: hipFuncCache_t) -> Result {
-    runtime().and(capture_mode::check_change_of_settings())
+pub fn hipDeviceSetCacheConfig(preference: hipFuncCache_t) -> Result {
+    runtime().and(require(preference <= hipFuncCachePreferEqual))?;
+    capture_mode::check_change_of_settings()
 }
 
 #[api]

@@ -24,11 +24,11 @@ use rocdev_core::graph::{Graph, Operation};
 use self::handles::{entry_of, forget, resolve, resolve_node};
 use crate::c::{Out, Text};
 use crate::error::{Error, Recode, Result, require};
-use crate::file;
+use crate::{device, file};
 
 #[api]
 fn hipGraphCreate(graph: Out<hipGraph_t>, flags: c_uint) -> Result {
-    require(flags == 0)?;
+    device::runtime().and(require(flags == 0))?;
     graph.required()?.set(entry_of(&Graph::new())?.handle())
 }
 

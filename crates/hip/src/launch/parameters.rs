@@ -81,9 +81,10 @@ impl Extra {
         }
         // SAFETY: the caller of the C function vouches for the list's values.
         let size = unsafe { In::new(size as *const usize) }.get()?;
-        require(block != 0)?;
+        require(block != 0 && size != 0)?;
+        // Tensile leaves out the last arguments when its kernel will not use them.
         // SAFETY: likewise; and no more is read than the stated size.
-        Ok(Arguments::packed(unsafe {
+        Ok(Arguments::prefix(unsafe {
             slice::from_raw_parts(block as *const u8, size.min(needed))
         }))
     }

@@ -39,6 +39,7 @@ fn hipMalloc(address: Out<Address>, size: usize) -> Result {
 
 #[api]
 fn hipExtMallocWithFlags(address: Out<Address>, size: usize, flags: c_uint) -> Result {
+    device::runtime()?;
     let on_device = |wanted| allocate(address, Placement::DeviceLike(wanted), size, flags);
     match flags {
         hipDeviceMallocDefault => hipMalloc(address, size),

@@ -16,13 +16,17 @@ use crate::{device, event};
 const DESCRIPTOR_LIMIT: usize = 1 << 20;
 
 /// A duplicate of the descriptor that a `void*` stands for. CUDA and later ROCm pass the number
-/// itself, while ROCm 6 passes it so for pools, and by its address for physical memory.
+/// itself, while ROCm 6 passes its address.
 pub fn descriptor(shared: In<c_void>) -> Result<OwnedFd> {
     let number = match shared.required()?.address() {
         number @ ..DESCRIPTOR_LIMIT => number as c_int,
         negative if (negative as isize) < 0 => return Err(Error::InvalidValue),
         _ => shared.cast().get()?,
     };
+    duplicate(number)
+}
+
+pub fn duplicate(number: c_int) -> Result<OwnedFd> {
     require(number >= 0)?;
     // SAFETY: it is only duplicated, and the kernel refuses that if it is not open.
     let given = unsafe { BorrowedFd::borrow_raw(number) };

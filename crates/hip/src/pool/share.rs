@@ -18,10 +18,11 @@ use super::{POOLS, Pool, resolve};
 use crate::c::{Address, In, Out};
 use crate::device;
 use crate::error::{Error, Result, require};
-use crate::memory::ipc::descriptor;
+use crate::memory::ipc::duplicate;
+use crate::memory::location::{access_flags, permission};
 
-/// The contents of an exported pool's file, with their version.
-const MARK: &[u8] = b"rocdev pool 1";
+/// Starts an exported pool's file, and gives its version. A byte follows with each device's access.
+const MARK: &[u8] = b"rocdev pool 2";
 
 fn refused(error: impl std::fmt::Display) -> Error {
     Error::OperatingSystem.because(error)
@@ -38,7 +39,8 @@ fn hipMemPoolExportToShareableHandle(
     require(flags == 0 && handle_type == hipMemHandleTypePosixFileDescriptor)?;
     require(pool.handle_types & handle_type != 0)?;
     let mut file = File::from(memfd_create("hip-pool", MemfdFlags::CLOEXEC).map_err(refused)?);
-    file.write_all(MARK).map_err(refused)?;
+    let access = device::runtime()?.devices().map(|it| access_flags(pool.blocks.access(it)) as u8);
+    file.write_all(&Vec::from_iter(MARK.iter().copied().chain(access))).map_err(refused)?;
     shared.set(file.into_raw_fd())
 }
 
@@ -50,10 +52,16 @@ fn hipMemPoolImportFromShareableHandle(
     flags: c_uint,
 ) -> Result {
     require(!pool.is_null() && flags == 0 && handle_types == hipMemHandleTypePosixFileDescriptor)?;
-    let mut contents = [0; MARK.len()];
-    let read = File::from(descriptor(shared)?).read_exact_at(&mut contents, 0);
-    require(read.is_ok() && contents == MARK)?;
+    // Programs export into a wider variable, and pass it on with its upper half unset.
+    let file = File::from(duplicate(shared.required()?.address() as c_int)?);
+    let devices = Vec::from_iter(device::runtime()?.devices());
+    let mut contents = vec![0; MARK.len() + devices.len()];
+    require(file.read_at(&mut contents, 0).is_ok() && contents.starts_with(MARK))?;
     let blocks = device::activate()?.new_pool(Default::default());
+    for (device, &flags) in devices.into_iter().zip(&contents[MARK.len()..]) {
+        // This process may have other devices, which cannot reach the pool.
+        _ = blocks.set_access(device, permission(flags.into())?);
+    }
     pool.set(POOLS.insert(Pool { blocks, handle_types, is_default: false })?)
 }
 

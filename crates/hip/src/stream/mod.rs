@@ -152,7 +152,7 @@ fn hipStreamCreateWithPriority(stream: Out<hipStream_t>, flags: c_uint, priority
 
 #[api]
 fn hipExtStreamCreateWithCUMask(stream: Out<hipStream_t>, words: u32, mask: In<u32>) -> Result {
-    require_or(!stream.is_null(), Error::InvalidHandle)?;
+    device::runtime().and(require_or(!stream.is_null(), Error::InvalidHandle))?;
     require(words > 0)?;
     // Words past the device's last unit mean nothing, however many are claimed.
     let words = words.min(device::current()?.properties().compute_units.div_ceil(32));
@@ -179,7 +179,7 @@ fn hipStreamQuery(stream: hipStream_t) -> Result {
 
 #[api(spt)]
 fn hipStreamGetFlags(stream: hipStream_t, flags: Out<c_uint>) -> Result {
-    require(!flags.is_null() && !stream.is_null())?;
+    device::runtime().and(require(!flags.is_null() && !stream.is_null()))?;
     let stream = resolve(stream)?;
     let blocking = stream.is_null() || stream.options().follows_null_stream;
     flags.set(if blocking { hipStreamDefault } else { hipStreamNonBlocking })

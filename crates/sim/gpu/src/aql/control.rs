@@ -1,14 +1,23 @@
 //! The `amd_queue_t` that ROCr and the firmware share, and their protocol for scratch memory.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use super::Signal;
 use crate::{Bus, Device, MemoryFault, Queue};
 
+const CAPABILITIES: u64 = 40;
 const READ_INDEX: u64 = 128;
 const SCRATCH_RING_SIZE: u64 = 140;
 const SCRATCH_DESCRIPTOR: u64 = 144;
 const SCRATCH_LANE_BYTES: u64 = 176;
 const PROPERTIES: u64 = 180;
+const LAST_INDEX_WITH_SCRATCH: u64 = 184;
 const INACTIVE_SIGNAL: u64 = 192;
+const LATEST_SCRATCH_USE: u64 = 256;
+
+/// Each side's part in letting ROCr take scratch memory back while the queue runs.
+const FIRMWARE_RECLAIMS: u32 = 1;
+const RUNTIME_RECLAIMS: u32 = 2;
 
 const PROFILING: u32 = 0x8;
 const USE_SCRATCH_ONCE: u32 = 0x10;
@@ -54,14 +63,25 @@ impl Control {
         Ok(bus.load32(self.0 + PROPERTIES)? & PROFILING != 0)
     }
 
-    /// The queue's scratch memory, if it has `lane_bytes` for each lane.
+    /// The queue's scratch memory, if it has `lane_bytes` for each lane of the packet at `index`.
     pub(super) fn scratch(
         self,
         bus: &mut Bus<'_>,
+        index: u64,
         lane_bytes: u32,
     ) -> Result<Option<Scratch>, MemoryFault> {
+        let can_reclaim = bus.load32(self.0 + CAPABILITIES)? & RUNTIME_RECLAIMS != 0;
+        if can_reclaim {
+            bus.atomic32(self.0 + CAPABILITIES)?.fetch_or(FIRMWARE_RECLAIMS, SeqCst);
+            if index > bus.load64(self.0 + LAST_INDEX_WITH_SCRATCH)? {
+                return Ok(None);
+            }
+        }
         if bus.load32(self.0 + SCRATCH_LANE_BYTES)? < lane_bytes {
             return Ok(None);
+        }
+        if can_reclaim {
+            bus.atomic64(self.0 + LATEST_SCRATCH_USE)?.store(index, SeqCst);
         }
         let ring_size = bus.load32(self.0 + SCRATCH_RING_SIZE)?;
         Ok(Some(Scratch {

@@ -135,7 +135,7 @@ impl AqlRing {
         if needs_scratch {
             // ROCr divides by the packet's sizes when it allocates.
             launch::check(&device.gpus()[self.queue.layout().gpu], &packet)?;
-            match self.control.scratch(bus, packet.private_segment_size())? {
+            match self.control.scratch(bus, self.next, packet.private_segment_size())? {
                 Some(enough) => scratch = enough,
                 None => return self.ask(session, ScratchRequest::Grow).map(|()| false),
             }
