@@ -7,7 +7,7 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::topology::node::Node;
+use crate::topology::node::{Node, Properties};
 use crate::{Error, Topology, sysfs};
 
 /// The first member of a capture. Later versions must keep its name and its `version` key.
@@ -52,7 +52,7 @@ impl Topology {
                     node.properties.set(key, *stand_ins.entry(id).or_insert(next));
                 }
             }
-            sysfs::ALWAYS_LISTED.iter().for_each(|key| node.properties.remove_if_zero(key));
+            sysfs::for_each_default(node, Properties::remove_if_equal);
             if node.is_gpu() {
                 // The driver's is a hash of the serial number, among other things.
                 node.gpu_id = Node::invented_gpu_id(index);

@@ -35,6 +35,12 @@ impl Model {
         Self::ALL.iter().find(|model| model.device_ids.contains(&id))
     }
 
+    /// The model of a GPU with these properties, or the one most like it.
+    pub fn of(gpu: &Properties) -> &'static Self {
+        Self::with_device_id(gpu.get("device_id"))
+            .unwrap_or_else(|| Self::nearest(gpu.get("gfx_target_version")))
+    }
+
     /// The model whose `gfx_target_version` is closest to `version`.
     pub fn nearest(version: u64) -> &'static Self {
         let distance = |model: &&Self| model.get("gfx_target_version").abs_diff(version);

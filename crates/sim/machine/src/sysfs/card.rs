@@ -30,8 +30,7 @@ pub(super) fn is_in_function(path: &str) -> bool {
 pub(crate) fn usual_board(topology: &Topology, gpu: &Gpu) -> Board {
     let node = &topology.nodes[gpu.node];
     let get = |key| node.properties.get(key);
-    let model = Model::with_device_id(get("device_id"))
-        .unwrap_or_else(|| Model::nearest(get("gfx_target_version")));
+    let model = Model::of(&node.properties);
     let links = node.links().map(|(_, link)| link);
     let listed = links.filter(|link| link.is_pcie()).map(|link| link.bandwidth).max();
     // Sixteen lanes carry 2 GB/s for each GT/s.

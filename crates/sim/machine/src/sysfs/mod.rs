@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 pub(crate) use self::card::usual_board;
-pub(crate) use self::kfd::ALWAYS_LISTED;
+pub(crate) use self::kfd::for_each_default;
 pub use self::usage::{Holding, Process, shows_usage};
 use crate::Machine;
 

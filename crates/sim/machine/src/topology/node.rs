@@ -40,8 +40,12 @@ impl Properties {
         self.0.insert(key, value);
     }
 
-    pub fn remove_if_zero(&mut self, key: &str) {
-        self.0.retain(|name, value| *name != key || *value != 0);
+    pub fn set_if_absent(&mut self, key: &'static str, value: u64) {
+        self.0.entry(key).or_insert(value);
+    }
+
+    pub fn remove_if_equal(&mut self, key: &'static str, value: u64) {
+        self.0.retain(|name, own| (*name, *own) != (key, value));
     }
 
     fn text(&self) -> String {
