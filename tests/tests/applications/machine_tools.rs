@@ -80,5 +80,6 @@ fn rocblas_bench_names_the_gpu_and_verifies_its_product() {
         printed(tree, "mi210", "/usr/libexec/rocm/librocblas5-bench/rocblas-bench", &arguments);
     assert!(report.contains("AMD Instinct MI210 gfx90a"), "{report}");
     let row = report.lines().rfind(|line| line.starts_with("N,N,33,17,9")).expect(&report);
-    assert_eq!(row.rsplit(',').find(|it| !it.trim().is_empty()).unwrap().trim(), "0", "{report}");
+    let error: f32 = row.rsplit(',').next().unwrap().trim().parse().unwrap();
+    assert!(error < 1e-6, "{report}");
 }

@@ -9,4 +9,5 @@ mod machine_tools;
 mod places;
 mod releases;
 mod rocblas;
+mod several_gpus;
 mod stuck;
