@@ -27,6 +27,13 @@ int main() {
   DURING_CAPTURE(true, hipEventQuery(event));
   DURING_CAPTURE(true, hipMemcpyWithStream(values, values + 4, 16, hipMemcpyDeviceToDevice, stream));
 
+  const hipStream_t capturing = independent_stream();
+  hipGraph_t unused;
+  HIP(hipStreamBeginCapture(capturing, hipStreamCaptureModeGlobal));
+  HIP(hipEventRecord(event, capturing));
+  EXPECT_CODE(hipEventQuery(event), hipErrorCapturedEvent);
+  EXPECT_CODE(hipStreamEndCapture(capturing, &unused), hipErrorStreamCaptureInvalidated, hipSuccess);
+
 #if HIP_VERSION_MAJOR < 7
   HIP_MEMSET_NODE_PARAMS fill = {};
 #else

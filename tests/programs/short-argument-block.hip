@@ -18,6 +18,8 @@ int main() {
     HIP(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra));
     EXPECT_DATA(download(block.p, 3), 3, i < given ? i + 1 : 0);
   }
+  EXPECT_CODE(hipModuleLaunchKernel(function, 1, 65537, 1, 1, 1, 1, 0, nullptr, nullptr, extra),
+              BY_RELEASE(hipSuccess, hipErrorInvalidValue));
   size = 0;
   EXPECT_CODE(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra), hipErrorInvalidValue);
   return finish();

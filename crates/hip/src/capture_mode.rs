@@ -114,6 +114,12 @@ pub fn check_if_strict() -> Result {
     if release().has_strict_capture { check_unsafe_call() } else { Ok(()) }
 }
 
+/// Whether some thread may be capturing.
+#[inline]
+pub fn may_be_capturing() -> bool {
+    ANY.load(Ordering::Acquire)
+}
+
 /// For changes to pools and to a device's settings. In HIP 7 any capture refuses them, and goes on.
 pub fn check_change_of_settings() -> Result {
     let is_capturing = || {

@@ -119,15 +119,23 @@ fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: c_uint) -> 
     }
 }
 
+/// An event that is itself captured has its own error, which comes first.
+fn check_capture(event: hipEvent_t) -> Result {
+    if capture_mode::may_be_capturing() {
+        resolve(event)?.point.is_reached()?;
+    }
+    capture_mode::check_if_strict()
+}
+
 #[api]
 fn hipEventQuery(event: hipEvent_t) -> Result {
-    capture_mode::check_if_strict()?;
+    check_capture(event)?;
     require_or(resolve(event)?.point.is_reached()?, Error::NotReady)
 }
 
 #[api]
 fn hipEventSynchronize(event: hipEvent_t) -> Result {
-    capture_mode::check_if_strict()?;
+    check_capture(event)?;
     Ok(resolve(event)?.point.synchronize()?)
 }
 

@@ -28,6 +28,8 @@ pub struct Release {
     pub(crate) has_cudas_codes: bool,
     /// Whether `hipMemCreate` takes `hipMemAllocationTypeUncached`.
     pub(crate) has_uncached_handles: bool,
+    /// Whether `hipModuleLaunchKernel` refuses a grid beyond `maxGridSize` that the GPU could run.
+    pub(crate) limits_module_grids: bool,
     /// The first number that is no `hipLimit_t`.
     pub(crate) end_of_limits: hipLimit_t,
     /// The calls that give another code than the rest of this crate says: name, usual code, own code.
@@ -46,6 +48,7 @@ pub const HIP_6: Release = Release {
     counts_real_registers: false,
     has_cudas_codes: false,
     has_uncached_handles: false,
+    limits_module_grids: false,
     end_of_limits: hipLimitMallocHeapSize + 1,
     recoded: &[("hipGetTextureAlignmentOffset", hipErrorInvalidTexture, hipErrorInvalidValue)],
 };
@@ -62,6 +65,7 @@ pub const HIP_7: Release = Release {
     counts_real_registers: true,
     has_cudas_codes: true,
     has_uncached_handles: true,
+    limits_module_grids: true,
     end_of_limits: hipLimitRange,
     recoded: &[
         ("hipCreateTextureObject", hipErrorInvalidValue, hipErrorInvalidChannelDescriptor),

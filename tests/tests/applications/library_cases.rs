@@ -95,7 +95,22 @@ pub const ROCRAND: Library = Library {
     package: "librocrand1-tests",
     programs: "test_",
     settings: |_| Settings::default(),
-    is_small: |_, _| true,
+    is_small: |program, case| {
+        // These take many millions of samples.
+        let words = ["Discrete", "continuity", "offsets_test", "_range", "doc_sample", "rocrand_poisson/"];
+        // The Mersenne Twisters take long to start, and most cases name them only by a number.
+        let number = case.split(['/', '.']).filter_map(|part| part.parse::<usize>().ok()).next_back();
+        let is_twister = |number| match program.trim_start_matches("test_rocrand_") {
+            "cpp_basic" => [3, 14].contains(&number),
+            "cpp_wrapper" => [3, 14].contains(&(number / 14)),
+            "host" => [1, 10].contains(&number),
+            "basic" | "hipgraphs" => number == 3,
+            other => other.starts_with("generate") && [3, 5].contains(&number),
+        };
+        !words.iter().any(|word| case.contains(word))
+            && !program.contains("mt19937")
+            && !number.is_some_and(is_twister)
+    },
 };
 
 fn largest_number(case: &str) -> u64 {

@@ -19,7 +19,7 @@ use hip_sys::*;
 use rocdev_core::{Device, Runtime, WaitPolicy};
 
 pub use self::context::handle_of as context_of;
-pub use self::properties::PITCH_ALIGNMENT;
+pub use self::properties::{MAX_GRID, PITCH_ALIGNMENT};
 use crate::c::{In, Out, int};
 use crate::capture_mode;
 use crate::error::{Error, Result, require};

@@ -10,6 +10,8 @@ use crate::release::release;
 
 /// What rows of pitched allocations, and textures, are aligned to.
 pub const PITCH_ALIGNMENT: usize = 256;
+/// The workgroups along each axis that programs are told they may launch.
+pub const MAX_GRID: [i32; 3] = [i32::MAX, 1 << 16, 1 << 16];
 /// The 32-bit registers of one SIMD, as AMD's runtime counts them on every chip.
 const SIMD_REGISTERS: u32 = 16 << 10;
 /// The bits of `hipDeviceArch_t`: all but funnel shifts, the extended `__syncthreads` functions,
@@ -53,7 +55,7 @@ pub fn describe(device: Device) -> hipDeviceProp_tR0600 {
         regsPerMultiprocessor: registers,
         maxThreadsPerBlock: int(gpu.max_group_size),
         maxThreadsDim: gpu.max_group_extent.map(int),
-        maxGridSize: [i32::MAX, 1 << 16, 1 << 16],
+        maxGridSize: MAX_GRID,
         maxThreadsPerMultiProcessor: int(threads),
         maxBlocksPerMultiProcessor: int(threads / gpu.max_group_size),
         sharedMemPerBlock: lds,

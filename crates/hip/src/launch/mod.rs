@@ -15,8 +15,10 @@ use rocdev_core::{Grid, LaunchConfig, Stream};
 use self::parameters::{Extra, Pointers, shape};
 use crate::c::Address;
 use crate::code::{self, FunctionRef};
+use crate::device::MAX_GRID;
 use crate::error::{Error, Recode, Result, require};
 use crate::event::{self, EventRef};
+use crate::release::release;
 use crate::stream::{self, StreamRef};
 
 /// A launch, decoded.
@@ -112,8 +114,11 @@ fn hipModuleLaunchKernel(
 ) -> Result {
     let stream = resolve_stream(stream)?;
     let function = &code::function_on(function, stream.device())?;
+    let grid = [grid_x, grid_y, grid_z];
+    let is_as_reported = || grid.iter().zip(MAX_GRID).all(|(&size, most)| size <= most as u32);
+    require(!release().limits_module_grids || is_as_reported())?;
     let config = LaunchConfig {
-        grid: Grid::Groups([grid_x, grid_y, grid_z]),
+        grid: Grid::Groups(grid),
         group: [block_x, block_y, block_z],
         shared_bytes: shared as usize,
     };
