@@ -87,8 +87,17 @@ pub const ROCFFT: Library = Library {
 pub const ROCPRIM: Library = Library {
     package: "librocprim-tests",
     programs: "test_",
-    settings: |_| Settings::default(),
-    is_small: |program, _| !program.starts_with("test_device_"),
+    settings: |_| Settings {
+        variables: vec![("LD_LIBRARY_PATH", "/usr/libexec/rocm/librocprim-tests".into())],
+        ..Settings::default()
+    },
+    is_small: |program, case| {
+        // Every case of a whole-device algorithm goes up to a million items, so these have one type.
+        const TRIED: [&str; 6] =
+            ["merge_sort", "partition", "reduce", "reduce_by_key", "scan", "select"];
+        let is_tried = |name| TRIED.contains(&name) && case.contains("Tests/0.");
+        !case.contains("Large") && program.strip_prefix("test_device_").is_none_or(is_tried)
+    },
 };
 
 pub const ROCRAND: Library = Library {
@@ -97,9 +106,11 @@ pub const ROCRAND: Library = Library {
     settings: |_| Settings::default(),
     is_small: |program, case| {
         // These take many millions of samples.
-        let words = ["Discrete", "continuity", "offsets_test", "_range", "doc_sample", "rocrand_poisson/"];
+        let words =
+            ["Discrete", "continuity", "offsets_test", "_range", "doc_sample", "rocrand_poisson/"];
         // The Mersenne Twisters take long to start, and most cases name them only by a number.
-        let number = case.split(['/', '.']).filter_map(|part| part.parse::<usize>().ok()).next_back();
+        let number =
+            case.split(['/', '.']).filter_map(|part| part.parse::<usize>().ok()).next_back();
         let is_twister = |number| match program.trim_start_matches("test_rocrand_") {
             "cpp_basic" => [3, 14].contains(&number),
             "cpp_wrapper" => [3, 14].contains(&(number / 14)),
