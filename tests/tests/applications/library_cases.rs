@@ -70,7 +70,11 @@ pub const ROCFFT: Library = Library {
     programs: "rocfft-test",
     settings: |_| Settings {
         arguments: ["--seed", "1", "--skip_runtime_fails", "0"].map(String::from).into(),
-        variables: vec![("ROCFFT_RTC_CACHE_PATH", products().join("rocfft-kernels.db"))],
+        variables: vec![
+            ("ROCFFT_RTC_CACHE_PATH", products().join("rocfft-kernels.db")),
+            // It compiles in its own process, since it spins while it waits for helpers.
+            ("ROCFFT_RTC_PROCESS", "2".into()),
+        ],
     },
     is_small: |_, case| {
         // Each shape costs a dozen compilations. 67 takes Bluestein's way, and 8192 several kernels.
@@ -96,7 +100,12 @@ pub const ROCPRIM: Library = Library {
         const TRIED: [&str; 6] =
             ["merge_sort", "partition", "reduce", "reduce_by_key", "scan", "select"];
         let is_tried = |name| TRIED.contains(&name) && case.contains("Tests/0.");
-        !case.contains("Large") && program.strip_prefix("test_device_").is_none_or(is_tried)
+        // A block's cases take a second each, so they have every twelfth type.
+        let is_thinned =
+            program.starts_with("test_block_") && !last_number(case).is_some_and(|it| it % 12 == 0);
+        !case.contains("Large")
+            && !is_thinned
+            && program.strip_prefix("test_device_").is_none_or(is_tried)
     },
 };
 
@@ -106,11 +115,16 @@ pub const ROCRAND: Library = Library {
     settings: |_| Settings::default(),
     is_small: |program, case| {
         // These take many millions of samples.
-        let words =
-            ["Discrete", "continuity", "offsets_test", "_range", "doc_sample", "rocrand_poisson/"];
+        let words = [
+            "Discrete",
+            "continuity",
+            "offsets_test",
+            "_range",
+            "doc_sample",
+            "init_test",
+            "rocrand_poisson/",
+        ];
         // The Mersenne Twisters take long to start, and most cases name them only by a number.
-        let number =
-            case.split(['/', '.']).filter_map(|part| part.parse::<usize>().ok()).next_back();
         let is_twister = |number| match program.trim_start_matches("test_rocrand_") {
             "cpp_basic" => [3, 14].contains(&number),
             "cpp_wrapper" => [3, 14].contains(&(number / 14)),
@@ -120,13 +134,18 @@ pub const ROCRAND: Library = Library {
         };
         !words.iter().any(|word| case.contains(word))
             && !program.contains("mt19937")
-            && !number.is_some_and(is_twister)
+            && !last_number(case).is_some_and(is_twister)
     },
 };
 
 fn largest_number(case: &str) -> u64 {
     let numbers = case.split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse);
     numbers.max().unwrap_or(0)
+}
+
+/// The number of a case's type or parameter.
+fn last_number(case: &str) -> Option<usize> {
+    case.rsplit(['/', '.']).find_map(|part| part.parse().ok())
 }
 
 fn is_for_stress(case: &str) -> bool {

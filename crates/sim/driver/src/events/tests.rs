@@ -6,6 +6,7 @@ use sim_machine::Machine;
 use super::wait::FOREVER;
 use super::*;
 use crate::abi::EventData;
+use crate::ledger::{Account, Ledger};
 use crate::memory::Store;
 
 const SIGNAL: u32 = 0;
@@ -13,7 +14,9 @@ const MEMORY_FAULT: u32 = 8;
 
 fn events() -> Events {
     let (gpus, counters) = (Machine::load("mi210").unwrap().gpus(), Counters::private());
-    let page = Store::new(&gpus, counters).unwrap().allocate(8 * 4096, PAGE_BYTES, Location::Host);
+    let account = Account::open(Ledger::open(0, 0).unwrap()).unwrap();
+    let page =
+        Store::new(&[], account, counters).unwrap().allocate(8 * 4096, PAGE_BYTES, Location::Host);
     let events = Events::new(&gpus, counters);
     events.adopt_mailboxes(Arc::new(page.unwrap())).unwrap();
     events
