@@ -12,6 +12,9 @@ __global__ void add(int* p, int value) { *p += value; }
 
 int main() {
   const pid_t child = fork();
+  // One after the other, since each would see the other's memory come and go.
+  int status = 0;
+  if (child != 0) EXPECT(waitpid(child, &status, 0) == child && status == 0);
   HIP(hipSetDevice(1));
   int* other = upload(std::vector<int>{5});
   HIP(hipSetDevice(0));
@@ -40,8 +43,6 @@ int main() {
   EXPECT(free_device_bytes() + (64 << 20) > before);
   EXPECT_DATA(download(other, 1), 1, 5);
 
-  int status = 0;
   if (child == 0) return failures;
-  EXPECT(waitpid(child, &status, 0) == child && status == 0);
   return finish();
 }

@@ -82,8 +82,9 @@ static void two_processes() {
   down.send(handle);
   up.receive<char>();
   EXPECT_DATA(download(own, kCount), kCount, 11);
+  const size_t while_shared = free_device_bytes();
   HIP(hipFree(own));
-  EXPECT_EQ(before - free_device_bytes(), kBytes);
+  EXPECT_EQ(free_device_bytes(), while_shared);
   down.send('b');
   expect_success_of(child);
   EXPECT_EQ(free_device_bytes(), before);

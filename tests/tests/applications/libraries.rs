@@ -13,7 +13,6 @@ use crate::places::{NEWEST, products};
 
 /// A few more than must pass, since some cases skip themselves.
 const CHOSEN: usize = 2200;
-const AT_LEAST: usize = 2000;
 
 /// A case, and the program that has it.
 type Case = (String, String);
@@ -68,7 +67,7 @@ fn passes(library: &Library, machine: &str, runtime: &str) {
     let summary = format!("{passed} passed, {skipped} skipped, {failed} failed\n{failures}");
     let report = products().join(format!("{}-{machine}-{runtime}.txt", library.package));
     fs::write(report, &summary).unwrap();
-    assert!(failed == 0 && passed >= AT_LEAST, "{summary}");
+    assert!(failed == 0 && passed >= library.at_least, "{summary}");
 }
 
 /// A test on rocdev and one on AMD's runtime for each row.

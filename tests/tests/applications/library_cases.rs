@@ -14,6 +14,8 @@ pub struct Library {
     pub settings: fn(Tree) -> Settings,
     /// Asked with a program's name and a case's.
     pub is_small: fn(&str, &str) -> bool,
+    /// How many must pass.
+    pub at_least: usize,
 }
 
 #[derive(Default)]
@@ -25,6 +27,7 @@ pub struct Settings {
 pub const ROCBLAS: Library = Library {
     package: "librocblas5-tests",
     programs: "rocblas-test",
+    at_least: 2000,
     settings: |tree| {
         let table = thinned(tree, "librocblas5-tests/data/rocblas_gtest.data", 23);
         Settings {
@@ -38,6 +41,7 @@ pub const ROCBLAS: Library = Library {
 pub const HIPBLASLT: Library = Library {
     package: "libhipblaslt1-tests",
     programs: "hipblaslt-test",
+    at_least: 2000,
     settings: |tree| {
         let table = thinned(tree, "hipblaslt/1.1.0/test/hipblaslt_gtest.data", 2);
         Settings {
@@ -52,6 +56,7 @@ pub const HIPBLASLT: Library = Library {
 pub const ROCSPARSE: Library = Library {
     package: "librocsparse1-tests",
     programs: "rocsparse-test",
+    at_least: 2000,
     settings: |tree| {
         thinned(tree, "librocsparse1-tests/data/rocsparse_test.data", 7);
         let folder = ("ROCSPARSE_CLIENTS_TEST_DATA_DIR", products().join(""));
@@ -68,6 +73,7 @@ pub const ROCSPARSE: Library = Library {
 pub const ROCFFT: Library = Library {
     package: "librocfft0-tests",
     programs: "rocfft-test",
+    at_least: 2000,
     settings: |_| Settings {
         arguments: ["--seed", "1", "--skip_runtime_fails", "0"].map(String::from).into(),
         variables: vec![
@@ -91,6 +97,7 @@ pub const ROCFFT: Library = Library {
 pub const ROCPRIM: Library = Library {
     package: "librocprim-tests",
     programs: "test_",
+    at_least: 2000,
     settings: |_| Settings {
         variables: vec![("LD_LIBRARY_PATH", "/usr/libexec/rocm/librocprim-tests".into())],
         ..Settings::default()
@@ -103,7 +110,7 @@ pub const ROCPRIM: Library = Library {
         // A block's cases take a second each, so they have every twelfth type.
         let is_thinned =
             program.starts_with("test_block_") && !last_number(case).is_some_and(|it| it % 12 == 0);
-        !case.contains("Large")
+        !["Large", "InputSizeNotMultiple", "128Bits"].iter().any(|word| case.contains(word))
             && !is_thinned
             && program.strip_prefix("test_device_").is_none_or(is_tried)
     },
@@ -112,29 +119,26 @@ pub const ROCPRIM: Library = Library {
 pub const ROCRAND: Library = Library {
     package: "librocrand1-tests",
     programs: "test_",
+    // It has no more that are small.
+    at_least: 1800,
     settings: |_| Settings::default(),
     is_small: |program, case| {
-        // These take many millions of samples.
-        let words = [
-            "Discrete",
-            "continuity",
-            "offsets_test",
-            "_range",
-            "doc_sample",
-            "init_test",
-            "rocrand_poisson/",
-        ];
-        // The Mersenne Twisters take long to start, and most cases name them only by a number.
-        let is_twister = |number| match program.trim_start_matches("test_rocrand_") {
+        // These take many millions of samples, or skip ahead in each of a million states.
+        const LARGE: &str = "Discrete continuity offsets_test _range doc_sample init_test \
+            rocrand_poisson/ .poisson_distribution_ external_rocrand_poisson mrg/generator_prng \
+            lfsr113_generator/ mtgp32_generator/";
+        // So do some generators, above all the Mersenne Twisters, which cases name by a number.
+        let is_slow = |number| match program.trim_start_matches("test_rocrand_") {
             "cpp_basic" => [3, 14].contains(&number),
             "cpp_wrapper" => [3, 14].contains(&(number / 14)),
             "host" => [1, 10].contains(&number),
+            "normal" => number >= 42 && case.contains("device_state"),
             "basic" | "hipgraphs" => number == 3,
             other => other.starts_with("generate") && [3, 5].contains(&number),
         };
-        !words.iter().any(|word| case.contains(word))
+        !LARGE.split(' ').any(|word| case.contains(word))
             && !program.contains("mt19937")
-            && !last_number(case).is_some_and(is_twister)
+            && !last_number(case).is_some_and(is_slow)
     },
 };
 

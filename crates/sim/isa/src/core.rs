@@ -127,7 +127,7 @@ impl Core {
         }
         let stop = wave.undeclared.map_or(stop, Stop::wave_fault);
         wave.state = match stop {
-            Stop::Jump(_) | Stop::Sleep => State::Ready,
+            Stop::Jump(_) | Stop::Sleep | Stop::Stall => State::Ready,
             Stop::GlobalSync(ref ticket) => State::AtGlobalSync(**ticket),
             Stop::Barrier => {
                 workgroup.at_barrier += 1;
@@ -148,7 +148,7 @@ impl Core {
             workgroup.at_barrier = 0;
             for wave in &mut workgroup.waves[..workgroup.wave_count] {
                 if matches!(wave.state, State::AtBarrier) {
-                    wave.state = State::Ready;
+                    (wave.state, wave.has_left_barrier) = (State::Ready, true);
                 }
             }
         }

@@ -46,6 +46,8 @@ pub(crate) enum State {
 pub(crate) struct Wave {
     pub pc: u64,
     pub state: State,
+    /// Whether it has waited for no load since its last barrier.
+    pub has_left_barrier: bool,
     pub scc: bool,
     pub mode: u32,
     pub hardware_id: u32,
@@ -72,6 +74,7 @@ impl Default for Wave {
         Self {
             pc: 0,
             state: State::Ended,
+            has_left_barrier: false,
             scc: false,
             mode: 0,
             hardware_id: 0,

@@ -83,7 +83,7 @@ fn set_state(wave: &mut Wave, dispatch: &Dispatch, hardware_id: u32) {
         | flag(26, mode::CLAMP_OVERFLOW);
     wave.pc = dispatch.kernel.entry;
     wave.state = State::Ready;
-    wave.scc = false;
+    (wave.scc, wave.has_left_barrier) = (false, false);
     wave.hardware_id = hardware_id;
     wave.shared_aperture = (dispatch.shared_aperture >> 32) as u32;
     wave.private_aperture = (dispatch.private_aperture >> 32) as u32;

@@ -25,6 +25,8 @@ pub(crate) type Flow = Result<(), Stop>;
 pub(crate) enum Stop {
     Jump(u64),
     Sleep,
+    /// It waits for a load, and the other waves get their turn.
+    Stall,
     Barrier,
     GlobalSync(Box<Ticket>),
     End,

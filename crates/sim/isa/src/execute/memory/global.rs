@@ -1,9 +1,10 @@
 //! Access to memory by GPU address. All raw pointers of the executor are here.
 //!
 //! The CPU and other cores use the same memory at the same time, so accesses are volatile and an
-//! aligned one of up to 8 bytes is a single host access. The host orders them more strictly than
+//! aligned one of up to 16 bytes is a single host access, as rocPRIM's scans need. The host orders them more strictly than
 //! the GPU does, except for a load after a store, which gets a fence where the GPU would wait.
 
+use std::arch::x86_64::__m128i;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
@@ -52,7 +53,7 @@ unsafe fn copy<const TO_SHARED: bool>(from: *const u8, to: *mut u8, size: usize)
             }
         )*};
     }
-    pieces!(u64, u32, u16, u8);
+    pieces!(__m128i, u64, u32, u16, u8);
 }
 
 pub(super) fn fault(address: u64, access: AccessKind, lane: usize) -> Stop {

@@ -1,5 +1,7 @@
 //! Branches, calls, the execution mask, and whatever else steers a wave.
 
+use std::mem;
+
 use crate::FaultKind;
 use crate::execute::source::{Type, Uniform};
 use crate::execute::{Operation, Stop, nothing, on_wave, operation};
@@ -9,6 +11,8 @@ use crate::wave::Wave;
 /// `llvm.debugtrap`, from which the trap handler returns at once if no debugger is attached.
 const DEBUG_TRAP: u8 = 3;
 const MESSAGE_INTERRUPT: u16 = 1;
+/// The bits of `s_waitcnt` that hold `vmcnt`. With all set, it waits for no such access.
+const VECTOR_MEMORY_COUNT: u16 = 0xc00f;
 
 pub(super) fn bind(name: &str, fields: &ScalarFields, next: u64) -> Option<Operation> {
     let ScalarFields { destination, immediate, .. } = *fields;
@@ -48,6 +52,17 @@ pub(super) fn bind(name: &str, fields: &ScalarFields, next: u64) -> Option<Opera
             Ok(())
         }),
         "sendmsg" => operation(|_| Err(Stop::not_modelled("this message"))),
+        // On hardware the waves leave a barrier together, and a load takes hundreds of cycles. rocPRIM
+        // counts on that: one wave overwrites LDS after a load, while the others have yet to read it.
+        "waitcnt" if immediate & VECTOR_MEMORY_COUNT != VECTOR_MEMORY_COUNT => {
+            operation(|context| {
+                if mem::take(&mut context.wave.has_left_barrier) {
+                    Err(Stop::Stall)
+                } else {
+                    Ok(())
+                }
+            })
+        }
         // Every instruction completes before the next, and nothing traces or debugs the wave.
         "nop" | "waitcnt" | "wakeup" | "setprio" | "icache_inv" | "incperflevel"
         | "decperflevel" | "ttracedata" => nothing(),
