@@ -110,7 +110,7 @@ pub const ROCPRIM: Library = Library {
         // A block's cases take a second each, so they have every twelfth type.
         let is_thinned =
             program.starts_with("test_block_") && !last_number(case).is_some_and(|it| it % 12 == 0);
-        !["Large", "InputSizeNotMultiple", "128Bits", "Reproducibility", "Deadlock"]
+        !["Large", "InputSizeNotMultiple", "128Bits", "Reproducibility"]
             .iter()
             .any(|word| case.contains(word))
             && !is_thinned

@@ -1,5 +1,7 @@
 //! Runs a workgroup's waves in turns.
 
+use std::mem;
+
 use crate::code::CodeCache;
 use crate::execute::{Context, Memory, Staging, Stop, Translations, preload};
 use crate::host::{FloatEnvironment, Simd};
@@ -62,7 +64,7 @@ impl Core {
 
     /// The wave instructions executed since the last call.
     pub fn take_instruction_count(&mut self) -> u64 {
-        std::mem::take(&mut self.instructions)
+        mem::take(&mut self.instructions)
     }
 
     /// Runs `workgroup` for about `budget` wave instructions.
@@ -75,7 +77,7 @@ impl Core {
         let _ieee = FloatEnvironment::enter(0);
         self.code.set_target(workgroup.target);
         let limit = self.instructions.saturating_add(budget);
-        // Turns in a row in which a wave could not run or chose to sleep.
+        // Turns in a row in which a wave could not run, chose to sleep or only polled.
         let mut idle = 0;
         while workgroup.live > 0 {
             if idle == workgroup.wave_count {
@@ -122,9 +124,12 @@ impl Core {
         if let Stop::Fault(fault) = &mut stop {
             self.code.name_in(&mut fault.kind, pc, &mut context.memory);
         }
+        let touched = context.memory.touched;
         if let Some(watch) = &mut workgroup.watch {
-            watch.note_turn(context.wave, context.memory.touched, &stop);
+            watch.note_turn(wave, touched, &stop);
         }
+        let repeats = mem::replace(&mut wave.touched, touched) == touched;
+        let spins = repeats && touched.polled.is_some() && matches!(stop, Stop::Jump(_));
         let stop = wave.undeclared.map_or(stop, Stop::wave_fault);
         wave.state = match stop {
             Stop::Jump(_) | Stop::Sleep | Stop::Stall => State::Ready,
@@ -152,7 +157,7 @@ impl Core {
                 }
             }
         }
-        Ok(!matches!(stop, Stop::Sleep))
+        Ok(!spins && !matches!(stop, Stop::Sleep))
     }
 }
 

@@ -38,7 +38,7 @@ impl fmt::Display for Waiting {
 }
 
 /// The latest addresses of one turn of a wave.
-#[derive(Clone, Copy, Default, Hash)]
+#[derive(Clone, Copy, Default, Hash, PartialEq)]
 pub(crate) struct Touched {
     pub polled: Option<u64>,
     pub other: u64,

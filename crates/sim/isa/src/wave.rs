@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use crate::gws::Ticket;
 use crate::instruction::{ACCUMULATORS, EXEC, FLAT_SCRATCH, M0, Status, VCC};
 use crate::lanes::{Lanes, ZERO, join};
+use crate::watch::Touched;
 use crate::{FaultKind, KernelDescriptor};
 
 /// Fields of the MODE register.
@@ -48,6 +49,8 @@ pub(crate) struct Wave {
     pub state: State,
     /// Whether it has waited for no load since its last barrier.
     pub has_left_barrier: bool,
+    /// What its latest turn touched.
+    pub touched: Touched,
     pub scc: bool,
     pub mode: u32,
     pub hardware_id: u32,
@@ -75,6 +78,7 @@ impl Default for Wave {
             pc: 0,
             state: State::Ended,
             has_left_barrier: false,
+            touched: Touched::default(),
             scc: false,
             mode: 0,
             hardware_id: 0,
