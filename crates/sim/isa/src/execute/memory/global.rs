@@ -4,7 +4,7 @@
 //! aligned one of up to 16 bytes is a single host access, as rocPRIM's scans need. The host orders them more strictly than
 //! the GPU does, except for a load after a store, which gets a fence where the GPU would wait.
 
-use std::arch::x86_64::__m128i;
+use std::arch::asm;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
@@ -36,6 +36,20 @@ struct Unaligned<T>(T);
 #[inline(always)]
 unsafe fn copy<const TO_SHARED: bool>(from: *const u8, to: *mut u8, size: usize) {
     let mut done = 0;
+    while size - done >= 16 {
+        // SAFETY: the piece lies within the `size` bytes. The compiler would split a volatile one.
+        unsafe {
+            asm!(
+                "movups {piece}, [{from}]",
+                "movups [{to}], {piece}",
+                from = in(reg) from.add(done),
+                to = in(reg) to.add(done),
+                piece = out(xmm_reg) _,
+                options(nostack, preserves_flags),
+            );
+        }
+        done += 16;
+    }
     macro_rules! pieces {
         ($($piece:ty),*) => {$(
             while size - done >= size_of::<$piece>() {
@@ -53,7 +67,7 @@ unsafe fn copy<const TO_SHARED: bool>(from: *const u8, to: *mut u8, size: usize)
             }
         )*};
     }
-    pieces!(__m128i, u64, u32, u16, u8);
+    pieces!(u64, u32, u16, u8);
 }
 
 pub(super) fn fault(address: u64, access: AccessKind, lane: usize) -> Stop {
