@@ -122,12 +122,12 @@ pub const ROCRAND: Library = Library {
     package: "librocrand1-tests",
     programs: "test_",
     // It has no more that are small.
-    at_least: 1800,
+    at_least: 1750,
     settings: |_| Settings::default(),
     is_small: |program, case| {
         // These take many millions of samples, or skip ahead in each of a million states.
         const LARGE: &str = "Discrete continuity offsets_test _range doc_sample init_test \
-            rocrand_poisson/ .poisson_distribution_ external_rocrand_poisson mrg/generator_prng \
+            rocrand_poisson/ .poisson_distribution_ external_rocrand_poisson uint4_output mrg/generator_prng \
             lfsr113_generator/ mtgp32_generator/";
         // So do some generators, above all the Mersenne Twisters, which cases name by a number.
         let is_slow = |number| match program.trim_start_matches("test_rocrand_") {
