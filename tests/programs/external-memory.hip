@@ -1,5 +1,6 @@
 // Memory that arrives as a file descriptor, as Vulkan's does, can be imported and mapped at an
 // offset, and is then the same memory as the exporter's. Here the exporter is HIP itself.
+// skip: amd-6.4 (it passes, and then its ROCr may crash at exit, depending on the layout of the heap)
 #include <unistd.h>
 
 #include "check.h"

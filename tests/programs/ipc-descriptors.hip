@@ -1,4 +1,5 @@
 // Physical memory and pools reach another process as descriptors.
+// skip: amd-6.4 (it passes, and then its ROCr may crash at exit, depending on the layout of the heap)
 #include "mapping.h"
 #include "partner.h"
 #include "pool.h"
