@@ -11,8 +11,11 @@ use crate::gtest::{self, Verdict};
 use crate::library_cases::{self, Library};
 use crate::places::{NEWEST, products};
 
+const AT_LEAST: usize = 2000;
 /// A few more than must pass, since some cases skip themselves.
 const CHOSEN: usize = 2200;
+/// AMD's runtime gets every case that does not pass on rocdev, and one in so many of the others.
+const CONTROL_STEP: usize = 10;
 
 /// A case, and the program that has it.
 type Case = (String, String);
@@ -30,11 +33,38 @@ fn spread(mut cases: Vec<Case>) -> Vec<Case> {
     in_turns.into_iter().take(CHOSEN).map(|(_, case)| case).collect()
 }
 
-fn passes(library: &Library, machine: &str, runtime: &str) {
+/// The verdict on each case, under a command that `start` makes for its program.
+fn judge(cases: &[Case], start: impl Fn(&str) -> Command) -> BTreeMap<Case, Verdict> {
+    let mut by_program = BTreeMap::<_, Vec<_>>::new();
+    for (program, name) in cases {
+        by_program.entry(program).or_default().push(name.clone());
+    }
+    let of_program = |(program, names): (&String, Vec<_>)| {
+        let verdicts = gtest::run(|| start(program), &names).into_iter();
+        Vec::from_iter(verdicts.map(|(name, verdict)| ((program.clone(), name), verdict)))
+    };
+    by_program.into_iter().flat_map(of_program).collect()
+}
+
+fn count(verdicts: &BTreeMap<Case, Verdict>, wanted: &Verdict) -> usize {
+    verdicts.values().filter(|verdict| *verdict == wanted).count()
+}
+
+fn summary(runtime: &str, verdicts: &BTreeMap<Case, Verdict>) -> String {
+    let [passed, skipped] = [Verdict::Passed, Verdict::Skipped].map(|it| count(verdicts, &it));
+    let failures = verdicts.iter().filter_map(|((program, name), verdict)| match verdict {
+        Verdict::Failed(output) => Some(format!("{program} {name}\n{output}\n")),
+        _ => None,
+    });
+    let (all, failures) = (verdicts.len(), String::from_iter(failures));
+    format!("{runtime}: of {all}, {passed} passed and {skipped} skipped\n{failures}")
+}
+
+fn passes(library: &Library, machine: &str) {
     let Some(tree) = Tree::with(NEWEST, &[library.package]) else { return };
     let folder = format!("/usr/libexec/rocm/{}", library.package);
     let settings = (library.settings)(tree);
-    let command = |program: &str| -> Command {
+    let command = |runtime: &str, program: &str| -> Command {
         let mut command = tree.command(dist().join("bin/rocdev"));
         command.args(["run", "--machine", machine, "--runtime", runtime, "--"]);
         command.arg(format!("{folder}/{program}")).args(&settings.arguments);
@@ -44,45 +74,31 @@ fn passes(library: &Library, machine: &str, runtime: &str) {
     let files = Outcome::of(tree.command("ls").arg(&folder)).succeeded().stdout;
     let programs = files.lines().filter(|name| name.starts_with(library.programs));
     let of_program = |program: &str| {
-        let small = gtest::list(command(program)).into_iter();
+        let small = gtest::list(command("rocdev", program)).into_iter();
         let cases = small.map(|name| (program.to_owned(), name));
         Vec::from_iter(cases.filter(|(program, name)| (library.is_small)(program, name)))
     };
-    let mut by_program = BTreeMap::<_, Vec<_>>::new();
-    for (program, name) in spread(programs.flat_map(of_program).collect()) {
-        by_program.entry(program).or_default().push(name);
-    }
+    let ours = judge(&spread(programs.flat_map(of_program).collect()), |it| command("rocdev", it));
 
-    let (mut passed, mut skipped, mut failures) = (0, 0, Vec::new());
-    for (program, cases) in &by_program {
-        for (name, verdict) in gtest::run(|| command(program), cases) {
-            match verdict {
-                Verdict::Passed => passed += 1,
-                Verdict::Skipped => skipped += 1,
-                Verdict::Failed(output) => failures.push(format!("{program} {name}\n{output}\n")),
-            }
-        }
-    }
-    let (failed, failures) = (failures.len(), failures.concat());
-    let summary = format!("{passed} passed, {skipped} skipped, {failed} failed\n{failures}");
-    let report = products().join(format!("{}-{machine}-{runtime}.txt", library.package));
-    fs::write(report, &summary).unwrap();
-    assert!(failed == 0 && passed >= library.at_least, "{summary}");
+    let for_control = ours.iter().enumerate().filter_map(|(index, (case, verdict))| {
+        (*verdict != Verdict::Passed || index % CONTROL_STEP == 0).then(|| case.clone())
+    });
+    let theirs = judge(&Vec::from_iter(for_control), |program| command("amd", program));
+
+    let report = summary("rocdev", &ours) + &summary("AMD's runtime", &theirs);
+    fs::write(products().join(format!("{}-{machine}.txt", library.package)), &report).unwrap();
+    let passed = count(&ours, &Verdict::Passed);
+    assert!(passed >= AT_LEAST, "{report}");
+    assert_eq!(passed + count(&ours, &Verdict::Skipped), ours.len(), "{report}");
+    let differing = theirs.iter().filter(|(case, verdict)| ours[case] != **verdict);
+    assert_eq!(Vec::from_iter(differing), [], "what AMD's runtime does otherwise");
 }
 
-/// A test on rocdev and one on AMD's runtime for each row.
 macro_rules! suites {
     ($($name:ident: $library:ident on $machine:literal;)*) => {$(
-        mod $name {
-            #[test]
-            fn on_rocdev() {
-                super::passes(&super::library_cases::$library, $machine, "rocdev");
-            }
-
-            #[test]
-            fn on_amd() {
-                super::passes(&super::library_cases::$library, $machine, "amd");
-            }
+        #[test]
+        fn $name() {
+            passes(&library_cases::$library, $machine);
         }
     )*};
 }

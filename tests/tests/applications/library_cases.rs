@@ -1,7 +1,7 @@
 //! The test programs of AMD's libraries, and which of their cases are small enough to simulate.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rocdev_tests::Tree;
 
@@ -14,8 +14,6 @@ pub struct Library {
     pub settings: fn(Tree) -> Settings,
     /// Asked with a program's name and a case's.
     pub is_small: fn(&str, &str) -> bool,
-    /// How many must pass.
-    pub at_least: usize,
 }
 
 #[derive(Default)]
@@ -27,28 +25,14 @@ pub struct Settings {
 pub const ROCBLAS: Library = Library {
     package: "librocblas5-tests",
     programs: "rocblas-test",
-    at_least: 2000,
-    settings: |tree| {
-        let table = thinned(tree, "librocblas5-tests/data/rocblas_gtest.data", 23);
-        Settings {
-            arguments: vec!["--data".into(), table.display().to_string()],
-            variables: vec![("GTEST_LISTENER", "PASS_LINE_IN_LOG".into())],
-        }
-    },
+    settings: |tree| with_table(&thinned(tree, "librocblas5-tests/data/rocblas_gtest.data", 23)),
     is_small: |_, case| largest_number(case) <= 140 && !is_for_stress(case),
 };
 
 pub const HIPBLASLT: Library = Library {
     package: "libhipblaslt1-tests",
     programs: "hipblaslt-test",
-    at_least: 2000,
-    settings: |tree| {
-        let table = thinned(tree, "hipblaslt/1.1.0/test/hipblaslt_gtest.data", 2);
-        Settings {
-            arguments: vec!["--data".into(), table.display().to_string()],
-            variables: vec![("GTEST_LISTENER", "PASS_LINE_IN_LOG".into())],
-        }
-    },
+    settings: |tree| with_table(&thinned(tree, "hipblaslt/1.1.0/test/hipblaslt_gtest.data", 2)),
     // The names of the others give no size.
     is_small: |_, case| case.starts_with("_/") && largest_number(case) <= 140,
 };
@@ -56,7 +40,6 @@ pub const HIPBLASLT: Library = Library {
 pub const ROCSPARSE: Library = Library {
     package: "librocsparse1-tests",
     programs: "rocsparse-test",
-    at_least: 2000,
     settings: |tree| {
         thinned(tree, "librocsparse1-tests/data/rocsparse_test.data", 7);
         let folder = ("ROCSPARSE_CLIENTS_TEST_DATA_DIR", products().join(""));
@@ -73,7 +56,6 @@ pub const ROCSPARSE: Library = Library {
 pub const ROCFFT: Library = Library {
     package: "librocfft0-tests",
     programs: "rocfft-test",
-    at_least: 2000,
     settings: |_| Settings {
         arguments: ["--seed", "1", "--skip_runtime_fails", "0"].map(String::from).into(),
         variables: vec![
@@ -97,7 +79,6 @@ pub const ROCFFT: Library = Library {
 pub const ROCPRIM: Library = Library {
     package: "librocprim-tests",
     programs: "test_",
-    at_least: 2000,
     settings: |_| Settings {
         variables: vec![("LD_LIBRARY_PATH", "/usr/libexec/rocm/librocprim-tests".into())],
         ..Settings::default()
@@ -121,8 +102,6 @@ pub const ROCPRIM: Library = Library {
 pub const ROCRAND: Library = Library {
     package: "librocrand1-tests",
     programs: "test_",
-    // It has no more that are small.
-    at_least: 1750,
     settings: |_| Settings::default(),
     is_small: |program, case| {
         // These take many millions of samples, or skip ahead in each of a million states.
@@ -143,6 +122,13 @@ pub const ROCRAND: Library = Library {
             && !last_number(case).is_some_and(is_slow)
     },
 };
+
+fn with_table(cases: &Path) -> Settings {
+    Settings {
+        arguments: vec!["--data".into(), cases.display().to_string()],
+        variables: vec![("GTEST_LISTENER", "PASS_LINE_IN_LOG".into())],
+    }
+}
 
 fn largest_number(case: &str) -> u64 {
     let numbers = case.split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse);
