@@ -35,6 +35,15 @@ const CHECK_AMD: Mode = Mode {
 };
 const MI300X: Mode = Mode { tags: &["mi300x"], machine: Some("mi300x-node"), ..PLAIN };
 
+const fn on_radeon(name: &'static str) -> [Mode; 3] {
+    let machine = Some(name);
+    [
+        Mode { tags: &["radeon"], machine, ..PLAIN },
+        Mode { tags: &["radeon", "check"], machine, ..CHECK },
+        Mode { tags: &["radeon", "amd", "amd-radeon"], machine, ..AMD },
+    ]
+}
+
 pub const SUITES: &[Suite] = &[
     Suite {
         name: "rust",
@@ -118,6 +127,24 @@ pub const SUITES: &[Suite] = &[
                 ..CHECK_AMD
             },
         ]),
+    },
+    Suite {
+        name: "rx7900xtx",
+        about: "all the programs on that machine: plain, under --check, and on AMD's runtime",
+        slow: true,
+        work: Work::Programs(&on_radeon("rx7900xtx")),
+    },
+    Suite {
+        name: "rx9070xt",
+        about: "the same on that machine",
+        slow: true,
+        work: Work::Programs(&on_radeon("rx9070xt")),
+    },
+    Suite {
+        name: "strix-halo",
+        about: "the same on that machine",
+        slow: true,
+        work: Work::Programs(&on_radeon("strix-halo")),
     },
     Suite {
         name: "check-seeds",

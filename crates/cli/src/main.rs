@@ -32,9 +32,10 @@ enum Command {
     Setup,
     /// Compile an ordinary HIP program
     ///
-    /// C++ files are compiled as HIP, with -O2, for gfx90a unless --offload-arch is given or this
-    /// machine has an AMD GPU. --genco builds device code alone, for hipModuleLoad.
-    #[command(override_usage = "rocdev cc FILE... -o OUT [CLANG FLAGS]")]
+    /// C++ files are compiled as HIP, with -O2, for the GPUs that --offload-arch names, or those of
+    /// the simulated --machine, or this machine's, or else gfx90a. --genco builds device code alone,
+    /// for hipModuleLoad.
+    #[command(override_usage = "rocdev cc FILE... -o OUT [--machine MACHINE] [CLANG FLAGS]")]
     Cc {
         /// Files and flags for clang
         #[arg(required = true, allow_hyphen_values = true, trailing_var_arg = true)]
@@ -43,7 +44,11 @@ enum Command {
     /// Print the path of a toolchain file with which CMake builds HIP projects
     ///
     /// Configure with: cmake -B build --toolchain "$(rocdev cmake-toolchain)"
-    CmakeToolchain,
+    CmakeToolchain {
+        /// Build for the GPUs of this simulated machine
+        #[arg(long)]
+        machine: Option<OsString>,
+    },
     /// Print the properties of the devices, and the links between them
     Info(info::Options),
     /// Run an unmodified program, and its children, on rocdev
@@ -65,8 +70,8 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Setup => tools::setup(),
-        Command::Cc { arguments } => tools::cc(&arguments),
-        Command::CmakeToolchain => tools::cmake_toolchain(),
+        Command::Cc { arguments } => tools::cc(arguments),
+        Command::CmakeToolchain { machine } => tools::cmake_toolchain(machine.as_deref()),
         Command::Info(options) => info::info(&options),
         Command::Run(options) => run::run(options),
         Command::Doctor(options) => doctor::doctor(&options),

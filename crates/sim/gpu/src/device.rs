@@ -104,7 +104,11 @@ impl Device {
         let queue = Arc::new(Queue::new(layout));
         let ring: Box<dyn Ring> = match layout.kind {
             QueueKind::Aql => Box::new(AqlRing::new(queue.clone(), self.target(layout.gpu)?)),
-            QueueKind::Sdma => Box::new(SdmaRing::new(queue.clone())),
+            QueueKind::Sdma => {
+                // Older GPUs, whose kernels cannot run, have gfx9's packets.
+                let target = Target::named(&self.gpus[layout.gpu].target).unwrap_or_default();
+                Box::new(SdmaRing::new(queue.clone(), target.family()))
+            }
         };
         // ROCr puts its copy kernels in place with no cache invalidation, but before any queue.
         self.invalidate_code();
@@ -117,7 +121,7 @@ impl Device {
     fn target(&self, gpu: usize) -> io::Result<Target> {
         let name = &self.gpus[gpu].target;
         Target::named(name).ok_or_else(|| {
-            let known = Target::ALL.map(|target| target.to_string()).join(" and ");
+            let known = Target::ALL.map(Target::processors).concat().join(", ");
             self.refusals[gpu].call_once(|| {
                 eprintln!(
                     "rocdev: simulated GPU {gpu}: cannot run kernels on {name}: \

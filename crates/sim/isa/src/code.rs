@@ -2,23 +2,28 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::encoding::decode;
+use crate::encoding::{MOST_WORDS, decode};
 use crate::execute::{self, Memory, Operation, Stop};
-use crate::lanes::join;
+use crate::instruction::Instruction;
 use crate::{AccessKind, FaultKind, Target};
 
 /// Bounds the work between two looks at the budget.
-const LONGEST_BLOCK: usize = 256;
+const LONGEST_BLOCK: u32 = 256;
 
 pub(crate) struct Step {
     pub pc: u64,
     pub operation: Operation,
+    pub size: u8,
+    /// The block's instructions up to and including this one.
+    pub count: u32,
 }
 
 /// Instructions that run one after another; only the last may branch.
 pub(crate) struct Block {
+    /// Those that do something.
     pub steps: Box<[Step]>,
-    /// The address after the last step.
+    pub count: u32,
+    /// The address after the last instruction.
     pub end: u64,
 }
 
@@ -45,8 +50,7 @@ impl CodeCache {
     #[cold]
     pub fn name_in(&self, fault: &mut FaultKind, pc: u64, memory: &mut Memory) {
         if let FaultKind::NotModelled { mnemonic, .. } = fault {
-            let [first, second] = [0, 4].map(|at| memory.fetch(pc.wrapping_add(at)).unwrap_or(0));
-            *mnemonic = decode(self.target, join(first, second)).map(|it| it.mnemonic);
+            *mnemonic = read_instruction(self.target, pc, memory).ok().map(|(it, _)| it.mnemonic);
         }
     }
 
@@ -65,42 +69,50 @@ impl CodeCache {
 
 #[cold]
 fn read_block(target: Target, start: u64, memory: &mut Memory) -> Result<Block, FaultKind> {
-    let mut steps = Vec::new();
-    let mut pc = start;
-    while steps.len() < LONGEST_BLOCK {
-        let (operation, size, last) = match read_instruction(target, pc, memory) {
-            Ok(instruction) => instruction,
-            Err(fault) if steps.is_empty() => return Err(fault),
+    let (mut steps, mut pc, mut count) = (Vec::new(), start, 0);
+    while count < LONGEST_BLOCK {
+        let bound = read_instruction(target, pc, memory).and_then(|(instruction, illegal)| {
+            let next = pc.wrapping_add(instruction.size.into());
+            Ok((instruction, next, execute::bind(&instruction, next, illegal)?))
+        });
+        let (instruction, next, operation) = match bound {
+            Ok(bound) => bound,
+            Err(fault) if count == 0 => return Err(fault),
             // It becomes a fault only if a wave gets there.
             Err(_) => break,
         };
-        steps.push(Step { pc, operation });
-        pc = pc.wrapping_add(size.into());
-        if last {
+        count += 1;
+        steps.extend(operation.map(|operation| Step {
+            pc,
+            operation,
+            size: instruction.size,
+            count,
+        }));
+        pc = next;
+        if execute::ends_block(instruction.meaning) {
             break;
         }
     }
-    Ok(Block { steps: steps.into(), end: pc })
+    Ok(Block { steps: steps.into(), count, end: pc })
 }
 
+/// The instruction at `pc`, and its fault should it be illegal.
 fn read_instruction(
     target: Target,
     pc: u64,
     memory: &mut Memory,
-) -> Result<(Operation, u8, bool), FaultKind> {
-    let unmapped = |address| FaultKind::Memory { address, access: AccessKind::Fetch };
-    let first = memory.fetch(pc).ok_or(unmapped(pc))?;
-    let second = memory.fetch(pc.wrapping_add(4));
-    let mut encoding = [first, second.unwrap_or(0)];
-    let instruction = decode(target, join(encoding[0], encoding[1]))
-        .ok_or(FaultKind::IllegalInstruction { encoding, mnemonic: None })?;
-    if instruction.size == 4 {
-        encoding[1] = 0;
-    } else if second.is_none() {
-        return Err(unmapped(pc.wrapping_add(4)));
+) -> Result<(Instruction, FaultKind), FaultKind> {
+    let address = |word: usize| pc.wrapping_add(4 * word as u64);
+    let words: Vec<_> = (0..MOST_WORDS).map_while(|word| memory.fetch(address(word))).collect();
+    let bits = words.iter().rev().fold(0, |bits, &word| bits << 32 | u128::from(word));
+    let instruction = decode(target, bits);
+    let size = instruction.map_or(1, |it| usize::from(it.size / 4));
+    if size > words.len() {
+        return Err(FaultKind::Memory { address: address(words.len()), access: AccessKind::Fetch });
     }
-    let illegal = FaultKind::IllegalInstruction { encoding, mnemonic: Some(instruction.mnemonic) };
-    let next = pc.wrapping_add(instruction.size.into());
-    let operation = execute::bind(&instruction, next, illegal)?;
-    Ok((operation, instruction.size, execute::ends_block(instruction.mnemonic)))
+    let is_short = instruction.is_some() && size == 1;
+    let encoding = [bits as u32, if is_short { 0 } else { (bits >> 32) as u32 }];
+    let illegal =
+        FaultKind::IllegalInstruction { encoding, mnemonic: instruction.map(|it| it.mnemonic) };
+    Ok((instruction.ok_or(illegal)?, illegal))
 }

@@ -3,7 +3,7 @@
 use std::mem;
 
 use crate::code::CodeCache;
-use crate::execute::{Context, Memory, Staging, Stop, Translations, preload};
+use crate::execute::{Arrival, Context, Memory, Staging, Stop, Translations, preload};
 use crate::host::{FloatEnvironment, Simd};
 use crate::wave::State;
 use crate::{Device, Fault, Workgroup, lanes};
@@ -111,13 +111,15 @@ impl Core {
                 if device.global_wave_sync().is_some_and(|unit| unit.redeem(ticket)) => {}
             _ => return Ok(false),
         }
+        let width = wave.width;
         let mut context = Context {
             wave,
             lds: &mut workgroup.lds,
-            memory: Memory::new(device, &mut self.translations, index as u32),
+            memory: Memory::new(device, &mut self.translations, index as u32, width),
             staging: &mut self.staging,
             simd: self.simd,
         };
+        context.simd.width = width;
         let limit = limit.min(self.instructions + TURN);
         let mut stop = run_wave(&mut context, &mut self.code, &mut self.instructions, limit);
         let pc = context.memory.pc;
@@ -134,11 +136,16 @@ impl Core {
         wave.state = match stop {
             Stop::Jump(_) | Stop::Sleep | Stop::Stall => State::Ready,
             Stop::GlobalSync(ref ticket) => State::AtGlobalSync(**ticket),
-            Stop::Barrier => {
-                workgroup.at_barrier += 1;
-                State::AtBarrier
+            Stop::Arrive(arrival) => {
+                let is_first = workgroup.barrier.arrive(wave);
+                if arrival == Arrival::Asking {
+                    wave.scc = is_first;
+                }
+                if arrival == Arrival::Waiting { State::AtBarrier } else { State::Ready }
             }
+            Stop::Barrier => State::AtBarrier,
             Stop::End => {
+                workgroup.barrier.forget(wave);
                 workgroup.live -= 1;
                 State::Ended
             }
@@ -148,15 +155,9 @@ impl Core {
                 return Err(Fault { kind: fault.kind, pc, wave: index as u32, lane });
             }
         };
-        // Waves that have ended do not hold a barrier up.
-        if workgroup.at_barrier > 0 && workgroup.at_barrier == workgroup.live {
-            workgroup.at_barrier = 0;
-            for wave in &mut workgroup.waves[..workgroup.wave_count] {
-                if matches!(wave.state, State::AtBarrier) {
-                    (wave.state, wave.has_left_barrier) = (State::Ready, true);
-                }
-            }
-        }
+        workgroup
+            .barrier
+            .open_if_full(workgroup.live, &mut workgroup.waves[..workgroup.wave_count]);
         Ok(!spins && !matches!(stop, Stop::Sleep))
     }
 }
@@ -175,18 +176,18 @@ fn run_wave(context: &mut Context, code: &mut CodeCache, count: &mut u64, limit:
             Ok(block) => block,
             Err(stop) => return stop,
         };
-        for (index, step) in block.steps.iter().enumerate() {
+        for step in &block.steps {
             context.memory.pc = step.pc;
             let Err(stop) = (step.operation)(context) else { continue };
-            *count += index as u64 + 1;
+            *count += u64::from(step.count);
             if let Stop::Jump(target) = stop {
                 context.wave.pc = target;
                 continue 'blocks;
             }
-            context.wave.pc = block.steps.get(index + 1).map_or(block.end, |next| next.pc);
+            context.wave.pc = step.pc.wrapping_add(step.size.into());
             return stop;
         }
-        *count += block.steps.len() as u64;
+        *count += u64::from(block.count);
         context.wave.pc = block.end;
     }
     Stop::Jump(context.wave.pc)

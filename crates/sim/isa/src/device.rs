@@ -94,7 +94,7 @@ pub struct Access {
     /// The way to memory.
     pub path: Path,
     /// Whether it goes past the compute unit's own cache, as atomic and volatile accesses do: the
-    /// GLC bit of gfx90a, or gfx942's agent and system scopes.
+    /// GLC bit, or where instructions have a scope, that of the agent or the system.
     pub glc: bool,
 }
 
@@ -112,17 +112,17 @@ pub enum Path {
 /// What a cache instruction asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CacheOperation {
-    /// `buffer_wbl2`, on gfx942 at system scope
+    /// `buffer_wbl2` or `global_wb`, at system scope where it has one
     WriteBackL2,
-    /// `buffer_invl2`, or `buffer_inv` at system scope
+    /// `buffer_invl2`, or `buffer_inv` or `global_inv` at system scope
     InvalidateL2,
     /// `buffer_wbl2` at agent scope: for the other dies of the GPU
     WriteBackDieL2,
     /// `buffer_inv` at agent scope: what the other dies may have changed, and the L1 cache
     InvalidateDieL2,
-    /// `buffer_wbinvl1` and `buffer_wbinvl1_vol`, or `buffer_inv` at workgroup scope
+    /// `buffer_wbinvl1`, `buffer_gl0_inv` and `buffer_gl1_inv`, or an invalidation at workgroup scope
     InvalidateVectorL1,
-    /// `s_dcache_inv` and `s_dcache_inv_vol`
+    /// `s_dcache_inv`, `s_dcache_inv_vol` and `s_gl1_inv`
     InvalidateScalar,
     /// `s_dcache_wb` and `s_dcache_wb_vol`
     WriteBackScalar,

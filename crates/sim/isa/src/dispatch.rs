@@ -1,6 +1,6 @@
 //! What the command processor tells a workgroup: the kernel, the grid and where it is placed.
 
-use crate::Target;
+use crate::{Family, Target, Width};
 
 const MOST_USER_REGISTERS: u32 = 16;
 
@@ -46,9 +46,9 @@ impl KernelDescriptor {
         self.rsrc2 & 1 != 0
     }
 
-    /// Vector registers that each wave occupies, accumulation registers included.
-    pub fn vector_registers(&self) -> u32 {
-        ((self.rsrc1 & 0x3f) + 1) * 8
+    /// The lanes in each of its waves.
+    pub fn width(&self) -> Width {
+        if self.properties >> 10 & 1 != 0 { Width::Wave32 } else { Width::Wave64 }
     }
 
     /// Which of the vector registers is also the first accumulation register.
@@ -59,19 +59,6 @@ impl KernelDescriptor {
     /// Scalar registers that each wave occupies. They are declared in eights, and given in sixteens.
     pub(crate) fn scalar_registers(&self) -> u32 {
         (((self.rsrc1 >> 6 & 0xf) + 1) * 8).next_multiple_of(16)
-    }
-
-    /// A setting that would change what the kernel does, and is not simulated; as a noun phrase.
-    pub fn unmodelled_setting(&self) -> Option<&'static str> {
-        let (user_registers, preloaded) = (self.rsrc2 >> 1 & 0x1f, self.preload & 0x7f);
-        [
-            (self.properties >> 10 & 1 != 0, "waves of 32 lanes"),
-            (self.rsrc2 >> 24 & 0x7f != 0, "traps on arithmetic exceptions"),
-            (user_registers > MOST_USER_REGISTERS, "more than 16 user registers"),
-            (preloaded > user_registers, "more preloaded arguments than user registers"),
-        ]
-        .into_iter()
-        .find_map(|(is_set, what)| is_set.then_some(what))
     }
 }
 
@@ -119,7 +106,37 @@ impl Dispatch {
     /// Waves in a whole workgroup.
     pub fn waves_per_workgroup(&self) -> u32 {
         let items: u64 = self.workgroup_size.iter().map(|&size| u64::from(size)).product();
-        u32::try_from(items.div_ceil(crate::LANES as u64)).unwrap_or(u32::MAX)
+        u32::try_from(items.div_ceil(self.kernel.width().lanes() as u64)).unwrap_or(u32::MAX)
+    }
+
+    /// Vector registers that each wave declares, accumulation registers included.
+    pub fn vector_registers(&self) -> u32 {
+        let in_fours = self.target.is_rdna() && self.kernel.width() == Width::Wave64;
+        ((self.kernel.rsrc1 & 0x3f) + 1) * if in_fours { 4 } else { 8 }
+    }
+
+    /// Whether a workgroup may spread over a pair of compute units (WGP mode).
+    pub fn spans_unit_pairs(&self) -> bool {
+        self.target.is_rdna() && self.kernel.rsrc1 >> 29 & 1 != 0
+    }
+
+    /// A setting that would change what the kernel does, and is not simulated; as a noun phrase.
+    pub fn unmodelled_setting(&self) -> Option<&'static str> {
+        let (kernel, is_rdna) = (&self.kernel, self.target.is_rdna());
+        let (user_registers, preloaded) = (kernel.rsrc2 >> 1 & 0x1f, kernel.preload & 0x7f);
+        let shares_registers = self.target.family() == Family::Gfx11 && kernel.rsrc3 & 0xf != 0;
+        [
+            (
+                kernel.width() == Width::Wave32 && !is_rdna,
+                "waves of 32 lanes on a GPU that has none",
+            ),
+            (shares_registers, "shared vector registers"),
+            (kernel.rsrc2 >> 24 & 0x7f != 0, "traps on arithmetic exceptions"),
+            (user_registers > MOST_USER_REGISTERS, "more than 16 user registers"),
+            (preloaded > user_registers, "more preloaded arguments than user registers"),
+        ]
+        .into_iter()
+        .find_map(|(is_set, what)| is_set.then_some(what))
     }
 }
 

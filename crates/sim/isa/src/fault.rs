@@ -31,7 +31,7 @@ pub enum FaultKind {
     /// The instruction does not exist, or is one that is not executed.
     #[error("illegal instruction {:08x} {:08x} ({})", encoding[0], encoding[1], mnemonic.unwrap_or("unknown"))]
     IllegalInstruction {
-        /// Its two words; the second is 0 for a short instruction.
+        /// Its first two words; the second is 0 for a short instruction.
         encoding: [u32; 2],
         /// Its name, if it has one.
         mnemonic: Option<&'static str>,

@@ -3,18 +3,20 @@
 use std::arch::asm;
 use std::arch::x86_64::*;
 
+use crate::Width;
 use crate::float::Half;
 
-/// The widest vector instructions that lane loops may use.
+/// How loops over a wave run: the widest vector instructions that they may use, and their length.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Simd {
     // Only ever set after detection.
     avx2: bool,
     avx512: bool,
+    pub width: Width,
 }
 
 impl Simd {
-    pub const BASELINE: Self = Self { avx2: false, avx512: false };
+    pub const BASELINE: Self = Self { avx2: false, avx512: false, width: Width::Wave64 };
 
     pub fn detect() -> Self {
         let avx2 = is_x86_feature_detected!("avx2")
@@ -29,7 +31,7 @@ impl Simd {
             && is_x86_feature_detected!("avx512bw")
             && is_x86_feature_detected!("avx512dq")
             && is_x86_feature_detected!("avx512vl");
-        Self { avx2, avx512 }
+        Self { avx2, avx512, ..Self::BASELINE }
     }
 
     /// Calls `work`, which must be `#[inline(always)]`, compiled for these instructions. What it
@@ -60,6 +62,7 @@ impl Simd {
     /// Converts the f16 in each value's low half to f32.
     #[inline(always)]
     pub fn widen_halves(self, values: &mut [u32; 64]) {
+        let values = &mut values[..self.width.lanes()];
         if !self.avx2 {
             return convert(values, |bits| (Half::from_bits(bits as u16).0 as f32).to_bits());
         }
@@ -79,6 +82,7 @@ impl Simd {
     /// Rounds each f32 to f16, in the current direction.
     #[inline(always)]
     pub fn narrow_to_halves(self, values: &mut [u32; 64]) {
+        let values = &mut values[..self.width.lanes()];
         if !self.avx2 {
             return convert(values, |bits| Half(f32::from_bits(bits).into()).to_bits().into());
         }
@@ -95,13 +99,13 @@ impl Simd {
 }
 
 #[inline(never)]
-fn convert(values: &mut [u32; 64], one: fn(u32) -> u32) {
+fn convert(values: &mut [u32], one: fn(u32) -> u32) {
     values.iter_mut().for_each(|value| *value = one(*value));
 }
 
-/// Gathers 64 values, each 0 or 1, into a mask. Compilers do not vectorise this.
+/// Gathers 32 values, each 0 or 1, into a mask. Compilers do not vectorise this.
 #[inline(always)]
-pub(crate) fn low_bits(values: &[u32; 64]) -> u64 {
+pub(crate) fn low_bits(values: &[u32; 32]) -> u32 {
     let mut mask = 0;
     for (index, sixteen) in values.as_chunks::<16>().0.iter().enumerate() {
         // SAFETY: every x86-64 has SSE2, and the four loads stay within the sixteen values.
@@ -110,7 +114,7 @@ pub(crate) fn low_bits(values: &[u32; 64]) -> u64 {
             let eight = |first: usize| _mm_packs_epi32(four(first), four(first + 4));
             _mm_movemask_epi8(_mm_slli_epi16(_mm_packs_epi16(eight(0), eight(8)), 7))
         };
-        mask |= u64::from(bits as u16) << (16 * index);
+        mask |= u32::from(bits as u16) << (16 * index);
     }
     mask
 }

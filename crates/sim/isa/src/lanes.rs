@@ -2,9 +2,48 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::LANES;
+/// The lanes that a register has room for. A wave of 32 leaves the upper half alone.
+pub(crate) const LANES: usize = 64;
+const HALF: usize = LANES / 2;
 
 pub(crate) const ALL_LANES: u64 = u64::MAX;
+
+/// The lanes in a wave, which each kernel chooses on RDNA.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Width {
+    /// 32 lanes.
+    Wave32,
+    /// 64 lanes.
+    #[default]
+    Wave64,
+}
+
+impl Width {
+    /// How many that is.
+    #[inline(always)]
+    pub fn lanes(self) -> usize {
+        HALF << self as u8
+    }
+
+    /// The mask of them all.
+    #[inline(always)]
+    pub(crate) fn all(self) -> u64 {
+        if self == Self::Wave64 { ALL_LANES } else { u32::MAX.into() }
+    }
+
+    /// Visits every lane in rising order, in loops of a known length.
+    #[inline(always)]
+    pub(crate) fn each(self, mut visit: impl FnMut(usize)) {
+        for lane in 0..HALF {
+            visit(lane);
+        }
+        if self == Self::Wave64 {
+            for lane in HALF..LANES {
+                visit(lane);
+            }
+        }
+    }
+}
 
 /// One vector register.
 #[derive(Clone, Copy, Debug)]
@@ -26,53 +65,61 @@ pub(crate) static LANE_INDEX: Lanes = {
 impl Lanes {
     /// Sets each lane to `value` of its index.
     #[inline(always)]
-    pub fn set_each(&mut self, value: impl Fn(usize) -> u32) {
-        for lane in 0..LANES {
-            self.0[lane] = value(lane);
-        }
+    pub fn set_each(&mut self, width: Width, value: impl Fn(usize) -> u32) {
+        width.each(
+            #[inline(always)]
+            |lane| self.0[lane] = value(lane),
+        );
     }
 
     /// Replaces each lane by `change` of it.
     #[inline(always)]
-    pub fn update(&mut self, change: impl Fn(u32) -> u32) {
-        for value in &mut self.0 {
-            *value = change(*value);
+    pub fn update(&mut self, width: Width, change: impl Fn(u32) -> u32) {
+        width.each(
+            #[inline(always)]
+            |lane| self.0[lane] = change(self.0[lane]),
+        );
+    }
+
+    #[inline(always)]
+    pub fn copy(&mut self, width: Width, source: &Self) {
+        match width {
+            Width::Wave32 => self.0[..HALF].copy_from_slice(&source.0[..HALF]),
+            Width::Wave64 => *self = *source,
         }
     }
 
     /// Copies the lanes of `mask` from `source`.
     #[inline(always)]
     pub fn merge(&mut self, source: &Self, mask: u64) {
-        if mask == ALL_LANES {
-            *self = *source;
-            return;
-        }
-        // Hidden from the compiler, which would use masked stores; they are slow on AMD hosts.
-        let ones = std::hint::black_box(u32::MAX);
-        for half in [0, 32] {
+        for half in [0, HALF] {
             let bits = (mask >> half) as u32;
-            for lane in 0..32 {
-                let taken = if bits >> lane & 1 != 0 { ones } else { 0 };
-                self.0[half + lane] ^= (self.0[half + lane] ^ source.0[half + lane]) & taken;
+            let (to, from) = (&mut self.0[half..][..HALF], &source.0[half..][..HALF]);
+            if bits == u32::MAX {
+                to.copy_from_slice(from);
+            } else if bits != 0 {
+                // Hidden from the compiler, which would use masked stores; they are slow on AMD hosts.
+                let ones = std::hint::black_box(u32::MAX);
+                for lane in 0..HALF {
+                    let taken = if bits >> lane & 1 != 0 { ones } else { 0 };
+                    to[lane] ^= (to[lane] ^ from[lane]) & taken;
+                }
             }
         }
     }
 
     /// Sets each lane to its bit of `mask`.
     #[inline(always)]
-    pub fn spread(&mut self, mask: u64) {
-        for half in [0, 32] {
-            let bits = (mask >> half) as u32;
-            for lane in 0..32 {
-                self.0[half + lane] = bits >> lane & 1;
-            }
-        }
+    pub fn spread(&mut self, width: Width, mask: u64) {
+        let halves = [mask as u32, (mask >> HALF) as u32];
+        self.set_each(width, |lane| halves[lane / HALF] >> (lane % HALF) & 1);
     }
 
     /// The inverse of [`spread`](Self::spread).
     #[inline(always)]
-    pub fn mask(&self) -> u64 {
-        crate::host::low_bits(&self.0)
+    pub fn mask(&self, width: Width) -> u64 {
+        let half = |index: usize| crate::host::low_bits(&self.0.as_chunks().0[index]);
+        join(half(0), if width == Width::Wave64 { half(1) } else { 0 })
     }
 }
 
@@ -113,15 +160,17 @@ pub(crate) fn active(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Visits the lanes of `mask` in rising order, in a counted loop if it is full.
+/// Visits the lanes of `mask` in rising order, in a counted loop if it is a whole wave's.
 #[inline(always)]
 pub(crate) fn try_each<E>(
     mask: u64,
     mut visit: impl FnMut(usize) -> Result<(), E>,
 ) -> Result<(), E> {
-    if mask == ALL_LANES {
-        for lane in 0..LANES {
-            visit(lane)?;
+    if mask == ALL_LANES || mask == Width::Wave32.all() {
+        for half in 0..1 + usize::from(mask == ALL_LANES) {
+            for lane in 0..HALF {
+                visit(half * HALF + lane)?;
+            }
         }
     } else {
         for lane in active(mask) {

@@ -10,10 +10,11 @@
 //!
 //! Inside, `encoding` turns bits into an `instruction`: a mnemonic with operands. `execute` binds
 //! that, once, to a closure that works on a whole wave, and `code` keeps the closures by address.
-//! Semantics go by mnemonic and never see an opcode number.
+//! Semantics go by name and never see an opcode number. They take the wave's [`Width`] as they run.
 //!
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
+mod barrier;
 mod code;
 mod core;
 mod device;
@@ -38,9 +39,7 @@ pub use device::{Access, CacheOperation, Checker, Device, Mapping, Path, Refused
 pub use dispatch::{Dispatch, KernelDescriptor, Placement};
 pub use fault::{AccessKind, Fault, FaultKind};
 pub use gws::GlobalWaveSync;
-pub use target::Target;
+pub use lanes::Width;
+pub use target::{Family, Target};
 pub use watch::{Waiting, Watch};
 pub use workgroup::Workgroup;
-
-/// Lanes in a wave.
-pub const LANES: usize = 64;

@@ -3,10 +3,10 @@
 use std::hash::{Hash, Hasher};
 
 use crate::gws::Ticket;
-use crate::instruction::{ACCUMULATORS, EXEC, FLAT_SCRATCH, M0, Status, VCC};
+use crate::instruction::{ACCUMULATORS, EXEC, FLAT_SCRATCH, HIDDEN_SCRATCH, M0, Status, VCC};
 use crate::lanes::{Lanes, ZERO, join};
 use crate::watch::Touched;
-use crate::{FaultKind, KernelDescriptor};
+use crate::{Dispatch, FaultKind, Target, Width};
 
 /// Fields of the MODE register.
 pub(crate) mod mode {
@@ -28,7 +28,8 @@ pub(crate) mod mode {
         ROUNDING | DENORMALS | CLAMP_NAN_TO_ZERO | IEEE | CLAMP_OVERFLOW | REGISTER_INDEXING;
 }
 
-const SCALARS: usize = 128;
+/// Room for every number. Those above 127 are not the instruction set's.
+const SCALARS: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum State {
@@ -44,9 +45,22 @@ pub(crate) enum State {
     Ended,
 }
 
+/// How far a wave has come with its workgroup's barrier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Phase {
+    #[default]
+    Away,
+    Arrived,
+    /// All have arrived, and this one has yet to wait.
+    Released,
+}
+
 pub(crate) struct Wave {
     pub pc: u64,
+    pub target: Target,
+    pub width: Width,
     pub state: State,
+    pub barrier: Phase,
     /// Whether it has waited for no load since its last barrier.
     pub has_left_barrier: bool,
     /// What its latest turn touched.
@@ -59,6 +73,8 @@ pub(crate) struct Wave {
     pub shared_aperture: u32,
     pub private_aperture: u32,
     pub sram_ecc: bool,
+    /// The pair of scalar registers that has the address of its scratch memory.
+    pub scratch_base: u8,
     /// Bytes of scratch per lane, if flat and scratch instructions are held to them.
     pub scratch_limit: Option<u32>,
     /// The first write to a register that the kernel does not declare.
@@ -76,6 +92,10 @@ impl Default for Wave {
     fn default() -> Self {
         Self {
             pc: 0,
+            target: Target::default(),
+            width: Width::default(),
+            barrier: Phase::Away,
+            scratch_base: FLAT_SCRATCH,
             state: State::Ended,
             has_left_barrier: false,
             touched: Touched::default(),
@@ -98,11 +118,30 @@ impl Default for Wave {
 }
 
 impl Wave {
-    pub fn allot_registers(&mut self, kernel: &KernelDescriptor) {
-        self.declared_scalars = kernel.scalar_registers() as u8;
-        self.declared_vectors = kernel.vector_registers() as usize;
-        self.first_accumulator = kernel.first_accumulator() as u16;
+    pub fn allot_registers(&mut self, dispatch: &Dispatch) {
+        let kernel = &dispatch.kernel;
+        (self.target, self.width) = (dispatch.target, kernel.width());
+        self.declared_vectors = dispatch.vector_registers() as usize;
         self.vectors.truncate(self.declared_vectors);
+        // On RDNA a wave has every scalar register, and there are no accumulation registers.
+        (self.declared_scalars, self.first_accumulator, self.scratch_base) = match dispatch
+            .target
+            .is_rdna()
+        {
+            true => (FLAT_SCRATCH, ACCUMULATORS, HIDDEN_SCRATCH),
+            false => {
+                (kernel.scalar_registers() as u8, kernel.first_accumulator() as u16, FLAT_SCRATCH)
+            }
+        };
+    }
+
+    /// Goes past the barrier if that has opened, and tells whether it has.
+    pub fn pass_barrier(&mut self) -> bool {
+        let is_open = self.barrier == Phase::Released;
+        if is_open {
+            (self.barrier, self.has_left_barrier) = (Phase::Away, true);
+        }
+        is_open
     }
 
     pub fn hash_registers(&self, mut hasher: impl Hasher) -> u64 {
@@ -119,7 +158,7 @@ impl Wave {
 
     #[inline(always)]
     pub fn scalar(&self, register: u8) -> u32 {
-        self.scalars[usize::from(register) % SCALARS]
+        self.scalars[usize::from(register)]
     }
 
     #[inline(always)]
@@ -130,14 +169,14 @@ impl Wave {
     #[inline(always)]
     pub fn set_scalar(&mut self, register: u8, value: u32) {
         self.check_scalar(register);
-        self.scalars[usize::from(register) % SCALARS] = value;
+        self.scalars[usize::from(register)] = value;
     }
 
     #[inline(always)]
     pub fn set_scalar_pair(&mut self, register: u8, value: u64) {
         self.check_scalar(register);
         // One store where the pair is aligned, so that the next 64-bit read is forwarded from it.
-        let register = usize::from(register) % SCALARS;
+        let register = usize::from(register);
         if let Some(pair) = self.scalars[register..].first_chunk_mut() {
             *pair = [value as u32, (value >> 32) as u32];
         }
@@ -156,9 +195,26 @@ impl Wave {
         self.undeclared.get_or_insert(FaultKind::UndeclaredRegister { file, number });
     }
 
+    /// One bit for each lane: a pair of registers, or one in a wave of 32.
+    #[inline(always)]
+    pub fn mask(&self, register: u8) -> u64 {
+        match self.width {
+            Width::Wave32 => self.scalar(register).into(),
+            Width::Wave64 => self.scalar_pair(register),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_mask(&mut self, register: u8, mask: u64) {
+        match self.width {
+            Width::Wave32 => self.set_scalar(register, mask as u32),
+            Width::Wave64 => self.set_scalar_pair(register, mask),
+        }
+    }
+
     #[inline(always)]
     pub fn exec(&self) -> u64 {
-        self.scalar_pair(EXEC)
+        self.mask(EXEC)
     }
 
     pub fn m0(&self) -> u32 {
@@ -179,7 +235,7 @@ impl Wave {
             Status::SharedLimit => join(u32::MAX, self.shared_aperture),
             Status::PrivateBase => join(0, self.private_aperture),
             Status::PrivateLimit => join(u32::MAX, self.private_aperture),
-            Status::VccZero => (self.scalar_pair(VCC) == 0).into(),
+            Status::VccZero => (self.mask(VCC) == 0).into(),
             Status::ExecZero => (self.exec() == 0).into(),
             Status::Scc => self.scc.into(),
         }

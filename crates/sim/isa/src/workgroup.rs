@@ -1,10 +1,11 @@
 //! A workgroup's state, and the registers that its waves start with.
 
+use crate::barrier::Barrier;
 use crate::execute::Lds;
-use crate::instruction::{EXEC, FLAT_SCRATCH, M0};
-use crate::lanes::{ALL_LANES, Lanes, join};
-use crate::wave::{State, Wave, mode};
-use crate::{Dispatch, LANES, Placement, Target, Watch};
+use crate::instruction::{EXEC, ID_REGISTERS, M0};
+use crate::lanes::join;
+use crate::wave::{Phase, State, Wave, mode};
+use crate::{Dispatch, Family, Placement, Target, Watch};
 
 /// Bytes at the start of a kernel with preloaded arguments, for firmware that cannot preload.
 const PRELOAD_HEADER: u64 = 256;
@@ -18,7 +19,7 @@ pub struct Workgroup {
     pub(crate) wave_count: usize,
     /// Waves that have not ended.
     pub(crate) live: usize,
-    pub(crate) at_barrier: usize,
+    pub(crate) barrier: Barrier,
     /// The wave whose turn is next.
     pub(crate) turn: usize,
     pub(crate) lds: Lds,
@@ -34,41 +35,70 @@ impl Workgroup {
             dispatch.grid_size[d].saturating_sub(id[d].saturating_mul(whole)).min(whole)
         });
         let items = size.iter().map(|&size| size as usize).product::<usize>();
-        let count = items.div_ceil(LANES);
+        let width = dispatch.kernel.width().lanes();
+        let count = items.div_ceil(width);
         if self.waves.len() < count {
             self.waves.resize_with(count, Wave::default);
         }
-        (self.wave_count, self.live, self.at_barrier, self.turn) = (count, count, 0, 0);
-        (self.target, self.watch) = (dispatch.target, None);
+        (self.wave_count, self.live, self.turn) = (count, count, 0);
+        (self.target, self.barrier, self.watch) = (dispatch.target, Barrier::default(), None);
         self.lds.allocate(dispatch.group_segment_size);
 
         for (index, wave) in (0..).zip(&mut self.waves[..count]) {
-            let lanes = (items - index as usize * LANES).min(LANES);
+            let lanes = (items - index as usize * width).min(width);
             let scratch_offset = u64::from(dispatch.scratch_wave_bytes) * u64::from(index);
             let scratch_offset = placement.scratch_offset.wrapping_add(scratch_offset);
             let info = u32::from(index == 0) << 31 | count as u32;
-            set_state(wave, dispatch, hardware_id(placement, index));
+            let info = if dispatch.target.is_rdna() { info | index << 20 } else { info };
+            set_state(wave, dispatch, hardware_id(dispatch, placement, index));
             wave.die = placement.die;
-            wave.set_scalar_pair(EXEC, ALL_LANES >> (LANES - lanes));
+            wave.set_scalar_pair(EXEC, u64::MAX >> (64 - lanes));
             set_user_registers(wave, dispatch);
             let next = set_system_registers(wave, dispatch, [id[0], id[1], id[2], info]);
+            if dispatch.target.family() == Family::Gfx12 {
+                let ids = [id[2] << 16 | id[1] & 0xffff, index << 25, id[0]];
+                ID_REGISTERS
+                    .into_iter()
+                    .zip(ids)
+                    .for_each(|(register, id)| wave.set_scalar(register, id));
+            }
             if dispatch.target.has_architected_scratch() {
                 wave.set_scalar_pair(
-                    FLAT_SCRATCH,
+                    wave.scratch_base,
                     scratch_base(dispatch).wrapping_add(scratch_offset),
                 );
             } else if dispatch.kernel.uses_scratch() {
                 wave.set_scalar(next, scratch_offset as u32);
             }
             let dimensions = (dispatch.kernel.rsrc2 >> 11 & 3) + 1;
-            set_work_item_ids(wave.vector_mut(0), index * LANES as u32, size, dimensions);
+            set_work_item_ids(
+                &mut wave.vector_mut(0)[..width],
+                index * width as u32,
+                size,
+                dimensions,
+            );
             // A kernel may ask for initial values that it has no room for, and never uses.
             wave.undeclared = None;
         }
     }
 }
 
-fn hardware_id(placement: Placement, wave: u32) -> u32 {
+/// `HW_ID`, or RDNA's `HW_ID1`.
+fn hardware_id(dispatch: &Dispatch, placement: Placement, wave: u32) -> u32 {
+    if dispatch.target.is_rdna() {
+        // An engine's pairs of units lie in its two arrays in turn.
+        let (unit, engine) =
+            (u32::from(placement.compute_unit), u32::from(placement.shader_engine));
+        let (slot, simd) = match dispatch.spans_unit_pairs() {
+            true => (wave / 4, wave % 4),
+            false => (wave / 2, wave % 2 * 2 + unit % 2),
+        };
+        return slot
+            | simd << 8
+            | (unit / 4 % 16) << 10
+            | (unit / 2 % 2) << 16
+            | (engine & 7) << 18;
+    }
     let (slot, simd) = (wave / 4, wave % 4);
     let compute_unit = u32::from(placement.compute_unit & 0xf);
     slot | simd << 4 | compute_unit << 8 | u32::from(placement.shader_engine & 7) << 13
@@ -77,20 +107,21 @@ fn hardware_id(placement: Placement, wave: u32) -> u32 {
 fn set_state(wave: &mut Wave, dispatch: &Dispatch, hardware_id: u32) {
     let rsrc1 = dispatch.kernel.rsrc1;
     let flag = |bit: u32, flag: u32| if rsrc1 >> bit & 1 != 0 { flag } else { 0 };
-    wave.mode = rsrc1 >> 12 & 0xff
-        | flag(21, mode::CLAMP_NAN_TO_ZERO)
-        | flag(23, mode::IEEE)
-        | flag(26, mode::CLAMP_OVERFLOW);
+    let nans = match dispatch.target.has_nan_modes() {
+        true => flag(21, mode::CLAMP_NAN_TO_ZERO) | flag(23, mode::IEEE),
+        false => mode::CLAMP_NAN_TO_ZERO,
+    };
+    wave.mode = rsrc1 >> 12 & 0xff | nans | flag(26, mode::CLAMP_OVERFLOW);
     wave.pc = dispatch.kernel.entry;
     wave.state = State::Ready;
-    (wave.scc, wave.has_left_barrier) = (false, false);
+    (wave.scc, wave.barrier, wave.has_left_barrier) = (false, Phase::Away, false);
     wave.hardware_id = hardware_id;
     wave.shared_aperture = (dispatch.shared_aperture >> 32) as u32;
     wave.private_aperture = (dispatch.private_aperture >> 32) as u32;
     wave.sram_ecc = dispatch.sram_ecc;
-    let scratch_bytes = dispatch.scratch_wave_bytes / LANES as u32;
+    let scratch_bytes = dispatch.scratch_wave_bytes / dispatch.kernel.width().lanes() as u32;
     wave.scratch_limit = dispatch.target.checks_scratch_bounds().then_some(scratch_bytes);
-    wave.allot_registers(&dispatch.kernel);
+    wave.allot_registers(dispatch);
     wave.set_scalar(M0, 0);
 }
 
@@ -141,9 +172,9 @@ fn set_system_registers(wave: &mut Wave, dispatch: &Dispatch, values: [u32; 4]) 
 }
 
 /// Ten bits per dimension; those that the kernel does not ask for are 0.
-fn set_work_item_ids(ids: &mut Lanes, first: u32, [width, height, depth]: [u32; 3], asked: u32) {
+fn set_work_item_ids(ids: &mut [u32], first: u32, [width, height, depth]: [u32; 3], asked: u32) {
     if height == 1 && depth == 1 {
-        return ids.set_each(|lane| first + lane as u32);
+        return (first..).zip(ids).for_each(|(item, id)| *id = item);
     }
     let kept = (1 << (10 * asked.min(3))) - 1;
     let (mut x, mut y, mut z) = (first % width, first / width % height, first / width / height);

@@ -16,6 +16,8 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("mi250x-node", include_str!("../machines/mi250x-node.toml")),
     ("mi300x-node", include_str!("../machines/mi300x-node.toml")),
     ("rx7900xtx", include_str!("../machines/rx7900xtx.toml")),
+    ("rx9070xt", include_str!("../machines/rx9070xt.toml")),
+    ("strix-halo", include_str!("../machines/strix-halo.toml")),
 ];
 
 /// The CPUs, GPUs and links of a simulated machine.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cpp_demangle::Symbol;
 use sim_gpu::{Bus, KernelSymbol};
-use sim_isa::{Dispatch, LANES};
+use sim_isa::Dispatch;
 
 use super::source;
 
@@ -90,7 +90,7 @@ impl Site<'_> {
             let whole = u32::from(workgroup_size[axis]);
             (grid_size[axis] - self.workgroup[axis] * whole).min(whole)
         });
-        let item = self.wave * LANES as u32 + self.lane.unwrap_or(0);
+        let item = self.wave * self.dispatch.kernel.width().lanes() as u32 + self.lane.unwrap_or(0);
         format!("({},{},{})", item % width, item / width % height, item / width / height)
     }
 

@@ -15,9 +15,12 @@ use crate::driver::Driver;
 use crate::files::View;
 use crate::sys::{EINVAL, ENOENT, Result};
 
-/// The `AMDGPU_FAMILY` of gfx9, and of the discrete GPUs of each later generation.
+/// The `AMDGPU_FAMILY` of gfx9, and of later processors by how their names begin.
 const FAMILY_AI: u32 = 141;
-const LATER_FAMILIES: [(&str, u32); 3] = [("gfx10", 143), ("gfx11", 145), ("gfx12", 152)];
+const LATER_FAMILIES: [(&str, u32); 5] =
+    [("gfx10", 143), ("gfx1103", 148), ("gfx115", 150), ("gfx11", 145), ("gfx12", 152)];
+/// The bit of `ids_flags` for an APU.
+const FUSION: u64 = 1;
 
 pub(super) struct DrmDevice {
     pub gpu: usize,
@@ -31,7 +34,8 @@ pub(super) struct DrmDevice {
 struct GpuInfo {
     _chip: [u32; 3],
     family: u32,
-    _before: [u32; 14],
+    flags: u64,
+    _before: [u32; 12],
     counter_khz: u32,
     _after: [u32; 85],
 }
@@ -95,13 +99,15 @@ unsafe extern "C" fn amdgpu_query_gpu_info(
     info: *mut GpuInfo,
 ) -> c_int {
     status(|driver| {
-        let target = &driver.device.gpus()[device.ok_or(EINVAL)?.gpu].target;
-        let later = LATER_FAMILIES.iter().find(|(generation, _)| target.starts_with(generation));
+        let gpu = &driver.device.gpus()[device.ok_or(EINVAL)?.gpu];
+        let flags = if gpu.is_integrated() { FUSION } else { 0 };
+        let later =
+            LATER_FAMILIES.iter().find(|(generation, _)| gpu.target.starts_with(generation));
         let family = later.map_or(FAMILY_AI, |&(_, family)| family);
         let counter_khz = (clock::TICKS_PER_SECOND / 1000) as u32;
         let (_chip, _before, _after) = ([0; _], [0; _], [0; _]);
         // SAFETY: the caller passes a place for the result.
-        unsafe { info.write(GpuInfo { _chip, family, _before, counter_khz, _after }) };
+        unsafe { info.write(GpuInfo { _chip, family, flags, _before, counter_khz, _after }) };
         Ok(())
     })
 }

@@ -2,6 +2,9 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
+use sim_isa::{Family, Width};
+use sim_machine::Gpu;
+
 use super::Signal;
 use crate::{Bus, Device, MemoryFault, Queue};
 
@@ -9,7 +12,7 @@ const CAPABILITIES: u64 = 40;
 const READ_INDEX: u64 = 128;
 const SCRATCH_RING_SIZE: u64 = 140;
 const SCRATCH_DESCRIPTOR: u64 = 144;
-const SCRATCH_LANE_BYTES: u64 = 176;
+const SCRATCH_WAVE64_LANE_BYTES: u64 = 176;
 const PROPERTIES: u64 = 180;
 const LAST_INDEX_WITH_SCRATCH: u64 = 184;
 const INACTIVE_SIGNAL: u64 = 192;
@@ -24,6 +27,7 @@ const USE_SCRATCH_ONCE: u32 = 0x10;
 
 /// Values of the inactive signal.
 const SCRATCH_WANTED: u64 = 1;
+const SCRATCH_WANTED_FOR_WAVE32: u64 = 0x400;
 const SCRATCH_RETURNED: u64 = 512;
 
 /// The GPU address of an `amd_queue_t`.
@@ -35,8 +39,9 @@ pub(crate) struct Control(pub u64);
 pub(super) struct Scratch {
     pub descriptor: [u32; 4],
     pub wave_bytes: u32,
-    /// ROCr divides the memory among the dies, and describes one die's share.
-    pub waves_per_die: u32,
+    /// ROCr divides the memory among the dies, or on RDNA the shader engines.
+    pub shares: u32,
+    pub waves_per_share: u32,
     /// Whether ROCr wants it back after one dispatch.
     pub single_use: bool,
 }
@@ -45,7 +50,7 @@ pub(super) struct Scratch {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ScratchRequest {
     /// Allocate enough for the packet at the read index.
-    Grow,
+    Grow(Width),
     /// Take back memory that was for a single use.
     Return,
 }
@@ -63,12 +68,13 @@ impl Control {
         Ok(bus.load32(self.0 + PROPERTIES)? & PROFILING != 0)
     }
 
-    /// The queue's scratch memory, if it has `lane_bytes` for each lane of the packet at `index`.
+    /// The queue's scratch memory, if it has `wave_bytes` for each wave of the packet at `index`.
     pub(super) fn scratch(
         self,
         bus: &mut Bus<'_>,
+        (gpu, family): (&Gpu, Family),
         index: u64,
-        lane_bytes: u32,
+        wave_bytes: u64,
     ) -> Result<Option<Scratch>, MemoryFault> {
         let can_reclaim = bus.load32(self.0 + CAPABILITIES)? & RUNTIME_RECLAIMS != 0;
         if can_reclaim {
@@ -77,17 +83,23 @@ impl Control {
                 return Ok(None);
             }
         }
-        if bus.load32(self.0 + SCRATCH_LANE_BYTES)? < lane_bytes {
+        if u64::from(bus.load32(self.0 + SCRATCH_WAVE64_LANE_BYTES)?) * 64 < wave_bytes {
             return Ok(None);
         }
         if can_reclaim {
             bus.atomic64(self.0 + LATEST_SCRATCH_USE)?.store(index, SeqCst);
         }
         let ring_size = bus.load32(self.0 + SCRATCH_RING_SIZE)?;
+        let (size_bits, unit, shares) = match family {
+            Family::Gfx9 => (13, 1024, gpu.xccs),
+            Family::Gfx11 => (15, 256, gpu.shader_engines),
+            Family::Gfx12 => (18, 256, gpu.shader_engines),
+        };
         Ok(Some(Scratch {
             descriptor: bus.read(self.0 + SCRATCH_DESCRIPTOR)?,
-            wave_bytes: (ring_size >> 12 & 0x1fff) * 1024,
-            waves_per_die: ring_size & 0xfff,
+            wave_bytes: (ring_size >> 12 & ((1 << size_bits) - 1)) * unit,
+            shares,
+            waves_per_share: ring_size & 0xfff,
             single_use: bus.load32(self.0 + PROPERTIES)? & USE_SCRATCH_ONCE != 0,
         }))
     }
@@ -99,7 +111,8 @@ impl Control {
         request: ScratchRequest,
     ) -> Result<(), MemoryFault> {
         let value = match request {
-            ScratchRequest::Grow => SCRATCH_WANTED,
+            ScratchRequest::Grow(Width::Wave64) => SCRATCH_WANTED,
+            ScratchRequest::Grow(Width::Wave32) => SCRATCH_WANTED_FOR_WAVE32,
             ScratchRequest::Return => SCRATCH_RETURNED,
         };
         Signal(self.inactive_signal(bus)?).store(device, bus, value)
@@ -115,6 +128,6 @@ impl Control {
         }
         // When it takes memory back, ROCr clears the property after the signal.
         let single_use = bus.load32(self.0 + PROPERTIES)? & USE_SCRATCH_ONCE != 0;
-        Ok(request == ScratchRequest::Grow || !single_use)
+        Ok(request != ScratchRequest::Return || !single_use)
     }
 }

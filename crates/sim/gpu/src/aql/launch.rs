@@ -9,11 +9,9 @@ use super::Packet;
 use super::control::{Control, Scratch};
 use crate::compute::Grid;
 use crate::fault::{QueueError, Stop};
-use crate::{Bus, Device, PRIVATE_APERTURE, Queue, SHARED_APERTURE};
+use crate::{Bus, Device, MemoryFault, PRIVATE_APERTURE, Queue, SHARED_APERTURE};
 
 const MAX_WORKGROUP_ITEMS: u64 = 1024;
-const SIMDS_PER_UNIT: u32 = 4;
-const VECTOR_REGISTERS_PER_SIMD: u32 = 512;
 
 pub(super) fn grid(
     device: &Device,
@@ -29,7 +27,7 @@ pub(super) fn grid(
     let dispatch = Dispatch {
         target,
         sram_ecc: gpu.sram_ecc,
-        kernel: KernelDescriptor::parse(packet.kernel_object(), &bus.read(packet.kernel_object())?),
+        kernel: kernel(bus, packet)?,
         grid_size: packet.grid_size(),
         workgroup_size: packet.workgroup_size(),
         group_segment_size: packet.group_segment_size(),
@@ -43,28 +41,34 @@ pub(super) fn grid(
         shared_aperture: SHARED_APERTURE,
         private_aperture: PRIVATE_APERTURE,
     };
-    if let Some(what) = dispatch.kernel.unmodelled_setting() {
+    if let Some(what) = dispatch.unmodelled_setting() {
         return Err(QueueError::Code.because(format!("cannot simulate a kernel with {what}")));
     }
-    let per_unit = workgroups_per_unit(gpu, &dispatch);
-    if per_unit == 0 {
+    let pooled = if dispatch.spans_unit_pairs() { 2 } else { 1 };
+    let per_pool = workgroups_in(pooled, gpu, &dispatch);
+    if per_pool == 0 {
         return Err(QueueError::Registers.because(format!(
             "a workgroup of {} waves with {} vector registers each does not fit a compute unit",
             dispatch.waves_per_workgroup(),
-            dispatch.kernel.vector_registers(),
+            dispatch.vector_registers(),
         )));
     }
     let units = queue.compute_units();
-    let mut residency =
-        per_unit * units.as_ref().map_or(gpu.compute_units, |list| list.len() as u32);
+    let usable = units.as_ref().map_or(gpu.compute_units, |list| list.len() as u32);
+    let mut residency = per_pool * usable.div_ceil(pooled);
     if scratch.wave_bytes != 0 {
-        residency = residency
-            .min((scratch.waves_per_die / dispatch.waves_per_workgroup() * gpu.xccs).max(1));
+        residency = residency.min(
+            (scratch.waves_per_share / dispatch.waves_per_workgroup() * scratch.shares).max(1),
+        );
     }
     for observer in device.observers {
         residency = observer.residency(queue, &dispatch, residency);
     }
     Ok(Grid::new(queue.clone(), dispatch, packet.kernel_object(), units, residency))
+}
+
+pub(super) fn kernel(bus: &mut Bus<'_>, packet: &Packet) -> Result<KernelDescriptor, MemoryFault> {
+    Ok(KernelDescriptor::parse(packet.kernel_object(), &bus.read(packet.kernel_object())?))
 }
 
 pub(super) fn check(gpu: &Gpu, packet: &Packet) -> Result<(), Stop> {
@@ -84,10 +88,16 @@ pub(super) fn check(gpu: &Gpu, packet: &Packet) -> Result<(), Stop> {
     Err(error.because(explanation))
 }
 
-/// The workgroups of `dispatch` that one compute unit holds at once.
-fn workgroups_per_unit(gpu: &Gpu, dispatch: &Dispatch) -> u32 {
-    let by_registers = VECTOR_REGISTERS_PER_SIMD / dispatch.kernel.vector_registers();
-    let waves = gpu.waves_per_unit.min(by_registers * SIMDS_PER_UNIT);
-    let by_lds = gpu.lds_bytes.checked_div(dispatch.group_segment_size).unwrap_or(u32::MAX);
-    by_lds.min(waves / dispatch.waves_per_workgroup())
+/// The workgroups of `dispatch` that so many compute `units` hold at once, if they pool their room.
+fn workgroups_in(units: u32, gpu: &Gpu, dispatch: &Dispatch) -> u32 {
+    // SIMDs in a unit, the words of one's vector registers, and how many a wave takes at a time.
+    let (simds, words, block) = match gpu.target.as_str() {
+        _ if !dispatch.target.is_rdna() => (4, 512 * 64, 8 * 64),
+        "gfx1100" | "gfx1101" | "gfx1151" | "gfx1200" | "gfx1201" => (2, 1536 * 32, 24 * 32),
+        _ => (2, 1024 * 32, 16 * 32),
+    };
+    let taken = dispatch.vector_registers() * dispatch.kernel.width().lanes() as u32;
+    let waves = units * gpu.waves_per_unit.min(words / taken.next_multiple_of(block) * simds);
+    let by_lds = (units * gpu.lds_bytes).checked_div(dispatch.group_segment_size);
+    by_lds.unwrap_or(u32::MAX).min(waves / dispatch.waves_per_workgroup())
 }

@@ -134,10 +134,13 @@ impl AqlRing {
         let mut scratch = Scratch::default();
         if needs_scratch {
             // ROCr divides by the packet's sizes when it allocates.
-            launch::check(&device.gpus()[self.queue.layout().gpu], &packet)?;
-            match self.control.scratch(bus, self.next, packet.private_segment_size())? {
+            let gpu = &device.gpus()[self.queue.layout().gpu];
+            launch::check(gpu, &packet)?;
+            let width = launch::kernel(bus, &packet)?.width();
+            let wave_bytes = u64::from(packet.private_segment_size()) * width.lanes() as u64;
+            match self.control.scratch(bus, (gpu, self.target.family()), self.next, wave_bytes)? {
                 Some(enough) => scratch = enough,
-                None => return self.ask(session, ScratchRequest::Grow).map(|()| false),
+                None => return self.ask(session, ScratchRequest::Grow(width)).map(|()| false),
             }
         }
         self.start(session, packet, scratch)?;

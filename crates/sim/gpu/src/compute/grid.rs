@@ -219,11 +219,14 @@ impl Grid {
             Some(units) => units[nth as usize % units.len()],
             None => nth as u32 % gpu.compute_units,
         };
+        // RDNA's masks have the two units of a pair side by side.
+        let together = if self.dispatch.target.is_rdna() { 2 } else { 1 };
+        let (member, unit) = (unit % together, unit / together);
         let first_wave = slot * self.dispatch.waves_per_workgroup();
         Placement {
             die: (unit % gpu.xccs) as u8,
             shader_engine: (unit % gpu.shader_engines / gpu.xccs) as u8,
-            compute_unit: (unit / gpu.shader_engines) as u8,
+            compute_unit: (unit / gpu.shader_engines * together + member) as u8,
             scratch_offset: u64::from(first_wave) * u64::from(self.dispatch.scratch_wave_bytes),
         }
     }

@@ -7,6 +7,8 @@ use std::sync::atomic::Ordering::{Release, SeqCst};
 
 use sim_machine::Counter;
 
+use sim_isa::Family;
+
 use self::packet::MAX_WORDS;
 pub use self::packet::{SdmaPacket, Surface};
 use crate::backoff::Progress;
@@ -24,6 +26,7 @@ const OVERHEAD_BYTES: u64 = 256;
 
 pub(crate) struct SdmaRing {
     queue: Arc<Queue>,
+    family: Family,
     /// The byte position of the current packet. Like the doorbell's, it does not wrap.
     position: u64,
     /// The bytes that the current packet has copied in earlier steps.
@@ -72,8 +75,8 @@ impl Ring for SdmaRing {
 }
 
 impl SdmaRing {
-    pub fn new(queue: Arc<Queue>) -> Self {
-        Self { queue, position: 0, copied: 0, shown: 0, pause: None }
+    pub fn new(queue: Arc<Queue>, family: Family) -> Self {
+        Self { queue, family, position: 0, copied: 0, shown: 0, pause: None }
     }
 
     fn announced(&self) -> u64 {
@@ -115,11 +118,11 @@ impl SdmaRing {
         let unknown = || QueueError::Packet.because(format!("unknown SDMA packet {header:#010x}"));
         let mut words = [header; MAX_WORDS];
         for (index, word) in
-            (1..SdmaPacket::words(header).ok_or_else(unknown)?).zip(&mut words[1..])
+            (1..SdmaPacket::words(header, self.family).ok_or_else(unknown)?).zip(&mut words[1..])
         {
             *word = bus.load32(address(index))?;
         }
-        SdmaPacket::decode(&words).ok_or_else(unknown)
+        SdmaPacket::decode(&words, self.family).ok_or_else(unknown)
     }
 
     /// Returns whether the packet is finished.

@@ -1,4 +1,6 @@
-//! SDMA packets, in their gfx9 layouts.
+//! SDMA packets. Only the rectangular copy differs between families.
+
+use sim_isa::Family;
 
 /// The longest packet, in words.
 pub(super) const MAX_WORDS: usize = 13;
@@ -76,6 +78,24 @@ pub struct Surface {
     slice_pitch: u64,
 }
 
+/// The bits in the fields of a rectangular copy.
+#[derive(Clone, Copy)]
+struct Widths {
+    xy: u32,
+    z: u32,
+    row_pitch: u32,
+    slice_pitch: u32,
+}
+
+impl Widths {
+    fn of(family: Family) -> Self {
+        match family {
+            Family::Gfx9 | Family::Gfx11 => Self { xy: 14, z: 11, row_pitch: 19, slice_pitch: 28 },
+            Family::Gfx12 => Self { xy: 16, z: 14, row_pitch: 16, slice_pitch: 32 },
+        }
+    }
+}
+
 impl Surface {
     /// The first byte of a row.
     pub fn row(&self, row: u64, slice: u64) -> u64 {
@@ -87,14 +107,14 @@ impl Surface {
     }
 
     /// From five words, in which all sizes count elements of `1 << shift` bytes.
-    fn rectangular(words: &[u32], shift: u32) -> Self {
+    fn rectangular(words: &[u32], shift: u32, widths: Widths) -> Self {
         let mut surface = Self {
             address: wide(words),
-            row_pitch: (bits(words[3], 13, 19) + 1) << shift,
-            slice_pitch: (bits(words[4], 0, 28) + 1) << shift,
+            row_pitch: (bits(words[3], 32 - widths.row_pitch, widths.row_pitch) + 1) << shift,
+            slice_pitch: (bits(words[4], 0, widths.slice_pitch) + 1) << shift,
         };
-        let first_row = surface.row(bits(words[2], 16, 14), bits(words[3], 0, 11));
-        surface.address = first_row.wrapping_add(bits(words[2], 0, 14) << shift);
+        let first_row = surface.row(bits(words[2], 16, widths.xy), bits(words[3], 0, widths.z));
+        surface.address = first_row.wrapping_add(bits(words[2], 0, widths.xy) << shift);
         surface
     }
 }
@@ -109,12 +129,12 @@ fn wide(words: &[u32]) -> u64 {
 
 impl SdmaPacket {
     /// The words in the packet that starts with `header`, if it is one that is simulated.
-    pub(super) fn words(header: u32) -> Option<u64> {
-        Self::decode(&[header; MAX_WORDS]).map(|(_, words)| words)
+    pub(super) fn words(header: u32, family: Family) -> Option<u64> {
+        Self::decode(&[header; MAX_WORDS], family).map(|(_, words)| words)
     }
 
     /// The packet at the start of `w`, and its length in words.
-    pub(super) fn decode(w: &[u32; MAX_WORDS]) -> Option<(Self, u64)> {
+    pub(super) fn decode(w: &[u32; MAX_WORDS], family: Family) -> Option<(Self, u64)> {
         let (header, address) = (w[0], wide(&w[1..]));
         Some(match (header & 0xff, header >> 8 & 0xff) {
             (0, _) => (Self::Nop, 1 + bits(header, 16, 14)),
@@ -123,10 +143,11 @@ impl SdmaPacket {
                 (Self::Copy { source, target, extent: [bits(w[1], 0, 30) + 1, 1, 1] }, 7)
             }
             (1, 4) => {
-                let shift = header >> 29;
-                let [source, target] = [1, 6].map(|at| Surface::rectangular(&w[at..], shift));
-                let width = (bits(w[11], 0, 14) + 1) << shift;
-                let extent = [width, bits(w[11], 16, 14) + 1, bits(w[12], 0, 11) + 1];
+                let (shift, widths) = (header >> 29, Widths::of(family));
+                let [source, target] =
+                    [1, 6].map(|at| Surface::rectangular(&w[at..], shift, widths));
+                let width = (bits(w[11], 0, widths.xy) + 1) << shift;
+                let extent = [width, bits(w[11], 16, widths.xy) + 1, bits(w[12], 0, widths.z) + 1];
                 (Self::Copy { source, target, extent }, 13)
             }
             (5, _) => (Self::Fence { address, value: w[3] }, 4),

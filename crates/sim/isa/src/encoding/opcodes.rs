@@ -1,39 +1,63 @@
-//! Opcode numbers to mnemonics.
+//! Opcode numbers to names.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use crate::Target;
 
-/// Mnemonics by encoding and opcode.
-type Table = HashMap<(&'static str, u32), &'static str>;
+#[derive(Clone, Debug)]
+pub(crate) struct Opcode {
+    /// Its name in assembly, without a suffix for the encoding.
+    pub mnemonic: &'static str,
+    /// The name by which semantics know it.
+    pub meaning: String,
+}
 
-static GFX90A: LazyLock<Table> = LazyLock::new(|| amend(Table::new(), include_str!("gfx90a.txt")));
-static GFX942: LazyLock<Table> =
-    LazyLock::new(|| amend(GFX90A.clone(), include_str!("gfx942.txt")));
+/// By encoding and number.
+type Table = HashMap<(&'static str, u32), Opcode>;
 
-fn amend(mut table: Table, text: &'static str) -> Table {
-    for section in text.split('[').skip(1) {
-        let Some((encoding, words)) = section.split_once(']') else { continue };
-        let mut opcode = 0;
-        for word in words.split_ascii_whitespace() {
-            if let Some(number) = word.strip_suffix(':').and_then(|number| number.parse().ok()) {
-                opcode = number;
-                continue;
-            }
-            match word {
-                "-" => table.remove(&(encoding, opcode)),
-                name => table.insert((encoding, opcode), name),
-            };
-            opcode += 1;
-        }
+/// A target's table, and the one that it amends.
+fn source(target: Target) -> (&'static str, Option<Target>) {
+    match target {
+        Target::Gfx90a => (include_str!("tables/gfx90a.txt"), None),
+        Target::Gfx942 => (include_str!("tables/gfx942.txt"), Some(Target::Gfx90a)),
+        Target::Gfx1100 => (include_str!("tables/gfx1100.txt"), None),
+        Target::Gfx1151 => (include_str!("tables/gfx1151.txt"), Some(Target::Gfx1100)),
+        Target::Gfx1201 => (include_str!("tables/gfx1201.txt"), Some(Target::Gfx1151)),
     }
-    table
 }
 
 pub(crate) fn table(target: Target) -> &'static Table {
-    match target {
-        Target::Gfx90a => &GFX90A,
-        Target::Gfx942 => &GFX942,
+    static TABLES: [OnceLock<Table>; Target::ALL.len()] = [const { OnceLock::new() }; _];
+    TABLES[target as usize].get_or_init(|| {
+        let (text, base) = source(target);
+        amend(base.map(table).cloned().unwrap_or_default(), text)
+    })
+}
+
+fn amend(mut table: Table, text: &'static str) -> Table {
+    let lines = include_str!("tables/synonyms.txt").lines().filter(|line| !line.starts_with('#'));
+    let synonyms: Vec<_> = lines.filter_map(|line| line.split_once(' ')).collect();
+    let opcode = |mnemonic: &'static str| {
+        let rename = |name: String, &(new, old): &(&str, &str)| {
+            if name.contains(new) { name.replace(new, old) } else { name }
+        };
+        Opcode { mnemonic, meaning: synonyms.iter().fold(mnemonic.into(), rename) }
+    };
+    for section in text.split('[').skip(1) {
+        let Some((encoding, words)) = section.split_once(']') else { continue };
+        let mut next = 0;
+        for word in words.split_ascii_whitespace() {
+            if let Some(number) = word.strip_suffix(':').and_then(|number| number.parse().ok()) {
+                next = number;
+                continue;
+            }
+            match word {
+                "-" => table.remove(&(encoding, next)),
+                name => table.insert((encoding, next), opcode(name)),
+            };
+            next += 1;
+        }
     }
+    table
 }

@@ -27,10 +27,21 @@ pub(crate) enum Stop {
     Sleep,
     /// It waits for a load, and the other waves get their turn.
     Stall,
+    Arrive(Arrival),
+    /// It waits at a barrier that it has arrived at earlier.
     Barrier,
     GlobalSync(Box<Ticket>),
     End,
     Fault(Box<LaneFault>),
+}
+
+/// What a wave does as it arrives at its barrier.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arrival {
+    Waiting,
+    GoingOn,
+    /// It goes on, with SCC set if it was the first.
+    Asking,
 }
 
 pub(crate) struct LaneFault {
@@ -74,27 +85,32 @@ pub(crate) struct Staging {
 }
 
 /// Binds an instruction that is followed by address `next`. `illegal` is its fault, should it turn
-/// out not to be allowed when it runs.
+/// out not to be allowed when it runs. `None` if there is nothing to do.
 pub(crate) fn bind(
     instruction: &Instruction,
     next: u64,
     illegal: FaultKind,
-) -> Result<Operation, FaultKind> {
-    let (name, target) = (instruction.mnemonic, instruction.target);
-    let lacking = |what| FaultKind::NotModelled { what, mnemonic: Some(name) };
+) -> Result<Option<Operation>, FaultKind> {
+    let (name, target) = (instruction.meaning, instruction.target);
+    let lacking = |what| FaultKind::NotModelled { what, mnemonic: Some(instruction.mnemonic) };
     if instruction.reads_trap_registers() {
         return Err(lacking("a trap handler's register"));
     }
     let operation = match &instruction.fields {
+        Fields::Scalar(fields) if scalar::is_idle(name, fields, target) => return Ok(None),
+        Fields::Scalar(fields) if name.contains("_f16") || name.contains("_f32") => {
+            vector::bind_for_scalar_unit(name, fields, target).map_err(lacking)?
+        }
         Fields::Scalar(fields) => scalar::bind(name, fields, target, next).map_err(lacking)?,
         Fields::Vector(fields) => vector::bind(name, fields, target).map_err(lacking)?,
+        Fields::Dual(operations) => vector::bind_dual(operations, target).map_err(lacking)?,
         Fields::ScalarMemory(fields) => memory::bind_scalar(name, *fields),
         Fields::Lds(fields) => memory::bind_lds(name, *fields, target, illegal),
         Fields::Flat(fields) => memory::bind_flat(name, *fields, target),
         Fields::Buffer(fields) => memory::bind_buffer(name, *fields, target),
         Fields::Image(fields) => memory::bind_image(name, *fields, target, illegal),
     };
-    operation.ok_or(illegal)
+    operation.map(Some).ok_or(illegal)
 }
 
 /// Whether the next instruction is likely to be entered on its own, or not to be code at all.

@@ -15,7 +15,7 @@ pub(super) enum Type {
     F16,
     F32,
     F64,
-    /// One bit per lane, in a pair of scalar registers.
+    /// One bit per lane, in one or two scalar registers.
     Mask,
     /// No operand: the lane's own number.
     LaneIndex,
@@ -85,6 +85,40 @@ impl Uniform {
             Self::Constant(value) => value,
             Self::Status(status) => wave.status(status),
         }
+    }
+}
+
+/// The operands of a move whose register numbers M0 adds to.
+#[derive(Clone, Copy)]
+pub(super) enum Relative {
+    Source,
+    Destination,
+    Both,
+    /// Each has its own half of M0.
+    Apart,
+}
+
+impl Relative {
+    /// From what follows `movrel` in a name.
+    pub fn named(suffix: &str) -> Option<Self> {
+        let names = [
+            ("s", Self::Source),
+            ("d", Self::Destination),
+            ("sd", Self::Both),
+            ("sd_2", Self::Apart),
+        ];
+        names.into_iter().find_map(|(name, relative)| (name == suffix).then_some(relative))
+    }
+
+    /// For the source and the destination. One that is past every register stays so.
+    pub fn offsets(self, m0: u32) -> [u16; 2] {
+        let offsets = match self {
+            Self::Source => [m0, 0],
+            Self::Destination => [0, m0],
+            Self::Both => [m0; 2],
+            Self::Apart => [m0 & 0x3ff, m0 >> 16 & 0x3ff],
+        };
+        offsets.map(|offset| offset.min(256) as u16)
     }
 }
 

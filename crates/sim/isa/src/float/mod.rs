@@ -134,6 +134,22 @@ pub(crate) fn max<F: Float>(a: F, b: F) -> F {
     unless_nan(a, b, if a == b { F::with_bits(a.bits() & b.bits()) } else { greatest })
 }
 
+/// [`min`], but any NaN wins.
+pub(crate) fn minimum<F: Float>(a: F, b: F) -> F {
+    any_nan(a, b).unwrap_or_else(|| min(a, b))
+}
+
+/// [`max`], but any NaN wins.
+pub(crate) fn maximum<F: Float>(a: F, b: F) -> F {
+    any_nan(a, b).unwrap_or_else(|| max(a, b))
+}
+
+/// A signalling one comes first.
+fn any_nan<F: Float>(a: F, b: F) -> Option<F> {
+    let first = |test: fn(F) -> bool| [a, b].into_iter().find(|&value| test(value));
+    first(F::signals).or_else(|| first(F::not_a_number)).map(F::quieted)
+}
+
 #[inline(always)]
 pub(crate) fn median<F: Float>(a: F, b: F, c: F) -> F {
     let least = min(a, b);

@@ -3,7 +3,7 @@
 use super::Model;
 
 pub(super) const ALL: &[Model] =
-    &[MI210, MI250X, MI300X, MI308X, VEGA10, RX6650XT, RX7900XTX, RX9070XT];
+    &[MI210, MI250X, MI300X, MI308X, VEGA10, RX6650XT, RX7900XTX, RADEON8060S, RX9070XT];
 
 /// Before gfx10: waves of 64, four SIMDs to a compute unit.
 const GCN: &[(&str, u64)] = &[
@@ -191,6 +191,29 @@ const RX7900XTX: Model = Model {
     cache_kib: &[32, 6144, 96 << 10],
     cache_line_bytes: 128,
     ..MI210
+};
+
+/// The GPU of the Ryzen AI Max+ 395, "Strix Halo". Its memory is a share of the system's.
+const RADEON8060S: Model = Model {
+    key: "radeon8060s",
+    name: "AMD Radeon 8060S Graphics",
+    device_ids: &[0x1586],
+    compute_units: 40,
+    properties: &[
+        ("gfx_target_version", 110_501),
+        ("array_count", 4),
+        ("cu_per_simd_array", 10),
+        ("num_sdma_engines", 1),
+        ("max_engine_clk_fcompute", 2900),
+        ("fw_version", 35),
+        ("sdma_fw_version", 18),
+        ("capability", 671_326_848),
+    ],
+    vram_bytes: 64 << 30,
+    bus_bits: 256,
+    memory_mhz: 1000,
+    cache_kib: &[32, 2048, 32 << 10],
+    ..RX7900XTX
 };
 
 const RX9070XT: Model = Model {

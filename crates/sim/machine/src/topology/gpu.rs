@@ -51,6 +51,15 @@ pub struct Gpu {
 }
 
 impl Gpu {
+    /// Whether it is part of a Ryzen processor, and has no memory but the system's.
+    pub fn is_integrated(&self) -> bool {
+        const APUS: [&str; 11] = [
+            "gfx902", "gfx909", "gfx90c", "gfx1033", "gfx1035", "gfx1036", "gfx1103", "gfx1150",
+            "gfx1151", "gfx1152", "gfx1153",
+        ];
+        APUS.contains(&self.target.as_str())
+    }
+
     pub(super) fn of(index: usize, nodes: &[Node]) -> Self {
         let node = &nodes[index];
         let get = |key| node.properties.get(key) as u32;

@@ -1,11 +1,11 @@
 //! How data goes between registers and the staging area.
 
 use super::{Direction, Staging, Transfer, atomic};
-use crate::Target;
 use crate::execute::{Context, Flow};
 use crate::instruction::CacheBits;
 use crate::lanes::Lanes;
 use crate::wave::Wave;
+use crate::{Target, Width};
 
 /// The part of a register that a short transfer uses.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,12 +48,14 @@ impl Action {
 
     /// A load or store of a format such as `ushort` or `i8_d16`.
     pub fn moving(direction: Direction, format: &str, cache: CacheBits) -> Option<Self> {
-        let (format, halves) = match format.split_once('_') {
-            None => (format, Halves::Both),
-            Some((format, "d16")) => (format, Halves::Low),
-            Some((format, "d16_hi")) => (format, Halves::High),
-            Some(_) => return None,
+        // gfx9 puts `d16` and `hi` after the type, and RDNA before it.
+        let mut words = format.split('_').filter(|word| !matches!(*word, "d16" | "hi"));
+        let halves = match (format.contains("d16"), format.contains("hi")) {
+            (false, _) => Halves::Both,
+            (true, false) => Halves::Low,
+            (true, true) => Halves::High,
         };
+        let format = words.next().filter(|_| words.next().is_none())?;
         let size = match format {
             "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => 1,
             "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => 2,
@@ -75,9 +77,9 @@ impl Action {
     #[inline(always)]
     pub fn send(self, wave: &Wave, register: u16, data: &mut [Lanes]) {
         for (word, staged) in (0..self.sent).zip(data) {
-            *staged = *wave.vector(register + word);
+            staged.copy(wave.width, wave.vector(register + word));
             if self.halves == Halves::High {
-                staged.update(|value| value >> 16);
+                staged.update(wave.width, |value| value >> 16);
             }
         }
     }
@@ -85,38 +87,41 @@ impl Action {
     /// Writes what the instruction received to the active lanes, from `register` on.
     #[inline(always)]
     pub fn receive(self, wave: &mut Wave, register: u16, data: &mut [Lanes]) {
-        let (exec, kept) = (wave.exec(), wave.kept_by_half_loads());
+        let (width, exec, kept) = (wave.width, wave.exec(), wave.kept_by_half_loads());
         for (word, staged) in (0..self.received).zip(data) {
             let target = wave.vector_mut(register + word);
             if self.transfer.size < 4 {
-                self.widen(staged, target, kept);
+                self.widen(width, staged, target, kept);
             }
             target.merge(staged, exec);
         }
     }
 
     #[inline(always)]
-    fn widen(self, staged: &mut Lanes, old: &Lanes, kept: u32) {
+    fn widen(self, width: Width, staged: &mut Lanes, old: &Lanes, kept: u32) {
         if self.signed {
             let spare = 32 - 8 * self.transfer.size;
-            staged.update(|value| ((value << spare) as i32 >> spare) as u32);
+            staged.update(width, |value| ((value << spare) as i32 >> spare) as u32);
         }
         if self.halves != Halves::Both {
             let shift = if self.halves == Halves::High { 16 } else { 0 };
-            for (new, old) in staged.iter_mut().zip(old.iter()) {
-                *new = (*new & 0xffff) << shift | old & kept & !(0xffff << shift);
-            }
+            let kept = kept & !(0xffff << shift);
+            width.each(
+                #[inline(always)]
+                |lane| staged[lane] = (staged[lane] & 0xffff) << shift | old[lane] & kept,
+            );
         }
     }
 
     /// Writes a word per lane to LDS, at the low half of `base` plus `offset`, in place of a register.
     pub fn receive_in_lds(self, context: &mut Context, base: u32, offset: u32) -> Flow {
         let Staging { offsets, data, .. } = &mut context.staging.memory;
+        let width = context.wave.width;
         if self.transfer.size < 4 {
-            self.widen(&mut data[0], offsets, 0);
+            self.widen(width, &mut data[0], offsets, 0);
         }
         let base = (base & 0xffff).wrapping_add(offset);
-        offsets.set_each(|lane| base.wrapping_add(4 * lane as u32));
+        offsets.set_each(width, |lane| base.wrapping_add(4 * lane as u32));
         let store = Transfer { direction: Direction::Store, size: 4, ..self.transfer };
         context.lds.transfer(store, context.memory.checked, offsets, context.wave.exec(), data)
     }

@@ -30,13 +30,15 @@ fn typed_integer(operation: &str, kind: &str) -> Option<(Update, usize)> {
     macro_rules! unsigned {
         ($t:ty) => {
             match operation {
-                "wrxchg" => typed!($t, |_, a, _| a),
+                "wrxchg" | "swap" => typed!($t, |_, a, _| a),
                 "cmpst" => typed!($t, |old, expected, new| if old == expected { new } else { old }),
                 "cmpswap" => {
                     typed!($t, |old, new, expected| if old == expected { new } else { old })
                 }
                 "add" => typed!($t, |old, a, _| old.wrapping_add(a)),
                 "sub" => typed!($t, |old, a, _| old.wrapping_sub(a)),
+                "csub" => typed!($t, |old, a, _| old.saturating_sub(a)),
+                "condsub" => typed!($t, |old, a, _| old.checked_sub(a).unwrap_or(old)),
                 "rsub" => typed!($t, |old, a, _| a.wrapping_sub(old)),
                 "inc" => typed!($t, |old, a, _| if old >= a { 0 } else { old + 1 }),
                 "dec" => typed!($t, |old, a, _| if old == 0 || old > a { a } else { old - 1 }),
@@ -90,7 +92,6 @@ pub(super) fn integer(name: &str) -> Option<(Update, usize)> {
         None => (name, ["u32", "i32"]),
     };
     match name {
-        "swap" => typed_integer("wrxchg", unsigned),
         "smin" | "smax" => typed_integer(&name[1..], signed),
         "umin" | "umax" => typed_integer(&name[1..], unsigned),
         _ => typed_integer(name, unsigned),

@@ -3,45 +3,27 @@
 use super::action::Action;
 use super::resource::Resource;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
-use super::{Direction, Transfer, texture};
+use super::{Direction, Transfer, caches, texture};
 use crate::execute::source::{Type, Uniform};
-use crate::execute::{Context, Flow, Operation, Stop, nothing, operation};
-use crate::instruction::{BufferFields, Scope};
+use crate::execute::{Context, Flow, Operation, Stop, operation};
+use crate::instruction::BufferFields;
 use crate::lanes::{LANE_INDEX, Lanes, ZERO};
-use crate::{CacheOperation, LANES, Path, Target};
-
-pub(super) fn cache_operation(cache: CacheOperation) -> Option<Operation> {
-    operation(move |context| {
-        context.memory.cache(cache);
-        Ok(())
-    })
-}
-
-fn cache_instruction(name: &str, scope: Scope) -> Option<Operation> {
-    cache_operation(match (name, scope) {
-        ("wbl2", Scope::System) => CacheOperation::WriteBackL2,
-        ("wbl2", Scope::Agent) => CacheOperation::WriteBackDieL2,
-        ("invl2", _) | ("inv", Scope::System) => CacheOperation::InvalidateL2,
-        ("inv", Scope::Agent) => CacheOperation::InvalidateDieL2,
-        ("wbinvl1" | "wbinvl1_vol", _) | ("inv", Scope::Workgroup) => {
-            CacheOperation::InvalidateVectorL1
-        }
-        // Within these scopes, everybody has the same caches.
-        _ => return nothing(),
-    })
-}
+use crate::{Path, Target};
 
 pub(in crate::execute) fn bind(
     name: &str,
     fields: BufferFields,
     target: Target,
 ) -> Option<Operation> {
+    if fields.reports_status || (name.contains("_lds_") && !fields.to_lds) {
+        return None;
+    }
     if let Some((direction, channels)) = name.split_once("_format_") {
         return texture::bind_formatted(direction.ends_with("store"), channels, fields);
     }
     let name = name.strip_prefix("buffer_")?;
-    if name.starts_with("wb") || name.starts_with("inv") {
-        return cache_instruction(name, fields.cache.scope);
+    if name.starts_with("wb") || name.contains("inv") {
+        return caches::bind(name, fields.cache.scope);
     }
     let action = Action::parse(name, fields.cache, target)?;
     if fields.to_lds && !action.fits_lds() {
@@ -82,7 +64,7 @@ pub(super) fn access(
     by_word: bool,
 ) -> Result<u64, Stop> {
     let (wave, staging) = (&*context.wave, &mut context.staging.memory);
-    let (exec, scalar_offset) = (wave.exec(), scalar_offset.word(wave));
+    let (width, exec, scalar_offset) = (wave.width, wave.exec(), scalar_offset.word(wave));
     if exec == 0 {
         return Ok(0);
     }
@@ -90,12 +72,12 @@ pub(super) fn access(
     let base = resource.base.wrapping_add(scalar_offset.into());
     // Only this sum wraps at 32 bits.
     let lane_offsets = fields.lane_offset.map_or(&ZERO, |register| wave.vector(register));
-    staging.offsets.set_each(|lane| lane_offsets[lane].wrapping_add(fields.offset));
+    staging.offsets.set_each(width, |lane| lane_offsets[lane].wrapping_add(fields.offset));
 
     if resource.swizzled {
         let row_shift = resource.row_shift;
         let narrow;
-        let (columns, path) = if 1 << row_shift == LANES {
+        let (columns, path) = if 1 << row_shift >= width.lanes() {
             (&SCRATCH_COLUMNS, Path::Scratch)
         } else {
             narrow = columns(resource);
@@ -108,11 +90,11 @@ pub(super) fn access(
     let own = if resource.per_lane { &LANE_INDEX } else { &ZERO };
     let indices = fields.index.map_or(own, |register| wave.vector(register));
     let (offsets, addresses, data) = (&staging.offsets, &mut staging.addresses, &mut staging.data);
-    addresses.set_each(|lane| {
+    addresses.set_each(width, |lane| {
         let record = u64::from(indices[lane]) * u64::from(resource.stride);
         base.wrapping_add(record).wrapping_add(offsets[lane].into())
     });
-    let whole = exec & limit.admits(indices, offsets, transfer.size);
+    let whole = exec & limit.admits(width, indices, offsets, transfer.size);
     context.memory.transfer(transfer, Path::Vector, addresses, whole, data)?;
     if whole == exec {
         return Ok(whole);
@@ -124,7 +106,7 @@ pub(super) fn access(
         data[words].merge(&ZERO, left);
         if by_word && words > 0 {
             let part = Transfer { size: 4 * words, ..transfer };
-            let lanes = left & limit.admits(indices, offsets, part.size);
+            let lanes = left & limit.admits(width, indices, offsets, part.size);
             context.memory.transfer(part, Path::Vector, addresses, lanes, data)?;
             left &= !lanes;
         }
@@ -135,10 +117,8 @@ pub(super) fn access(
 /// Where each lane's first word is, if a row has fewer records than a wave has lanes.
 #[cold]
 fn columns(Resource { stride, row_shift, .. }: Resource) -> Lanes {
-    let mut columns = ZERO;
-    columns.set_each(|lane| {
+    Lanes(std::array::from_fn(|lane| {
         let (row, column) = (lane as u32 >> row_shift, lane as u32 & ((1 << row_shift) - 1));
         ((row * stride) << row_shift) + 4 * column
-    });
-    columns
+    }))
 }

@@ -3,8 +3,8 @@
 use super::global::fault;
 use super::{Addresses, Direction, Memory, Transfer, pack, unpack};
 use crate::execute::Flow;
-use crate::lanes::{ALL_LANES, Lanes, first};
-use crate::{Access, LANES, Path, Refused};
+use crate::lanes::{ALL_LANES, LANES, Lanes, first};
+use crate::{Access, Path, Refused};
 
 /// Neighbouring lanes this far apart are taken to be all over memory.
 const SCATTERED_BYTES: u64 = 1024;
@@ -37,7 +37,7 @@ impl Memory<'_> {
         let size = transfer.size;
         let merges = !matches!(transfer.direction, Direction::Atomic(_));
         if lanes & 3 == 3 && addresses.0[0].abs_diff(addresses.0[1]) >= SCATTERED_BYTES {
-            checker.prefetch(&addresses.0, transfer.access());
+            checker.prefetch(&addresses.0[..self.width.lanes()], transfer.access());
         }
         let mut buffer = [0; 16 * LANES];
         while lanes != 0 {

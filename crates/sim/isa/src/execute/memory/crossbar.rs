@@ -1,23 +1,26 @@
 //! DS instructions that move values between lanes, and touch no memory.
 
-use crate::LANES;
 use crate::execute::{Operation, on_wave};
 use crate::instruction::LdsFields;
-use crate::lanes::{ZERO, active};
+use crate::lanes::{LANES, ZERO, active};
+use crate::wave::Wave;
+use crate::{Family, Target};
 
-pub(super) fn bind(verb: &str, fields: LdsFields) -> Option<Operation> {
-    match verb {
-        "permute" => permute(fields),
-        "bpermute" => {
+pub(super) fn bind(name: &str, fields: LdsFields, target: Target) -> Option<Operation> {
+    // On gfx11, each half of a wave of 64 keeps to itself.
+    let reach = if target.family() == Family::Gfx11 { 31 } else { 63 };
+    match name {
+        "permute_b32" => permute(fields, reach),
+        "bpermute_b32" | "bpermute_fi_b32" => {
             let offset = u32::from(fields.offset);
-            pull(fields, fields.data[0], move |_, address| {
+            pull(fields, fields.data[0], reach, name.contains("_fi_"), move |_, address| {
                 address.wrapping_add(offset) as usize / 4
             })
         }
-        "swizzle" => {
+        "swizzle_b32" => {
             let sources: [u8; LANES] =
                 std::array::from_fn(|lane| swizzle(fields.offset, lane as u8));
-            pull(fields, fields.address, move |lane, _| sources[lane].into())
+            pull(fields, fields.address, reach, false, move |lane, _| sources[lane].into())
         }
         _ => None,
     }
@@ -27,24 +30,36 @@ pub(super) fn bind(verb: &str, fields: LdsFields) -> Option<Operation> {
 fn pull(
     fields: LdsFields,
     register: u16,
+    reach: usize,
+    reads_inactive: bool,
     source: impl Fn(usize, u32) -> usize + Send + 'static,
 ) -> Option<Operation> {
     on_wave(move |wave| {
         let (mut offered, mut pulled) = (ZERO, ZERO);
-        offered.merge(wave.vector(register), wave.exec());
+        offered.merge(wave.vector(register), if reads_inactive { u64::MAX } else { wave.exec() });
         let addresses = wave.vector(fields.address);
-        pulled.set_each(|lane| offered[source(lane, addresses[lane]) % LANES]);
+        pulled.set_each(wave.width, |lane| {
+            offered[partner(wave, reach, lane, source(lane, addresses[lane]))]
+        });
         let exec = wave.exec();
         wave.vector_mut(fields.destination).merge(&pulled, exec);
     })
 }
 
-fn permute(fields: LdsFields) -> Option<Operation> {
+/// The lane that `lane` gets to when it names `named`, of which only the bits of `reach` count.
+#[inline(always)]
+fn partner(wave: &Wave, reach: usize, lane: usize, named: usize) -> usize {
+    let reach = reach & (wave.width.lanes() - 1);
+    (lane & !reach | named & reach) % LANES
+}
+
+fn permute(fields: LdsFields, reach: usize) -> Option<Operation> {
     on_wave(move |wave| {
         let mut pushed = ZERO;
         for lane in active(wave.exec()) {
             let address = wave.vector(fields.address)[lane].wrapping_add(fields.offset.into());
-            pushed[address as usize / 4 % LANES] = wave.vector(fields.data[0])[lane];
+            pushed[partner(wave, reach, lane, address as usize / 4)] =
+                wave.vector(fields.data[0])[lane];
         }
         let exec = wave.exec();
         wave.vector_mut(fields.destination).merge(&pushed, exec);

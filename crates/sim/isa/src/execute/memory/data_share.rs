@@ -4,9 +4,9 @@ use super::action::Action;
 use super::{Direction, Staging, Transfer, atomic, crossbar, wave_sync};
 use crate::execute::{Context, Flow, Operation, nothing, operation};
 use crate::instruction::{CacheBits, LdsFields};
-use crate::lanes::{Lanes, ZERO, first};
+use crate::lanes::{LANES, Lanes, ZERO, first};
 use crate::wave::Wave;
-use crate::{FaultKind, LANES, Target};
+use crate::{FaultKind, Target};
 
 pub(in crate::execute) fn bind(
     name: &str,
@@ -15,7 +15,7 @@ pub(in crate::execute) fn bind(
     illegal: FaultKind,
 ) -> Option<Operation> {
     let name = name.strip_prefix("ds_")?;
-    // Of the global data share, these targets have only the wave sync unit.
+    // Of the global data share, compute queues get only the wave sync unit.
     if fields.global != name.starts_with("gws_") {
         return None;
     }
@@ -36,7 +36,7 @@ pub(in crate::execute) fn bind(
         "wrxchg2" | "wrxchg2st64" => exchange_two(fields, verb, atomic("wrxchg", format)?),
         "append" => counter(fields, atomic("add", "u32")?),
         "consume" => counter(fields, atomic("sub", "u32")?),
-        "permute" | "bpermute" | "swizzle" => crossbar::bind(verb, fields),
+        "permute" | "bpermute" | "swizzle" => crossbar::bind(name, fields, target),
         "pk" => {
             let format = format.strip_prefix("add_")?;
             update(fields, atomic("pk_add", format)?, format.starts_with("rtn"))
@@ -62,7 +62,7 @@ fn access(
 ) -> Flow {
     let Staging { offsets, data, .. } = &mut context.staging.memory;
     let addresses = context.wave.vector(address);
-    offsets.set_each(|lane| addresses[lane].wrapping_add(offset));
+    offsets.set_each(context.wave.width, |lane| addresses[lane].wrapping_add(offset));
     let (checked, exec) = (context.memory.checked, context.wave.exec());
     context.lds.transfer(transfer, checked, offsets, exec, &mut data[word..])
 }
@@ -78,7 +78,7 @@ fn single(action: Action, fields: LdsFields, by_lane: bool) -> Option<Operation>
                 if by_lane {
                     let Staging { offsets, data, .. } = &mut context.staging.memory;
                     let base = (context.wave.m0() & 0xffff) + offset;
-                    offsets.set_each(|lane| base + 4 * lane as u32);
+                    offsets.set_each(context.wave.width, |lane| base + 4 * lane as u32);
                     let (checked, exec) = (context.memory.checked, context.wave.exec());
                     context.lds.transfer(action.transfer, checked, offsets, exec, data)?;
                 } else {

@@ -3,18 +3,27 @@
 use super::action::Action;
 use super::resource::Limit;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
-use super::{Direction, Transfer, global};
+use super::{Direction, Transfer, caches, global};
 use crate::execute::{Context, Flow, Operation, Stop, operation};
-use crate::instruction::{FLAT_SCRATCH, FlatFields, Segment};
+use crate::instruction::{FlatFields, Segment};
 use crate::lanes::{ZERO, filter, first, join};
-use crate::{LANES, Path, Target};
+use crate::{Path, Target};
 
 pub(in crate::execute) fn bind(
     name: &str,
     fields: FlatFields,
     target: Target,
 ) -> Option<Operation> {
-    let action = Action::parse(name.split_once('_')?.1, fields.cache, target)?;
+    let name = name.split_once('_')?.1;
+    if !name.contains('_') {
+        return caches::bind(name, fields.cache.scope);
+    }
+    // Each lane's own part of the address is then four times its number.
+    let by_lane = name.contains("addtid");
+    let action = Action::parse(&name.replace("_addtid", ""), fields.cache, target)?;
+    if (by_lane && fields.scalar_address.is_none()) || (name.contains("_lds_") && !fields.to_lds) {
+        return None;
+    }
     if fields.to_lds && (!action.fits_lds() || fields.segment == Segment::Flat) {
         return None;
     }
@@ -22,13 +31,13 @@ pub(in crate::execute) fn bind(
         context.simd.run(
             context,
             #[inline(always)]
-            |context| run(context, &fields, action),
+            |context| run(context, &fields, action, by_lane),
         )
     })
 }
 
 #[inline(always)]
-fn run(context: &mut Context, fields: &FlatFields, action: Action) -> Flow {
+fn run(context: &mut Context, fields: &FlatFields, action: Action, by_lane: bool) -> Flow {
     action.send(context.wave, fields.data, &mut context.staging.memory.data);
     let exec = context.wave.exec();
     let global = match fields.segment {
@@ -43,13 +52,15 @@ fn run(context: &mut Context, fields: &FlatFields, action: Action) -> Flow {
 
     let (wave, staging) = (&*context.wave, &mut context.staging.memory);
     let offset = i64::from(fields.offset) as u64;
-    let low = wave.vector(fields.address);
+    let low = if by_lane { &SCRATCH_COLUMNS } else { wave.vector(fields.address) };
     if let Some(base) = fields.scalar_address {
         let base = wave.scalar_pair(base).wrapping_add(offset);
-        staging.addresses.set_each(|lane| base.wrapping_add(low[lane].into()));
+        staging.addresses.set_each(wave.width, |lane| base.wrapping_add(low[lane].into()));
     } else {
         let high = wave.vector(fields.address + 1);
-        staging.addresses.set_each(|lane| join(low[lane], high[lane]).wrapping_add(offset));
+        staging
+            .addresses
+            .set_each(wave.width, |lane| join(low[lane], high[lane]).wrapping_add(offset));
     }
     let (addresses, data) = (&staging.addresses, &mut staging.data);
     context.memory.transfer(action.transfer, Path::Vector, addresses, global, data)?;
@@ -72,9 +83,10 @@ fn apertures(context: &mut Context, fields: &FlatFields, transfer: Transfer) -> 
     let high = wave.vector(fields.address + 1);
     let apertures = [wave.shared_aperture, wave.private_aperture];
     let mut any = false;
-    for lane in 0..LANES {
-        any |= (high[lane] == apertures[0]) | (high[lane] == apertures[1]);
-    }
+    wave.width.each(
+        #[inline(always)]
+        |lane| any |= (high[lane] == apertures[0]) | (high[lane] == apertures[1]),
+    );
     if !any {
         return Ok(0);
     }
@@ -100,13 +112,13 @@ fn stage_offsets(context: &mut Context, fields: &FlatFields) {
     let shared = fields.scalar_address.map_or(0, |register| wave.scalar(register));
     let shared = shared.wrapping_add_signed(fields.offset);
     let own = if fields.uses_address { wave.vector(fields.address) } else { &ZERO };
-    context.staging.memory.offsets.set_each(|lane| shared.wrapping_add(own[lane]));
+    context.staging.memory.offsets.set_each(wave.width, |lane| shared.wrapping_add(own[lane]));
 }
 
 fn scratch(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow {
     if let Some(bytes) = context.wave.scratch_limit {
         let (offsets, limit) = (&context.staging.memory.offsets, Limit::Bytes(bytes));
-        let outside = lanes & !limit.admits(&ZERO, offsets, transfer.size);
+        let outside = lanes & !limit.admits(context.wave.width, &ZERO, offsets, transfer.size);
         if outside != 0 {
             let lane = first(outside);
             let address = join(offsets[lane], context.wave.private_aperture);
@@ -114,8 +126,8 @@ fn scratch(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow {
         }
     }
     let swizzle = Swizzle {
-        base: context.wave.scalar_pair(FLAT_SCRATCH),
-        row_shift: LANES.ilog2(),
+        base: context.wave.scalar_pair(context.wave.scratch_base),
+        row_shift: context.wave.width.lanes().ilog2(),
         columns: &SCRATCH_COLUMNS,
         path: Path::Scratch,
     };

@@ -13,6 +13,8 @@ enum Operation {
     Min,
     Max,
     CompareStore,
+    /// The same, with the new value before the expected one.
+    CompareSwap,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +33,8 @@ pub(super) struct FloatUpdate {
     format: Format,
     flushes_input: bool,
     flushes_output: bool,
+    /// A number beats a signalling NaN too.
+    quiets_nans: bool,
     /// On fine-grained memory it changes nothing, and gives 0.
     pub needs_coarse_memory: bool,
 }
@@ -47,6 +51,7 @@ impl FloatUpdate {
                     "min" => Operation::Min,
                     "max" => Operation::Max,
                     "cmpst" => Operation::CompareStore,
+                    "cmpswap" => Operation::CompareSwap,
                     _ => return None,
                 };
                 (operation, if kind == "f32" { Format::F32 } else { Format::F64 })
@@ -59,6 +64,7 @@ impl FloatUpdate {
             format,
             flushes_input: flushes,
             flushes_output: flushes,
+            quiets_nans: !target.has_nan_modes(),
             needs_coarse_memory: target.has_float_atomics_only_in_l2(),
         })
     }
@@ -93,8 +99,12 @@ impl FloatUpdate {
 
     fn on<F: Float>(self, old: u64, first: u64, second: u64) -> u64 {
         let input = |bits| F::with_bits(self.flushed(bits, self.flushes_input));
+        let quiet =
+            |value: F| if self.quiets_nans && value.signals() { value.quieted() } else { value };
+        let exchange =
+            |expected, new| input(if input(old) == input(expected) { new } else { old }).bits();
         // Flushing is only for the comparison: the winner is stored as it came.
-        let choose = |choice: fn(F, F) -> F| match choice(input(old), input(first)) {
+        let choose = |choice: fn(F, F) -> F| match choice(quiet(input(old)), quiet(input(first))) {
             chosen if chosen.not_a_number() => chosen.bits(),
             chosen if chosen.bits() == input(old).bits() => old,
             _ => first,
@@ -105,9 +115,8 @@ impl FloatUpdate {
             }
             Operation::Min => choose(float::min),
             Operation::Max => choose(float::max),
-            Operation::CompareStore => {
-                input(if input(old) == input(first) { second } else { old }).bits()
-            }
+            Operation::CompareStore => exchange(first, second),
+            Operation::CompareSwap => exchange(second, first),
         }
     }
 

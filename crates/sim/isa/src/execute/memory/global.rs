@@ -1,8 +1,9 @@
 //! Access to memory by GPU address. All raw pointers of the executor are here.
 //!
 //! The CPU and other cores use the same memory at the same time, so accesses are volatile and an
-//! aligned one of up to 16 bytes is a single host access, as rocPRIM's scans need. The host orders them more strictly than
-//! the GPU does, except for a load after a store, which gets a fence where the GPU would wait.
+//! aligned one of up to 16 bytes is a single host access, as rocPRIM's scans need. The host orders
+//! them more strictly than the GPU does, except for a load after a store, which gets a fence where
+//! the GPU would wait.
 
 use std::arch::asm;
 use std::sync::atomic::Ordering::SeqCst;
@@ -10,9 +11,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
 use super::{Addresses, Direction, Transfer, Translations, Update, pack, unpack, with_size};
 use crate::execute::{Flow, Stop};
-use crate::lanes::{ALL_LANES, Lanes, active, first, try_each};
+use crate::lanes::{Lanes, active, first, try_each};
 use crate::watch::Touched;
-use crate::{AccessKind, CacheOperation, Device, FaultKind, LANES, Mapping, Path};
+use crate::{AccessKind, CacheOperation, Device, FaultKind, Mapping, Path, Width};
 
 /// One wave's way to global memory.
 pub(crate) struct Memory<'a> {
@@ -21,6 +22,7 @@ pub(crate) struct Memory<'a> {
     pub pc: u64,
     pub touched: Touched,
     pub(super) wave: u32,
+    pub(super) width: Width,
     pub(super) checked: bool,
     translations: &'a mut Translations,
 }
@@ -75,9 +77,14 @@ pub(super) fn fault(address: u64, access: AccessKind, lane: usize) -> Stop {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(device: &'a mut dyn Device, translations: &'a mut Translations, wave: u32) -> Self {
+    pub fn new(
+        device: &'a mut dyn Device,
+        translations: &'a mut Translations,
+        wave: u32,
+        width: Width,
+    ) -> Self {
         let (checked, touched) = (device.checker().is_some(), Touched::default());
-        Self { checked, device, pc: 0, touched, wave, translations }
+        Self { checked, device, pc: 0, touched, wave, width, translations }
     }
 
     /// A word of code.
@@ -231,27 +238,36 @@ impl<'a> Memory<'a> {
     ) -> bool {
         let write = match transfer.direction {
             Direction::Load if transfer.size == 4 => false,
-            Direction::Store if transfer.size == 4 && lanes == ALL_LANES => true,
+            Direction::Store if transfer.size == 4 && lanes == self.width.all() => true,
             _ => return false,
         };
         let start = addresses.0[0];
         let mut strays = 0;
-        for lane in 0..LANES {
-            strays |= addresses.0[lane] ^ start.wrapping_add(4 * lane as u64);
-        }
+        self.width.each(
+            #[inline(always)]
+            |lane| strays |= addresses.0[lane] ^ start.wrapping_add(4 * lane as u64),
+        );
         if strays != 0 {
             return false;
         }
-        let Some(host) = self.locate(&mut { Mapping::EMPTY }, start, 4 * LANES, write) else {
+        let Some(host) = self.locate(&mut { Mapping::EMPTY }, start, 4 * self.width.lanes(), write)
+        else {
             return false;
         };
-        let host = host.cast::<[u32; LANES]>();
-        // SAFETY: the range lies in a mapping that allows the access.
+        let host = host.cast::<u32>();
+        // SAFETY: the range lies in a mapping that allows the access. Inactive lanes keep their data.
         unsafe {
             if write {
-                host.write_unaligned(data.0)
+                self.width.each(
+                    #[inline(always)]
+                    |lane| host.add(lane).write_unaligned(data[lane]),
+                );
+            } else if lanes == self.width.all() {
+                data.set_each(self.width, |lane| host.add(lane).read_unaligned());
             } else {
-                data.merge(&Lanes(host.read_unaligned()), lanes)
+                let mut loaded = Lanes::default();
+                loaded.set_each(self.width, |lane| host.add(lane).read_unaligned());
+                data.merge(&loaded, lanes);
             }
         }
         true

@@ -6,6 +6,7 @@
 mod action;
 mod atomic;
 mod buffer;
+mod caches;
 mod checked;
 mod crossbar;
 mod data_share;
@@ -32,8 +33,8 @@ pub(crate) use translations::Translations;
 
 use self::float_atomic::FloatUpdate;
 use crate::instruction::CacheBits;
-use crate::lanes::{Lanes, join};
-use crate::{AccessKind, LANES};
+use crate::lanes::{LANES, Lanes, join};
+use crate::{AccessKind, Width};
 
 #[repr(align(64))]
 struct Addresses([u64; LANES]);
@@ -46,10 +47,11 @@ impl Default for Addresses {
 
 impl Addresses {
     #[inline(always)]
-    fn set_each(&mut self, address: impl Fn(usize) -> u64) {
-        for lane in 0..LANES {
-            self.0[lane] = address(lane);
-        }
+    fn set_each(&mut self, width: Width, address: impl Fn(usize) -> u64) {
+        width.each(
+            #[inline(always)]
+            |lane| self.0[lane] = address(lane),
+        );
     }
 }
 

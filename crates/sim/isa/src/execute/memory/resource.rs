@@ -1,5 +1,6 @@
 //! Buffer resource descriptors, and which bytes of an access they let through.
 
+use crate::Width;
 use crate::execute::Stop;
 use crate::instruction::BufferFields;
 use crate::lanes::Lanes;
@@ -16,7 +17,10 @@ pub(super) struct Resource {
     pub row_shift: u32,
     /// Each lane's number is its index (`add_tid`).
     pub per_lane: bool,
+    /// Its code; on gfx9 only the part that gives the layout.
     data_format: u32,
+    /// RDNA's `OOB_SELECT`. On gfx9, the instruction and the stride choose the range check.
+    range_check: Option<u32>,
     is_buffer: bool,
 }
 
@@ -28,20 +32,27 @@ pub(super) enum Limit {
     Records(u32),
     /// Its access must end by this offset.
     Bytes(u32),
+    /// Both of those.
+    Within {
+        records: u32,
+        bytes: u32,
+    },
 }
 
 impl Resource {
     #[inline(always)]
     pub fn read(wave: &Wave, register: u8) -> Self {
+        let target = wave.target;
         let [second, records, fourth] = [1, 2, 3].map(|word| wave.scalar(register + word));
         Self {
             base: wave.scalar_pair(register) & ((1 << 48) - 1),
             stride: second >> 16 & 0x3fff,
             records,
-            swizzled: second >> 31 != 0,
+            swizzled: second >> if target.is_rdna() { 30 } else { 31 } != 0,
             row_shift: 3 + (fourth >> 21 & 3),
             per_lane: fourth >> 23 & 1 != 0,
-            data_format: fourth >> 15 & 0xf,
+            data_format: if target.is_rdna() { fourth >> 12 & 0x3f } else { fourth >> 15 & 0xf },
+            range_check: target.is_rdna().then_some(fourth >> 28 & 3),
             is_buffer: fourth >> 30 == 0,
         }
     }
@@ -51,6 +62,7 @@ impl Resource {
     #[inline(always)]
     pub fn unformatted(self) -> Self {
         match self.data_format {
+            _ if self.per_lane && self.range_check.is_some() => self,
             top if self.per_lane => Self { stride: self.stride | top << 14, ..self },
             0 => Self { records: 0, ..self },
             _ => self,
@@ -67,8 +79,13 @@ impl Resource {
             (true, true) => refuse("a buffer access with both idxen and add_tid"),
             (true, false) => Ok(Limit::None),
             _ if self.swizzled => refuse("a swizzled buffer without add_tid"),
-            (false, true) if self.stride != 0 => Ok(Limit::Records(self.records)),
-            (false, _) => Ok(Limit::Bytes(self.records.saturating_sub(scalar_offset))),
+            (false, is_indexed) => Ok(match self.range_check {
+                Some(0) => Limit::Within { records: self.records, bytes: self.stride },
+                Some(1) => Limit::Records(self.records),
+                Some(2) if self.records != 0 => Limit::None,
+                None if is_indexed && self.stride != 0 => Limit::Records(self.records),
+                _ => Limit::Bytes(self.records.saturating_sub(scalar_offset)),
+            }),
         }
     }
 }
@@ -76,14 +93,22 @@ impl Resource {
 impl Limit {
     /// The lanes for which the first `size` bytes are in range.
     #[inline(always)]
-    pub fn admits(self, indices: &Lanes, offsets: &Lanes, size: usize) -> u64 {
-        let (values, end) = match self {
-            Self::None => return crate::lanes::ALL_LANES,
-            Self::Records(records) => (indices, records),
-            Self::Bytes(bytes) => (offsets, bytes.saturating_sub(size as u32 - 1)),
-        };
-        let mut below = Lanes::default();
-        below.set_each(|lane| u32::from(values[lane] < end));
-        below.mask()
+    pub fn admits(self, width: Width, indices: &Lanes, offsets: &Lanes, size: usize) -> u64 {
+        let end = |bytes: u32| bytes.saturating_sub(size as u32 - 1);
+        match self {
+            Self::None => width.all(),
+            Self::Records(records) => below(width, indices, records),
+            Self::Bytes(bytes) => below(width, offsets, end(bytes)),
+            Self::Within { records, bytes } => {
+                below(width, indices, records) & below(width, offsets, end(bytes))
+            }
+        }
     }
+}
+
+#[inline(always)]
+fn below(width: Width, values: &Lanes, end: u32) -> u64 {
+    let mut flags = Lanes::default();
+    flags.set_each(width, |lane| u32::from(values[lane] < end));
+    flags.mask(width)
 }

@@ -1,8 +1,7 @@
 //! SMEM instructions.
 
-use super::buffer::cache_operation;
 use super::resource::Resource;
-use super::{Direction, Transfer, atomic};
+use super::{Direction, Transfer, atomic, caches};
 use crate::execute::{Context, Flow, Operation, Stop, nothing, operation};
 use crate::instruction::{CacheBits, ScalarMemoryFields};
 use crate::wave::Wave;
@@ -25,10 +24,13 @@ pub(in crate::execute) fn bind(name: &str, fields: ScalarMemoryFields) -> Option
     match name.strip_prefix("s_")? {
         "memtime" => clock(|device| device.shader_clock()),
         "memrealtime" => clock(|device| device.real_time_clock()),
-        "dcache_inv" | "dcache_inv_vol" => cache_operation(CacheOperation::InvalidateScalar),
-        "dcache_wb" | "dcache_wb_vol" => cache_operation(CacheOperation::WriteBackScalar),
+        "dcache_inv" | "dcache_inv_vol" | "gl1_inv" => {
+            caches::with([CacheOperation::InvalidateScalar])
+        }
+        "dcache_wb" | "dcache_wb_vol" => caches::with([CacheOperation::WriteBackScalar]),
         // Hints.
         "atc_probe" | "atc_probe_buffer" | "dcache_discard" | "dcache_discard_x2" => nothing(),
+        name if name.contains("prefetch") => nothing(),
         name => match name.split_once('_')? {
             ("buffer", name) => bind_access(name, Base::Buffer, fields),
             ("scratch", name) => bind_access(name, Base::Scratch, fields),
@@ -42,21 +44,32 @@ fn bind_access(name: &str, base: Base, fields: ScalarMemoryFields) -> Option<Ope
     let (direction, size) = if verb == "atomic" {
         atomic::integer(rest).map(|(update, size)| (Direction::Atomic(update), size))?
     } else {
-        let words = rest.strip_prefix("dwordx").map_or(Some(1), |count| count.parse().ok())?;
-        (if verb == "load" { Direction::Load } else { Direction::Store }, 4 * words)
+        let size = match rest.strip_prefix("dword") {
+            Some("") => 4,
+            Some(count) => 4 * count[1..].parse::<usize>().ok()?,
+            None => rest[1..].parse::<usize>().ok()? / 8,
+        };
+        (if verb == "load" { Direction::Load } else { Direction::Store }, size)
     };
     let transfer = Transfer { direction, size, cache: fields.cache };
     // What hardware does with misaligned registers is undefined.
     let descriptor_words = if matches!(base, Base::Buffer) { 4 } else { 2 };
-    if !fields.data.is_multiple_of(transfer.words().min(4) as u8)
+    if !fields.data.is_multiple_of(transfer.words().next_power_of_two().min(4) as u8)
         || !fields.base.is_multiple_of(descriptor_words)
     {
         return None;
     }
+    let (unit, is_signed) = (size.min(4) as u64, rest.starts_with('i') && size < 4);
     operation(move |context| {
-        let (address, room) = locate(context.wave, base, &fields)?;
-        let inside = Transfer { size: (room & !3).min(size as u64) as usize, ..transfer };
+        let (address, room) = locate(context.wave, base, &fields, unit)?;
+        let inside = Transfer { size: (room & !(unit - 1)).min(size as u64) as usize, ..transfer };
         match direction {
+            Direction::Load if is_signed => {
+                load(context, inside, address, fields.data, 1).map(|()| {
+                    let (value, spare) = (context.wave.scalar(fields.data), 32 - 8 * size);
+                    context.wave.set_scalar(fields.data, ((value << spare) as i32 >> spare) as u32);
+                })
+            }
             Direction::Load => load(context, inside, address, fields.data, transfer.words()),
             Direction::Atomic(_) if inside.size < size => Ok(()),
             _ if inside.size == 0 => Ok(()),
@@ -65,12 +78,18 @@ fn bind_access(name: &str, base: Base, fields: ScalarMemoryFields) -> Option<Ope
     })
 }
 
-/// The address, and how many bytes from there are in range. Each part of the address loses its
-/// two lowest bits before they are added.
-fn locate(wave: &Wave, base: Base, fields: &ScalarMemoryFields) -> Result<(u64, u64), Stop> {
+/// The address, and how many bytes from there are in range. Each part of the address is rounded
+/// down to a multiple of `unit` before they are added.
+fn locate(
+    wave: &Wave,
+    base: Base,
+    fields: &ScalarMemoryFields,
+    unit: u64,
+) -> Result<(u64, u64), Stop> {
+    let aligned = -(unit as i64);
     let register = i64::from(fields.offset_register.map_or(0, |register| wave.scalar(register)));
     let scale = if matches!(base, Base::Scratch) { 64 } else { 1 };
-    let offset = ((register * scale) & !3) + i64::from(fields.offset & !3);
+    let offset = ((register * scale) & aligned) + (i64::from(fields.offset) & aligned);
     let (start, room) = match base {
         Base::Pointer | Base::Scratch => (wave.scalar_pair(fields.base), u64::MAX),
         Base::Buffer if offset < 0 => {
@@ -82,7 +101,7 @@ fn locate(wave: &Wave, base: Base, fields: &ScalarMemoryFields) -> Result<(u64, 
             (buffer.base, size.saturating_sub(offset as u64))
         }
     };
-    Ok(((start & !3).wrapping_add_signed(offset), room))
+    Ok(((start & aligned as u64).wrapping_add_signed(offset), room))
 }
 
 /// Loads kernel arguments for a starting wave, as a scalar load would.

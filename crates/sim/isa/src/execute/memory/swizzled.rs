@@ -3,8 +3,8 @@
 
 use super::{Direction, Memory, Staging, Transfer, Update};
 use crate::execute::Flow;
-use crate::lanes::{Lanes, active};
-use crate::{LANES, Path};
+use crate::lanes::{LANES, Lanes, active};
+use crate::{Path, Width};
 
 /// Where the bytes of each lane are.
 #[derive(Clone, Copy)]
@@ -39,7 +39,11 @@ impl Swizzle<'_> {
         staging: &mut Staging,
     ) -> Flow {
         let piece = transfer.size.min(4);
-        let low_bits = staging.offsets.iter().fold(0, |bits, offset| bits | offset) as usize;
+        let mut low_bits = 0;
+        memory.width.each(
+            #[inline(always)]
+            |lane| low_bits |= staging.offsets[lane] as usize,
+        );
         let misaligned = |lane: usize| staging.offsets[lane] as usize & (piece - 1) != 0;
         if let Direction::Atomic(update) = transfer.direction {
             return self.atomic(memory, transfer, update, lanes, staging);
@@ -48,7 +52,7 @@ impl Swizzle<'_> {
             return self.bytewise(memory, transfer, lanes, staging);
         }
         for word in 0..transfer.words() {
-            self.locate(staging, 4 * word as u32);
+            self.locate(memory.width, staging, 4 * word as u32);
             let (transfer, data) =
                 (Transfer { size: piece, ..transfer }, &mut staging.data[word..]);
             memory.transfer(transfer, self.path, &staging.addresses, lanes, data)?;
@@ -57,9 +61,9 @@ impl Swizzle<'_> {
     }
 
     #[inline(always)]
-    fn locate(self, staging: &mut Staging, byte: u32) {
+    fn locate(self, width: Width, staging: &mut Staging, byte: u32) {
         let offsets = &staging.offsets;
-        staging.addresses.set_each(|lane| {
+        staging.addresses.set_each(width, |lane| {
             let offset = offsets[lane].wrapping_add(byte);
             let within =
                 ((offset & !3) << self.row_shift | offset & 3).wrapping_add(self.columns[lane]);
@@ -78,8 +82,8 @@ impl Swizzle<'_> {
         for byte in 0..transfer.size {
             let (word, shift) = (byte / 4, byte % 4 * 8);
             let mut piece = [staging.data[word]];
-            piece[0].update(|value| value >> shift);
-            self.locate(staging, byte as u32);
+            piece[0].update(memory.width, |value| value >> shift);
+            self.locate(memory.width, staging, byte as u32);
             let one = Transfer { size: 1, ..transfer };
             memory.transfer(one, self.path, &staging.addresses, lanes, &mut piece)?;
             if matches!(transfer.direction, Direction::Load) {

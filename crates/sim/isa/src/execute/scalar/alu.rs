@@ -64,7 +64,7 @@ fn with_immediate(name: &str, f: Fields) -> Option<Operation> {
     let unsigned = name.ends_with("u32");
     let constant = if unsigned { f.immediate.into() } else { f.immediate as i16 as u32 };
     let (old, constant) = (f.sources[0], Operand::Literal(constant));
-    let with = |sources| ScalarFields { sources, ..*f };
+    let with = |[a, b]: [_; 2]| ScalarFields { sources: [a, b, Operand::Absent], ..*f };
     match name {
         "movk_i32" => logic("mov_b32", &with([constant, old])),
         "cmovk_i32" => logic("cmov_b32", &with([constant, old])),
@@ -86,6 +86,9 @@ fn arithmetic(name: &str, f: Fields) -> Option<Operation> {
         "sub_u32" => binary(f, u32::overflowing_sub),
         "add_i32" => binary(f, i32::overflowing_add),
         "sub_i32" => binary(f, i32::overflowing_sub),
+        "add_u64" => binary(f, u64::wrapping_add),
+        "sub_u64" => binary(f, u64::wrapping_sub),
+        "mul_u64" => binary(f, u64::wrapping_mul),
         "addc_u32" => with_scc(f, u32::carrying_add),
         "subb_u32" => with_scc(f, u32::borrowing_sub),
         "min_i32" => binary(f, |a: i32, b: i32| (a.min(b), a < b)),
@@ -186,6 +189,7 @@ fn bit_fields(name: &str, f: Fields) -> Option<Operation> {
         "bitreplicate_b64_b32" => unary(f, |a: u32| repeat_bits(a.into(), 2)),
         "pack_ll_b32_b16" => binary(f, |a: u32, b: u32| a & 0xffff | b << 16),
         "pack_lh_b32_b16" => binary(f, |a: u32, b: u32| a & 0xffff | b & 0xffff_0000),
+        "pack_hl_b32_b16" => binary(f, |a: u32, b: u32| a >> 16 | b << 16),
         "pack_hh_b32_b16" => binary(f, |a: u32, b: u32| a >> 16 | b & 0xffff_0000),
         _ => None,
     }

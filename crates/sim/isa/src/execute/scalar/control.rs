@@ -1,6 +1,4 @@
-//! Branches, calls, the execution mask, and whatever else steers a wave.
-
-use std::mem;
+//! Branches, calls, traps and the execution mask.
 
 use crate::FaultKind;
 use crate::execute::source::{Type, Uniform};
@@ -10,14 +8,12 @@ use crate::wave::Wave;
 
 /// `llvm.debugtrap`, from which the trap handler returns at once if no debugger is attached.
 const DEBUG_TRAP: u8 = 3;
-const MESSAGE_INTERRUPT: u16 = 1;
-/// The bits of `s_waitcnt` that hold `vmcnt`. With all set, it waits for no such access.
-const VECTOR_MEMORY_COUNT: u16 = 0xc00f;
 
 pub(super) fn bind(name: &str, fields: &ScalarFields, next: u64) -> Option<Operation> {
     let ScalarFields { destination, immediate, .. } = *fields;
     let target = next.wrapping_add_signed(i64::from(immediate as i16) * 4);
-    let source = Uniform::new(fields.sources[0], Type::B64);
+    let kind = if name.ends_with("b32") { Type::B32 } else { Type::B64 };
+    let source = Uniform::new(fields.sources[0], kind);
     let call = |target: Uniform| {
         operation(move |context| {
             let target = target.pair(context.wave);
@@ -29,8 +25,8 @@ pub(super) fn bind(name: &str, fields: &ScalarFields, next: u64) -> Option<Opera
         "branch" => branch(target, |_| true),
         "cbranch_scc0" => branch(target, |wave| !wave.scc),
         "cbranch_scc1" => branch(target, |wave| wave.scc),
-        "cbranch_vccz" => branch(target, |wave| wave.scalar_pair(VCC) == 0),
-        "cbranch_vccnz" => branch(target, |wave| wave.scalar_pair(VCC) != 0),
+        "cbranch_vccz" => branch(target, |wave| wave.mask(VCC) == 0),
+        "cbranch_vccnz" => branch(target, |wave| wave.mask(VCC) != 0),
         "cbranch_execz" => branch(target, |wave| wave.exec() == 0),
         "cbranch_execnz" => branch(target, |wave| wave.exec() != 0),
         "getpc_b64" => on_wave(move |wave| wave.set_scalar_pair(destination, next)),
@@ -41,32 +37,10 @@ pub(super) fn bind(name: &str, fields: &ScalarFields, next: u64) -> Option<Opera
         "swappc_b64" => call(source?),
         "call_b64" => call(Uniform::Constant(target)),
         "endpgm" | "endpgm_saved" | "endpgm_ordered_ps_done" => operation(|_| Err(Stop::End)),
-        "barrier" => operation(|_| Err(Stop::Barrier)),
-        "sleep" => operation(|_| Err(Stop::Sleep)),
         "trap" if immediate as u8 == DEBUG_TRAP => nothing(),
         "trap" => {
             operation(move |_| Err(Stop::wave_fault(FaultKind::Trap { id: immediate as u8 })))
         }
-        "sendmsg" if immediate & 0xf == MESSAGE_INTERRUPT => operation(|context| {
-            context.memory.device.interrupt(context.wave.m0());
-            Ok(())
-        }),
-        "sendmsg" => operation(|_| Err(Stop::not_modelled("this message"))),
-        // On hardware the waves leave a barrier together, and a load takes hundreds of cycles. rocPRIM
-        // counts on that: one wave overwrites LDS after a load, while the others have yet to read it.
-        "waitcnt" if immediate & VECTOR_MEMORY_COUNT != VECTOR_MEMORY_COUNT => {
-            operation(|context| {
-                if mem::take(&mut context.wave.has_left_barrier) {
-                    Err(Stop::Stall)
-                } else {
-                    Ok(())
-                }
-            })
-        }
-        // Every instruction completes before the next, and nothing traces or debugs the wave.
-        "nop" | "waitcnt" | "wakeup" | "setprio" | "icache_inv" | "incperflevel"
-        | "decperflevel" | "ttracedata" => nothing(),
-        _ if name.starts_with("cbranch_cdbg") => nothing(),
         _ => change_exec(name, source?, destination),
     }
 }
@@ -76,9 +50,10 @@ fn branch(target: u64, taken: impl Fn(&Wave) -> bool + Send + 'static) -> Option
 }
 
 fn change_exec(name: &str, source: Uniform, destination: u8) -> Option<Operation> {
+    let (name, size) = name.rsplit_once('_')?;
     let (logic, saves_old) = match name.split_once('_')? {
-        (logic, "saveexec_b64") => (logic, true),
-        (logic, "wrexec_b64") => (logic, false),
+        (logic, "saveexec") => (logic, true),
+        (logic, "wrexec") => (logic, false),
         _ => return None,
     };
     let combine: fn(u64, u64) -> u64 = match logic {
@@ -94,11 +69,20 @@ fn change_exec(name: &str, source: Uniform, destination: u8) -> Option<Operation
         "xnor" => |source, exec| !(source ^ exec),
         _ => return None,
     };
+    if size == "b32" {
+        return on_wave(move |wave| {
+            let old = wave.scalar(EXEC);
+            let new = combine(source.word(wave).into(), old.into()) as u32;
+            wave.set_scalar(EXEC, new);
+            wave.set_scalar(destination, if saves_old { old } else { new });
+            wave.scc = wave.scalar(EXEC) != 0;
+        });
+    }
     on_wave(move |wave| {
-        let old = wave.exec();
+        let old = wave.scalar_pair(EXEC);
         let new = combine(source.pair(wave), old);
         wave.set_scalar_pair(EXEC, new);
         wave.set_scalar_pair(destination, if saves_old { old } else { new });
-        wave.scc = wave.exec() != 0;
+        wave.scc = wave.scalar_pair(EXEC) != 0;
     })
 }

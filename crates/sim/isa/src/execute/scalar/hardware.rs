@@ -1,10 +1,10 @@
 //! The hardware registers that `s_getreg` reads and `s_setreg` writes.
 
-use crate::Target;
 use crate::execute::source::{Type, Uniform};
-use crate::execute::{Binding, Context, Stop, nothing, operation};
+use crate::execute::{Binding, Context, Operation, Stop, nothing, on_wave, operation};
 use crate::instruction::{ScalarFields, Status};
 use crate::wave::mode;
+use crate::{Family, Target};
 
 const MODE: u16 = 1;
 const STATUS: u16 = 2;
@@ -13,6 +13,9 @@ const HW_ID: u16 = 4;
 const LDS_ALLOC: u16 = 6;
 const SH_MEM_BASES: u16 = 15;
 const XCC_ID: u16 = 20;
+const HW_ID1: u16 = 23;
+const SHADER_CYCLES: u16 = 29;
+const SHADER_CYCLES_HI: u16 = 30;
 
 const STATUS_FLAGS: [(Status, u32); 3] =
     [(Status::Scc, 0), (Status::ExecZero, 9), (Status::VccZero, 10)];
@@ -32,12 +35,25 @@ fn status_with(flag: impl Fn(Status) -> u32) -> u32 {
 
 pub(super) fn bind_read(fields: &ScalarFields, target: Target) -> Binding {
     let (id, shift, mask) = field(fields.immediate);
-    let read: fn(&Context) -> u32 = match id {
-        MODE => |context| context.wave.mode,
+    let is_gfx12 = target.family() == Family::Gfx12;
+    let read: fn(&mut Context) -> u32 = match id {
+        MODE if target.has_nan_modes() => |context| context.wave.mode,
+        MODE => |context| context.wave.mode & !mode::CLAMP_NAN_TO_ZERO,
+        HW_ID1 if target.is_rdna() => |context| context.wave.hardware_id,
+        SHADER_CYCLES if is_gfx12 => |context| context.memory.device.shader_clock() as u32,
+        SHADER_CYCLES_HI if is_gfx12 => {
+            |context| (context.memory.device.shader_clock() >> 32) as u32
+        }
+        // gfx11's counter has 20 bits.
+        SHADER_CYCLES if target.is_rdna() => {
+            |context| context.memory.device.shader_clock() as u32 & 0xf_ffff
+        }
+        // gfx12 has given the other numbers new meanings.
+        _ if is_gfx12 => return Err(UNKNOWN),
         STATUS if mask & !status_with(|_| 1) != 0 => return Err("this field of STATUS"),
         STATUS => |context| status_with(|status| context.wave.status(status) as u32),
         TRAPSTS => return Err("the record of exceptions"),
-        HW_ID => |context| context.wave.hardware_id,
+        HW_ID if !target.is_rdna() => |context| context.wave.hardware_id,
         // The size is in units of 64 words.
         LDS_ALLOC => |context| (context.lds.granted() / 256) << 12,
         SH_MEM_BASES => |context| {
@@ -54,8 +70,10 @@ pub(super) fn bind_read(fields: &ScalarFields, target: Target) -> Binding {
     }))
 }
 
-pub(super) fn bind_write(fields: &ScalarFields) -> Binding {
+pub(super) fn bind_write(fields: &ScalarFields, target: Target) -> Binding {
     let (id, shift, mask) = field(fields.immediate);
+    let mask =
+        if target.has_nan_modes() { mask } else { mask & !(mode::CLAMP_NAN_TO_ZERO | mode::IEEE) };
     match (id, Uniform::new(fields.sources[0], Type::B32)) {
         (MODE, Some(source)) => Ok(operation(move |Context { wave, .. }| {
             let bits = source.word(wave) << shift & mask;
@@ -69,4 +87,11 @@ pub(super) fn bind_write(fields: &ScalarFields) -> Binding {
         (TRAPSTS, _) => Ok(nothing()),
         _ => Err(UNKNOWN),
     }
+}
+
+/// `s_round_mode` or `s_denorm_mode`.
+pub(super) fn bind_float_mode(name: &str, fields: &ScalarFields) -> Option<Operation> {
+    let mask = if name == "round_mode" { mode::ROUNDING } else { mode::DENORMALS };
+    let bits = u32::from(fields.immediate) << mask.trailing_zeros() & mask;
+    on_wave(move |wave| wave.mode = wave.mode & !mask | bits)
 }

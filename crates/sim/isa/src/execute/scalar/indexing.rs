@@ -1,8 +1,8 @@
 //! Registers chosen through M0.
 
-use crate::execute::source::{Type, Uniform};
+use crate::execute::source::{Relative, Type, Uniform};
 use crate::execute::{Operation, on_wave};
-use crate::instruction::{M0, Operand, ScalarFields};
+use crate::instruction::{M0, NULL, Operand, ScalarFields};
 use crate::wave::{Wave, mode};
 
 pub(super) fn bind(name: &str, fields: &ScalarFields) -> Option<Operation> {
@@ -36,17 +36,18 @@ fn set_indexed_operands(wave: &mut Wave, operands: u16) {
 }
 
 fn relative_move(name: &str, source: Operand, destination: u8) -> Option<Operation> {
-    let (direction, width) = name.strip_prefix("movrel")?.split_once('_')?;
-    let (wide, moves_source) = (width == "b64", direction == "s");
+    let (direction, width) = name.strip_prefix("movrel")?.rsplit_once('_')?;
+    let wide = width == "b64";
     let source = Uniform::new(source, if wide { Type::B64 } else { Type::B32 })?;
+    let relative = Relative::named(direction)?;
     on_wave(move |wave| {
-        let index = wave.m0() as u8;
-        let (source, destination) = match source {
-            Uniform::Register(base) if moves_source => {
-                (Uniform::Register(base.wrapping_add(index)), destination)
-            }
-            _ => (source, destination.wrapping_add(index)),
+        let [from, to] = relative.offsets(wave.m0());
+        let moved = |register: u8, offset: u16| register.wrapping_add(offset as u8) & 0x7f;
+        let source = match source {
+            Uniform::Register(base) => Uniform::Register(moved(base, from)),
+            other => other,
         };
+        let destination = if destination == NULL { NULL } else { moved(destination, to) };
         if wide {
             wave.set_scalar_pair(destination, source.pair(wave));
         } else {

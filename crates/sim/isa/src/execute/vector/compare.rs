@@ -17,7 +17,7 @@ pub(super) fn kernel(name: &str) -> Option<Kernel> {
         return None;
     }
     let mut kernel = match rest.split_once('_')? {
-        ("class", "f16") => in_classes::<u16, 10, 5>(&[Type::F16, Type::B32]),
+        ("class", "f16") => in_classes::<u16, 10, 5>(&[Type::F16, Type::B16]),
         ("class", "f32") => in_classes::<u32, 23, 8>(&[Type::F32, Type::B32]),
         ("class", "f64") => in_classes::<u64, 52, 11>(&[Type::F64, Type::B32]),
         (relation, "f16") => of::<Half>(relation)?,

@@ -4,13 +4,14 @@ use std::convert::identity;
 
 use super::kernel::{Kernel, lanewise, rare};
 use super::real::pair;
+use crate::Target;
 use crate::execute::source::Mode;
 use crate::float::{Float8, Half, clamp_to_unit, flush_f16};
 use crate::lanes::join;
 use crate::wave::mode;
 
 /// Rust's casts to integers saturate and turn NaN into 0, as the hardware does.
-pub(super) fn kernel(name: &str, clamp: bool) -> Option<Kernel> {
+pub(super) fn kernel(name: &str, clamp: bool, target: Target) -> Option<Kernel> {
     let conversion = name.strip_prefix("cvt_")?;
     let signed_unit = |a: f64| (a.clamp(-1.0, 1.0) * 32767.0).round_ties_even() as i16 as u16;
     let unsigned_unit = |a: f64| (a.clamp(0.0, 1.0) * 65535.0).round_ties_even() as u16;
@@ -58,9 +59,13 @@ pub(super) fn kernel(name: &str, clamp: bool) -> Option<Kernel> {
         "pkrtz_f16_f32" => {
             rare(move |a, b, Mode(mode)| pair(truncated(a, mode), truncated(b, mode)))
         }
+        "pk_i16_f32" => rare(|a: f32, b: f32| pair(a as i16 as u16, b as i16 as u16)),
+        "pk_u16_f32" => rare(|a: f32, b: f32| pair(a as u16, b as u16)),
         "pk_u8_f32" => rare(insert_byte),
         "pkaccum_u8_f32" => rare(insert_byte).accumulating(),
-        _ if conversion.contains("fp8") || conversion.contains("bf8") => eight_bit(conversion)?,
+        _ if conversion.contains("fp8") || conversion.contains("bf8") => {
+            eight_bit(conversion, target)?
+        }
         _ => {
             let shift = 8 * conversion.strip_prefix("f32_ubyte")?.parse::<u32>().ok()?;
             lanewise(move |a: u32| f32::from((a >> shift) as u8))
@@ -68,8 +73,8 @@ pub(super) fn kernel(name: &str, clamp: bool) -> Option<Kernel> {
     })
 }
 
-fn eight_bit(conversion: &str) -> Option<Kernel> {
-    let format = conversion.split('_').find_map(Float8::named)?;
+fn eight_bit(conversion: &str, target: Target) -> Option<Kernel> {
+    let format = conversion.split('_').find_map(|name| Float8::named(name, target))?;
     let widen = move |bits: u32| format.widen(bits as u8);
     let in_range = move |a: f32, Mode(mode)| {
         if mode & mode::CLAMP_OVERFLOW == 0 {
@@ -80,7 +85,9 @@ fn eight_bit(conversion: &str) -> Option<Kernel> {
     };
     Some(match (conversion.split_once('_')?.0, conversion.ends_with("f32")) {
         ("f32", false) => rare(widen),
-        ("pk", false) => rare(move |a: u32| join(widen(a).to_bits(), widen(a >> 8).to_bits())),
+        ("pk", false) => {
+            rare(move |a: u16| join(widen(a.into()).to_bits(), widen((a >> 8).into()).to_bits()))
+        }
         ("pk", true) => {
             let narrow = move |a, mode| format.nearest(in_range(a, mode));
             rare(move |a, b, mode| u16::from_le_bytes([narrow(a, mode), narrow(b, mode)])).merging()

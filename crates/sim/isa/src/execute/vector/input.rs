@@ -1,5 +1,6 @@
 //! From an operand to the lanes that a kernel reads.
 
+use crate::Width;
 use crate::execute::source::{Type, Uniform};
 use crate::float::{Float, flush_f16, flush_f32};
 use crate::host::Simd;
@@ -123,32 +124,32 @@ impl Input {
     ) -> [&'a Lanes; 2] {
         let lacking = self.needed_mode() & !mode;
         let changes = self.modified || lacking != 0 || shuffle.is_some();
-        let wide = self.kind.is_wide();
+        let (wide, width) = (self.kind.is_wide(), simd.width);
         if let (Some(register), false) = (self.direct, lacking != 0 || shuffle.is_some()) {
             return [wave.vector(register), wave.vector(register + u16::from(wide))];
         }
         match self.source {
             Source::Register(register) => {
-                staged[0] = *wave.vector(register);
+                staged[0].copy(width, wave.vector(register));
                 if wide {
-                    staged[1] = *wave.vector(register + 1);
+                    staged[1].copy(width, wave.vector(register + 1));
                 }
             }
             Source::Uniform(uniform) if wide => {
                 let value = uniform.pair(wave);
-                staged[0].set_each(|_| value as u32);
-                staged[1].set_each(|_| (value >> 32) as u32);
+                staged[0].set_each(width, |_| value as u32);
+                staged[1].set_each(width, |_| (value >> 32) as u32);
             }
             Source::Uniform(uniform) => {
                 let value = uniform.word(wave);
-                staged[0].set_each(|_| value);
+                staged[0].set_each(width, |_| value);
             }
-            Source::Mask(uniform) => staged[0].spread(uniform.pair(wave)),
+            Source::Mask(uniform) => staged[0].spread(width, uniform.pair(wave)),
             Source::LaneIndex => return [&LANE_INDEX; 2],
-            Source::Mode => staged[0].set_each(|_| wave.mode),
+            Source::Mode => staged[0].set_each(width, |_| wave.mode),
         }
         if let Some(shuffle) = shuffle {
-            shuffle.apply(&mut staged[..1 + usize::from(wide)], wave.exec());
+            shuffle.apply(&mut staged[..1 + usize::from(wide)], width, wave.exec());
         }
         if changes {
             self.modify(staged, lacking, simd);
@@ -168,27 +169,28 @@ impl Input {
     #[inline(always)]
     fn modify_lanes(&self, words: &mut [Lanes; 2], lacking: u32, simd: Simd) {
         let Modifiers { selection, clear, flip } = self.modifiers;
+        let width = simd.width;
         let half = |value: u32, high: bool| value >> (16 * u32::from(high)) & 0xffff;
         match selection {
             Selection::Part(Part::WHOLE) => {}
             Selection::Part(Part { shift, bits, signed }) => {
                 let (up, down) = (32 - bits - shift, 32 - bits);
                 let kept = if signed { u32::MAX } else { u32::MAX >> down };
-                words[0].update(|value| ((value << up) as i32 >> down) as u32 & kept);
+                words[0].update(width, |value| ((value << up) as i32 >> down) as u32 & kept);
             }
             Selection::Widened { high } => {
-                words[0].update(|value| half(value, high));
+                words[0].update(width, |value| half(value, high));
                 simd.widen_halves(&mut words[0]);
             }
             Selection::Pair { high } => {
-                words[0].update(|value| half(value, high[0]) | half(value, high[1]) << 16)
+                words[0].update(width, |value| half(value, high[0]) | half(value, high[1]) << 16)
             }
         }
         if clear | flip != 0 {
-            words[usize::from(self.kind.is_wide())].update(|value| value & !clear ^ flip);
+            words[usize::from(self.kind.is_wide())].update(width, |value| value & !clear ^ flip);
         }
         if lacking & self.denormals != 0 {
-            flush_denormals(self.kind, words);
+            flush_denormals(self.kind, width, words);
         }
         if lacking & self.signals != 0 {
             quiet_nans(self.kind, words);
@@ -211,10 +213,10 @@ fn quiet_nans(kind: Type, [low, high]: &mut [Lanes; 2]) {
 }
 
 #[inline(always)]
-pub(super) fn flush_denormals(kind: Type, [low, high]: &mut [Lanes; 2]) {
+pub(super) fn flush_denormals(kind: Type, width: Width, [low, high]: &mut [Lanes; 2]) {
     match kind {
-        Type::F16 => low.update(flush_f16),
-        Type::F32 => low.update(|bits| flush_f32(f32::from_bits(bits)).to_bits()),
+        Type::F16 => low.update(width, flush_f16),
+        Type::F32 => low.update(width, |bits| flush_f32(f32::from_bits(bits)).to_bits()),
         _ => {
             for (low, high) in low.iter_mut().zip(high.iter_mut()) {
                 let kept = if *high & 0x7ff0_0000 == 0 { 0 } else { u32::MAX };

@@ -1,18 +1,19 @@
 //! Integer and bit operations, as functions of one lane. A `bool` is the lane's bit of a mask.
 
 use super::kernel::{Kernel, lanewise, rare};
+use crate::Target;
 use crate::execute::source::{LaneIndex, Value};
 use crate::lanes::join;
 
-pub(super) fn kernel(name: &str, clamp: bool) -> Option<Kernel> {
+pub(super) fn kernel(name: &str, clamp: bool, target: Target) -> Option<Kernel> {
     let mut kernel = bits(name)
         .or_else(|| sums(name, clamp))
         .or_else(|| products(name, clamp))
         .or_else(|| short(name, clamp))
-        .or_else(|| ordered(name))
-        .or_else(|| dot_products(name, clamp))
         .or_else(|| bytes(name, clamp))?;
-    kernel.quirks.reversed = name.contains("rev_") && name != "bfrev_b32";
+    let is_shift = name.contains("shl") || name.contains("shr");
+    kernel.quirks.reversed =
+        name.contains("rev_") && (name.starts_with("sub") || (is_shift && !target.is_rdna()));
     Some(kernel)
 }
 
@@ -56,6 +57,7 @@ fn bits(name: &str) -> Option<Kernel> {
         "xor_b32" => lanewise(|a: u32, b: u32| a ^ b),
         "xnor_b32" => lanewise(|a: u32, b: u32| !(a ^ b)),
         "or3_b32" => lanewise(|a: u32, b: u32, c: u32| a | b | c),
+        "xor3_b32" => lanewise(|a: u32, b: u32, c: u32| a ^ b ^ c),
         "and_or_b32" => lanewise(|a: u32, b: u32, c: u32| a & b | c),
         "bfi_b32" => lanewise(|mask: u32, a: u32, b: u32| a & mask | b & !mask),
         "lshl_or_b32" => lanewise(|a: u32, count: u32, c: u32| a.wrapping_shl(count) | c),
@@ -66,10 +68,10 @@ fn bits(name: &str) -> Option<Kernel> {
         "lshrrev_b64" => lanewise(|count: u32, a: u64| a.wrapping_shr(count)),
         "ashrrev_i64" => lanewise(|count: u32, a: i64| a.wrapping_shr(count)),
         "alignbit_b32" => {
-            lanewise(|high: u32, low: u32, c: u32| (join(low, high) >> (c & 31)) as u32)
+            lanewise(|high: u32, low: u32, c: u16| (join(low, high) >> (c & 31)) as u32)
         }
         "alignbyte_b32" => {
-            rare(|high: u32, low: u32, c: u32| (join(low, high) >> (8 * (c & 3))) as u32)
+            rare(|high: u32, low: u32, c: u16| (join(low, high) >> (8 * (c & 3))) as u32)
         }
         "bfm_b32" => rare(move |width: u32, shift: u32| below(width & 31).wrapping_shl(shift)),
         "bfe_u32" => lanewise(move |a: u32, shift: u32, width: u32| {
@@ -168,6 +170,14 @@ fn short(name: &str, clamp: bool) -> Option<Kernel> {
         })
     }
     Some(match name {
+        "mov_b16" => lanewise(|a: u16| a),
+        "cndmask_b16" => lanewise(|a: u16, b: u16, second: bool| if second { b } else { a }),
+        "not_b16" => lanewise(|a: u16| !a),
+        "and_b16" => lanewise(|a: u16, b: u16| a & b),
+        "or_b16" => lanewise(|a: u16, b: u16| a | b),
+        "xor_b16" => lanewise(|a: u16, b: u16| a ^ b),
+        "cvt_u32_u16" => lanewise(|a: u16| u32::from(a)),
+        "cvt_i32_i16" => lanewise(|a: i16| i32::from(a)),
         "add_u16" => combine::<u16>([1, 1], clamp),
         "sub_u16" => combine::<u16>([1, -1], clamp),
         "subrev_u16" => combine::<u16>([-1, 1], clamp),
@@ -192,47 +202,6 @@ fn short(name: &str, clamp: bool) -> Option<Kernel> {
         }),
         _ => return None,
     })
-}
-
-fn ordered(name: &str) -> Option<Kernel> {
-    fn of<T: Integer>(operation: &str) -> Option<Kernel> {
-        let kernel = match operation {
-            "min" => return Some(lanewise(|a: T, b: T| a.min(b))),
-            "max" => return Some(lanewise(|a: T, b: T| a.max(b))),
-            "min3" => lanewise(|a: T, b: T, c: T| a.min(b).min(c)),
-            "max3" => lanewise(|a: T, b: T, c: T| a.max(b).max(c)),
-            "med3" => lanewise(|a: T, b: T, c: T| a.min(b).max(a.max(b).min(c))),
-            _ => return None,
-        };
-        Some(if T::TYPE.is_narrow() { kernel.merging() } else { kernel })
-    }
-    match name.split_once('_')? {
-        (operation, "u16") => of::<u16>(operation),
-        (operation, "i16") => of::<i16>(operation),
-        (operation, "u32") => of::<u32>(operation),
-        (operation, "i32") => of::<i32>(operation),
-        _ => None,
-    }
-}
-
-fn dot_products(name: &str, clamp: bool) -> Option<Kernel> {
-    /// Over the fields of `bits` bits in a `T`.
-    fn dot<T: Integer>(bits: u32, clamp: bool) -> Kernel {
-        rare(move |a: T, b: T, c: T| {
-            let field = |word: T, index: u32| {
-                T::from_raw(word.to_raw() << (index * bits)).into() >> (32 - bits)
-            };
-            let sum: i64 = (0..32 / bits).map(|index| field(a, index) * field(b, index)).sum();
-            fit::<T>(sum + c.into(), clamp)
-        })
-    }
-    let (family, types) = name.strip_prefix("dot")?.split_once('_')?;
-    let kernel = match types.split_at_checked(5)? {
-        ("i32_i", bits) => dot::<i32>(bits.parse().ok()?, clamp),
-        ("u32_u", bits) => dot::<u32>(bits.parse().ok()?, clamp),
-        _ => return None,
-    };
-    Some(if family.ends_with('c') { kernel.accumulating() } else { kernel })
 }
 
 /// Sums the differences of the bytes; if `masked`, not where the reference byte is 0.

@@ -1,7 +1,7 @@
 //! Turns a function of one lane into a loop over a wave. The function's argument and result types
 //! say how operands are read and results written.
 
-use crate::LANES;
+use crate::Width;
 use crate::execute::source::{Outputs, Type, Value};
 use crate::host::Simd;
 use crate::lanes::{Lanes, ZERO, join};
@@ -98,7 +98,7 @@ impl Kernel {
                 #[inline(always)]
                 |widened| {
                     for (widened, [input, _]) in widened.iter_mut().zip(inputs).take(count) {
-                        *widened = **input;
+                        widened.copy(simd.width, input);
                         simd.widen_halves(widened);
                     }
                 },
@@ -159,21 +159,27 @@ macro_rules! lane_functions {
 lane_functions!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
 
 #[inline(always)]
-fn each_lane<A, F: LaneFunction<A>>(function: &F, inputs: &Inputs, results: &mut Results) {
-    let mut lane = 0;
-    while lane < LANES {
-        let (value, flag) = function.call(inputs, lane).split();
-        if const { F::Result::VALUE.is_some() } {
-            results.words[0].0[lane] = value as u32;
-        }
-        if const { matches!(F::Result::VALUE, Some(kind) if kind.is_wide()) } {
-            results.words[1].0[lane] = (value >> 32) as u32;
-        }
-        if F::Result::HAS_FLAG {
-            results.flags.0[lane] = flag as u32;
-        }
-        lane += 1;
-    }
+fn each_lane<A, F: LaneFunction<A>>(
+    function: &F,
+    width: Width,
+    inputs: &Inputs,
+    results: &mut Results,
+) {
+    width.each(
+        #[inline(always)]
+        |lane| {
+            let (value, flag) = function.call(inputs, lane).split();
+            if const { F::Result::VALUE.is_some() } {
+                results.words[0].0[lane] = value as u32;
+            }
+            if const { matches!(F::Result::VALUE, Some(kind) if kind.is_wide()) } {
+                results.words[1].0[lane] = (value >> 32) as u32;
+            }
+            if F::Result::HAS_FLAG {
+                results.flags.0[lane] = flag as u32;
+            }
+        },
+    );
 }
 
 fn with_loop<A, F: LaneFunction<A>>(run: Loop) -> Kernel {
@@ -187,23 +193,23 @@ pub(super) fn lanewise<A, F: LaneFunction<A>>(function: F) -> Kernel {
         simd.run(
             results,
             #[inline(always)]
-            |results| each_lane(&function, inputs, results),
+            |results| each_lane(&function, simd.width, inputs, results),
         )
     }))
 }
 
 /// A kernel compiled once, for instructions that are rare or do not vectorise.
 pub(super) fn rare<A, F: LaneFunction<A>>(function: F) -> Kernel {
-    with_loop::<A, F>(Box::new(move |_, inputs, results| {
+    with_loop::<A, F>(Box::new(move |simd, inputs, results| {
         // Hiding the function keeps the compiler from spending time on unrolling it.
         let function: &dyn Fn(usize) -> (u64, bool) = &|lane| function.call(inputs, lane).split();
-        one_by_one(function, results);
+        one_by_one(function, simd.width, results);
     }))
 }
 
 #[inline(never)]
-fn one_by_one(function: &dyn Fn(usize) -> (u64, bool), results: &mut Results) {
-    for lane in 0..LANES {
+fn one_by_one(function: &dyn Fn(usize) -> (u64, bool), width: Width, results: &mut Results) {
+    for lane in 0..width.lanes() {
         let (value, flag) = function(lane);
         results.words[0][lane] = value as u32;
         results.words[1][lane] = (value >> 32) as u32;

@@ -2,8 +2,9 @@
 //! not define.
 
 use super::kernel::Kernel;
+use crate::Target;
 use crate::execute::source::Type;
-use crate::instruction::{Form, Operand, VectorFields};
+use crate::instruction::{Dpp, Form, Operand, Part, Pattern, VectorFields};
 
 /// The DPP controls that broadcast one lane of each row.
 const ROW_BROADCASTS: std::ops::Range<u16> = 0x150..0x160;
@@ -18,7 +19,7 @@ pub(super) fn first_of<const N: usize>(
 /// For an instruction that takes none.
 pub(super) fn check_none(fields: &VectorFields) -> Result<(), &'static str> {
     first_of([
-        (!matches!(fields.form, Form::Plain), "SDWA or DPP"),
+        (!matches!(fields.form, Form::Plain) || fields.dpp.is_some(), "SDWA or DPP"),
         (fields.abs | fields.neg != 0, "abs or neg"),
         (fields.op_sel != 0, "op_sel"),
         (fields.clamp, "clamp"),
@@ -30,6 +31,7 @@ pub(super) fn check(
     name: &str,
     kernel: &Kernel,
     fields: &VectorFields,
+    target: Target,
 ) -> Result<(), &'static str> {
     let any_source = |bits: u8, wrong: fn(Type) -> bool| {
         let mut inputs = kernel.inputs.iter().take(3).enumerate();
@@ -41,23 +43,59 @@ pub(super) fn check(
     let has_literal = fields.sources.iter().any(|source| matches!(source, Operand::Literal(_)));
     let reads_pairs = kernel.inputs.iter().any(|kind| kind.is_wide());
     let uses_pairs = reads_pairs || kernel.value.is_some_and(Type::is_wide);
+    let moves_pairs = |dpp: Dpp| {
+        !target.is_rdna()
+            && matches!(dpp.pattern, Pattern::Control(it) if ROW_BROADCASTS.contains(&it))
+    };
     first_of([
-        (signs_integer && name != "cndmask_b32", "abs or neg"),
-        (selects_in_whole || (fields.op_sel != 0 && !has_op_sel(name, kernel)), "op_sel"),
+        (signs_integer && !name.starts_with("cndmask"), "abs or neg"),
+        (
+            selects_in_whole
+                || (fields.op_sel != 0 && !target.is_rdna() && !has_op_sel(name, kernel)),
+            "op_sel",
+        ),
         (fields.clamp && !has_clamp(name, kernel), "clamp"),
         (fields.omod != 0 && packs_floats(name), "omod"),
-        match fields.form {
-            Form::Sdwa { .. } => (has_literal || reads_pairs, "SDWA"),
-            Form::Dpp(dpp) => (
-                has_literal || (uses_pairs && !ROW_BROADCASTS.contains(&dpp.control)),
-                "this DPP control",
-            ),
-            _ => (false, ""),
-        },
+        (matches!(fields.form, Form::Sdwa { .. }) && (has_literal || reads_pairs), "SDWA"),
+        (
+            fields.dpp.is_some_and(|dpp| has_literal || (uses_pairs && !moves_pairs(dpp))),
+            "this DPP control",
+        ),
     ])
 }
 
-/// Of the 16-bit instructions, those that have no one-word encoding.
+/// On RDNA a 16-bit operand is either half of a register, and a result leaves the other half alone.
+/// This says all that in terms of `op_sel`.
+pub(super) fn use_register_halves(name: &str, kernel: &mut Kernel, fields: &mut VectorFields) {
+    const HIGH_HALF: u16 = 0x80;
+    if matches!(name, "cvt_f32_fp8" | "cvt_f32_bf8") {
+        // Here two bits choose a byte, and the first counts most.
+        let byte = Part { shift: 8 * (fields.op_sel.reverse_bits() >> 6), bits: 8, signed: false };
+        fields.op_sel &= !0b11;
+        fields.form = Form::Sdwa { sources: [byte; 2], destination: Part::WHOLE, preserve: false };
+    }
+    let mut op_sel = fields.op_sel;
+    let mut split = |register: &mut u16, bit: usize| {
+        if fields.numbers_halves && *register & HIGH_HALF != 0 {
+            (*register, op_sel) = (*register & !HIGH_HALF, op_sel | 1 << bit);
+        }
+    };
+    for (index, (source, kind)) in fields.sources.iter_mut().zip(kernel.inputs).enumerate() {
+        if let (Operand::Vector(register), true) = (source, kind.is_narrow()) {
+            split(register, index);
+        }
+    }
+    if kernel.value.is_some_and(Type::is_narrow) {
+        split(&mut fields.destination, 3);
+        kernel.quirks.merged_bits.get_or_insert(16);
+        if kernel.quirks.accumulates {
+            op_sel = op_sel & !0b100 | op_sel >> 1 & 0b100;
+        }
+    }
+    fields.op_sel = op_sel;
+}
+
+/// Of gfx9's 16-bit instructions, those that have no one-word encoding.
 fn has_op_sel(name: &str, kernel: &Kernel) -> bool {
     let others = ["mad_", "fma_legacy", "div_fixup_legacy", "pack_", "cvt_pknorm"];
     kernel.quirks.merged_bits.is_some() || others.iter().any(|family| name.starts_with(family))

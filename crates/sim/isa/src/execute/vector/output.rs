@@ -2,7 +2,7 @@
 
 use super::input::flush_denormals;
 use super::kernel::Inputs;
-use crate::LANES;
+use crate::Width;
 use crate::execute::source::{Type, Value};
 use crate::float::{Half, clamp_to_unit};
 use crate::host::Simd;
@@ -46,13 +46,13 @@ impl Finish {
             simd.run(
                 words,
                 #[inline(always)]
-                |words| self.change(words, mode),
+                |words| self.change(words, simd.width, mode),
             );
         }
     }
 
     #[inline(always)]
-    fn change(&self, words: &mut [Lanes; 2], mode: u32) {
+    fn change(&self, words: &mut [Lanes; 2], width: Width, mode: u32) {
         let flushes = mode & self.denormals == 0;
         // The hardware ignores omod in IEEE mode and where denormals are kept.
         let omod = if flushes && mode & mode::IEEE == 0 { self.omod } else { 0 };
@@ -63,26 +63,26 @@ impl Finish {
                 if self.clamp { clamp_to_unit(value * factor, keeps_nan) } else { value * factor }
             };
             match self.kind {
-                Type::F16 => map(words, |value: Half| Half(adjust(value.0))),
-                Type::F32 => map(words, |value: f32| adjust(value.into()) as f32),
-                _ => map(words, adjust),
+                Type::F16 => map(words, width, |value: Half| Half(adjust(value.0))),
+                Type::F32 => map(words, width, |value: f32| adjust(value.into()) as f32),
+                _ => map(words, width, adjust),
             }
         }
         if flushes {
-            flush_denormals(self.kind, words);
+            flush_denormals(self.kind, width, words);
         }
         if omod != 0 {
-            clear_negative_zeros(self.kind, words);
+            clear_negative_zeros(self.kind, width, words);
         }
     }
 }
 
 #[cold]
-fn clear_negative_zeros(kind: Type, [low, high]: &mut [Lanes; 2]) {
+fn clear_negative_zeros(kind: Type, width: Width, [low, high]: &mut [Lanes; 2]) {
     // Denormals are flushed, so a zero shows in the top word.
     let (top, sign) =
         (if kind.is_wide() { high } else { low }, if kind.is_narrow() { 1 << 15 } else { 1 << 31 });
-    top.update(|bits| if bits == sign { 0 } else { bits });
+    top.update(width, |bits| if bits == sign { 0 } else { bits });
 }
 
 /// Turns an infinite f16 into the largest finite one, unless an input was infinite too.
@@ -101,8 +101,8 @@ pub(super) fn clamp_overflow(halves: &mut Lanes, kinds: &[Type], inputs: &Inputs
 }
 
 #[inline(always)]
-fn map<T: Value>([low, high]: &mut [Lanes; 2], change: impl Fn(T) -> T) {
-    for lane in 0..LANES {
+fn map<T: Value>([low, high]: &mut [Lanes; 2], width: Width, change: impl Fn(T) -> T) {
+    for lane in 0..width.lanes() {
         let raw = change(T::from_raw(join(low[lane], high[lane]))).to_raw();
         low[lane] = raw as u32;
         if T::TYPE.is_wide() {
@@ -121,15 +121,18 @@ pub(super) struct Insertion {
 
 impl Insertion {
     #[inline(always)]
-    pub fn apply(self, result: &mut Lanes, old: &Lanes) {
+    pub fn apply(self, width: Width, result: &mut Lanes, old: &Lanes) {
         let Part { shift, bits, signed } = self.part;
         let spare = 32 - bits;
         let field = u32::MAX >> spare << shift;
         let taken = if signed { u32::MAX } else { field };
         let kept = if self.preserve { !field } else { 0 };
-        for lane in 0..LANES {
-            let extended = ((result[lane] << spare) as i32 >> spare) as u32;
-            result[lane] = extended << shift & taken | old[lane] & kept;
-        }
+        width.each(
+            #[inline(always)]
+            |lane| {
+                let extended = ((result[lane] << spare) as i32 >> spare) as u32;
+                result[lane] = extended << shift & taken | old[lane] & kept;
+            },
+        );
     }
 }

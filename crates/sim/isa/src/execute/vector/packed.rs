@@ -1,7 +1,7 @@
 //! VOP3P: an ordinary operation on each half of its operands, and the mixed-precision forms.
 
+use super::dot;
 use super::input::{Input, Modifiers, Selection};
-use super::kernel::Kernel;
 use super::modifiers::{first_of, has_clamp};
 use super::output::Insertion;
 use super::pipeline::Pipeline;
@@ -24,31 +24,48 @@ pub(super) fn pipeline(
     fields: &VectorFields,
     target: Target,
 ) -> Result<Option<Pipeline>, &'static str> {
-    let controls = match fields.form {
+    let mut controls = match fields.form {
         Form::Packed { op_sel_hi, neg_hi } => {
             Controls { high: [fields.op_sel, op_sel_hi], negate: [fields.neg, neg_hi] }
         }
-        Form::Plain => Controls { high: [0, 0b111], negate: [0; 2] },
+        Form::Plain if fields.dpp.is_none() || target.is_rdna() => {
+            Controls { high: [0, 0b111], negate: [0; 2] }
+        }
         _ => return Err("SDWA or DPP"),
     };
     let operation =
         if name.starts_with("fma_mix") { "fma_f32" } else { name.trim_start_matches("pk_") };
-    let Some(kernel) = super::kernel(operation, fields.clamp, target) else { return Ok(None) };
+    let kernel = match name.split_once("_iu") {
+        // Here `neg` says which factors are signed.
+        Some((_, bits)) => {
+            let signed = [bit(fields.neg, 0), bit(fields.neg, 1), true];
+            controls.negate[0] &= !0b11;
+            bits.parse().ok().and_then(|bits| dot::of_integers(bits, signed, fields.clamp))
+        }
+        None => super::kernel(operation, fields.clamp, target),
+    };
+    let Some(kernel) = kernel else { return Ok(None) };
     check(name, fields, controls)?;
     first_of([(fields.clamp && !has_clamp(operation, &kernel), "clamp")])?;
-    Ok(match name {
-        "fma_mix_f32" => mixed(kernel, fields, controls, None),
-        "fma_mixlo_f16" => mixed(kernel.giving_half(), fields, controls, Some(Part::half(false))),
-        "fma_mixhi_f16" => mixed(kernel.giving_half(), fields, controls, Some(Part::half(true))),
-        "pk_mov_b32" => move_pair(kernel, fields),
-        _ if name.starts_with("pk_") => halves(kernel, fields, controls),
-        _ => dot(kernel, name, fields, controls),
-    })
+    let kernel = if name.starts_with("fma_mix") && name.ends_with("f16") {
+        kernel.giving_half()
+    } else {
+        kernel
+    };
+    Ok(Pipeline::without_inputs(kernel, fields, target).and_then(|pipeline| match name {
+        "fma_mix_f32" => mixed(pipeline, fields, controls, None),
+        "fma_mixlo_f16" => mixed(pipeline, fields, controls, Some(Part::half(false))),
+        "fma_mixhi_f16" => mixed(pipeline, fields, controls, Some(Part::half(true))),
+        "pk_mov_b32" => move_pair(pipeline, fields),
+        _ if name.starts_with("pk_") => halves(pipeline, fields, controls),
+        _ => dot(pipeline, name, fields, controls),
+    }))
 }
 
 fn check(name: &str, fields: &VectorFields, controls: Controls) -> Result<(), &'static str> {
     let Controls { high: [low, high], negate: [neg_lo, neg_hi] } = controls;
-    let has_integers = name == "pk_mov_b32" || (name.starts_with("dot") && !name.ends_with("f16"));
+    let has_integers = name == "pk_mov_b32" || (name.starts_with("dot") && !name.contains("_f32_"));
+    let signed_sources = if name.starts_with("dot4_f32") { 0b100 } else { 0b111 };
     let has_bytes = name.starts_with("dot4") || name.starts_with("dot8");
     let high_words = match name {
         "pk_mov_b32" => low & 0b11,
@@ -62,7 +79,7 @@ fn check(name: &str, fields: &VectorFields, controls: Controls) -> Result<(), &'
         _ => bit(high_words, index),
     };
     first_of([
-        (has_integers && neg_lo | neg_hi != 0, "neg"),
+        ((neg_lo | neg_hi) & if has_integers { 0b111 } else { !signed_sources } != 0, "neg"),
         (has_bytes && (low | !high) & 0b11 != 0, "op_sel"),
         ((0..3).any(in_doubt), "the high word of a constant"),
     ])
@@ -77,8 +94,7 @@ fn word_of(operand: Operand, high: bool) -> Operand {
     }
 }
 
-fn halves(kernel: Kernel, fields: &VectorFields, controls: Controls) -> Option<Pipeline> {
-    let mut pipeline = Pipeline::without_inputs(kernel, fields);
+fn halves(mut pipeline: Pipeline, fields: &VectorFields, controls: Controls) -> Option<Pipeline> {
     for (high, negate) in controls.high.into_iter().zip(controls.negate) {
         pipeline.add_pass(fields, |index, kind, operand| {
             let (operand, part) = if kind.is_narrow() {
@@ -94,8 +110,7 @@ fn halves(kernel: Kernel, fields: &VectorFields, controls: Controls) -> Option<P
 }
 
 /// The low result is a word of the first source, the high result one of the second.
-fn move_pair(kernel: Kernel, fields: &VectorFields) -> Option<Pipeline> {
-    let mut pipeline = Pipeline::without_inputs(kernel, fields);
+fn move_pair(mut pipeline: Pipeline, fields: &VectorFields) -> Option<Pipeline> {
     for index in 0..2 {
         let operand = word_of(fields.sources[index], bit(fields.op_sel, index));
         pipeline.add_pass(fields, |_, kind, _| Input::new(operand, kind, Modifiers::NONE))?;
@@ -105,12 +120,11 @@ fn move_pair(kernel: Kernel, fields: &VectorFields) -> Option<Pipeline> {
 
 /// Here the controls of the high result say instead which sources are halves, and take abs.
 fn mixed(
-    kernel: Kernel,
+    mut pipeline: Pipeline,
     fields: &VectorFields,
     Controls { high: [high, is_half], negate: [neg, abs] }: Controls,
     destination: Option<Part>,
 ) -> Option<Pipeline> {
-    let mut pipeline = Pipeline::without_inputs(kernel, fields);
     pipeline.insertion = destination.map(|part| Insertion { part, preserve: true });
     pipeline.add_pass(fields, |index, kind, operand| {
         let widened = Selection::Widened { high: bit(high, index) };
@@ -121,14 +135,18 @@ fn mixed(
 }
 
 /// Only dot products of halves can choose and negate them.
-fn dot(kernel: Kernel, name: &str, fields: &VectorFields, controls: Controls) -> Option<Pipeline> {
-    let mut pipeline = Pipeline::without_inputs(kernel, fields);
+fn dot(
+    mut pipeline: Pipeline,
+    name: &str,
+    fields: &VectorFields,
+    controls: Controls,
+) -> Option<Pipeline> {
     pipeline.add_pass(fields, |index, kind, operand| {
         let [low_sign, high_sign] = controls.negate.map(|bits| u32::from(bit(bits, index)));
         let modifiers = match index {
-            _ if !name.starts_with("dot2") => Modifiers::NONE,
             // As in the mixed forms, `neg_hi` of an f32 means abs.
             2 => Modifiers { clear: high_sign << 31, flip: low_sign << 31, ..Modifiers::NONE },
+            _ if !name.starts_with("dot2") => Modifiers::NONE,
             _ => Modifiers {
                 selection: Selection::Pair { high: controls.high.map(|bits| bit(bits, index)) },
                 clear: 0,

@@ -6,6 +6,7 @@ use super::dpp::Shuffle;
 use super::input::{Input, Modifiers, Selection};
 use super::kernel::{Inputs, Kernel, MOST_INPUTS, Results};
 use super::output::{Finish, Insertion, clamp_overflow};
+use crate::Target;
 use crate::execute::source::Type;
 use crate::execute::{Context, Operation, operation};
 use crate::host::{FloatEnvironment, Simd};
@@ -35,9 +36,9 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     /// An instruction that is not packed.
-    pub fn new(kernel: Kernel, fields: &VectorFields) -> Option<Self> {
+    pub fn new(kernel: Kernel, fields: &VectorFields, target: Target) -> Option<Self> {
         let selected = |bit: usize| fields.op_sel >> bit & 1 != 0;
-        let mut pipeline = Self::without_inputs(kernel, fields);
+        let mut pipeline = Self::without_inputs(kernel, fields, target)?;
         pipeline.add_pass(fields, |index, kind, operand| {
             let part = match fields.form {
                 Form::Sdwa { sources, .. } if index < 2 => sources[index],
@@ -48,14 +49,11 @@ impl Pipeline {
             Input::new(operand, kind, Modifiers::new(kind, Selection::Part(part), abs, neg))
         })?;
         match fields.form {
-            Form::Dpp(dpp) => {
-                let input = usize::from(pipeline.kernel.quirks.reversed);
-                pipeline.shuffle = Some(Box::new(Shuffle::new(dpp, input)?));
-            }
             Form::Sdwa { destination: Part::WHOLE, .. } => {}
             Form::Sdwa { destination: part, preserve, .. } => {
                 pipeline.insertion = Some(Insertion { part, preserve });
             }
+            _ if fields.dpp.is_some() && !target.is_rdna() => {}
             _ => {
                 // Even an instruction that clears the high half keeps the low one.
                 let bits = pipeline.kernel.quirks.merged_bits.or(selected(3).then_some(16));
@@ -69,16 +67,20 @@ impl Pipeline {
         Some(pipeline)
     }
 
-    pub fn without_inputs(kernel: Kernel, fields: &VectorFields) -> Self {
-        Self {
+    pub fn without_inputs(kernel: Kernel, fields: &VectorFields, target: Target) -> Option<Self> {
+        let shuffle = match fields.dpp {
+            Some(dpp) => Some(Box::new(Shuffle::new(dpp, kernel.quirks.reversed.into(), target)?)),
+            None => None,
+        };
+        Some(Self {
             finish: kernel.value.and_then(|kind| Finish::new(kind, fields.omod, fields.clamp)),
             kernel,
             passes: Vec::new(),
             insertion: None,
-            shuffle: None,
+            shuffle,
             destination: fields.destination,
             mask_destination: fields.mask_destination,
-        }
+        })
     }
 
     /// Adds a set of inputs, each made by `input` from its index, type and operand.
@@ -180,32 +182,47 @@ impl Pipeline {
             Some((passes, destination)) => (passes, *destination),
             None => (&self.passes, self.destination),
         };
-        let mode = wave.mode & !self.kernel.quirks.ignored_mode | self.kernel.quirks.forced_mode;
-        let (shuffle, exec) = (self.shuffle.as_deref(), wave.exec());
+        let exec = wave.exec();
         simd.run(
             &mut context.staging.alu,
             #[inline(always)]
             |staging| {
-                for (inputs, results) in passes.iter().zip(&mut staging.results) {
-                    let mut fetched = UNFETCHED;
-                    fetch(inputs, wave, mode, shuffle, simd, &mut staging.inputs, &mut fetched);
-                    let directed = self.finish.filter(|_| mode & mode::ROUNDING != 0);
-                    let rounding =
-                        directed.map(|finish| FloatEnvironment::enter(finish.rounding(mode)));
-                    (self.kernel.run)(simd, &fetched, results);
-                    drop(rounding);
-                    if let Some(finish) = &self.finish {
-                        finish.apply(&mut results.words, mode, simd);
-                    }
-                    if mode & self.overflow_mode() != 0 {
-                        clamp_overflow(&mut results.words[0], self.kernel.inputs, &fetched);
-                    }
-                }
-                let lanes = shuffle.map_or(exec, |shuffle| shuffle.written(exec));
+                self.compute(passes, wave, simd, staging);
+                let lanes =
+                    self.shuffle.as_ref().map_or(exec, |shuffle| shuffle.written(simd.width, exec));
                 let packed = passes.len() == 2;
                 self.write(packed, destination, self.insertion, lanes, wave, &mut staging.results);
             },
         );
+    }
+
+    /// What the first lane gets, and its flag. Nothing is written.
+    pub fn first_lane(&self, context: &mut Context) -> (u32, bool) {
+        let staging = &mut context.staging.alu;
+        self.compute(&self.passes, context.wave, context.simd, staging);
+        let [Results { words, flags }, _] = &staging.results;
+        (words[0][0], flags[0] != 0)
+    }
+
+    /// Leaves the finished results of each pass in `staging`.
+    #[inline(always)]
+    fn compute(&self, passes: &[Vec<Input>], wave: &Wave, simd: Simd, staging: &mut Staging) {
+        let mode = wave.mode & !self.kernel.quirks.ignored_mode | self.kernel.quirks.forced_mode;
+        let shuffle = self.shuffle.as_deref();
+        for (inputs, results) in passes.iter().zip(&mut staging.results) {
+            let mut fetched = UNFETCHED;
+            fetch(inputs, wave, mode, shuffle, simd, &mut staging.inputs, &mut fetched);
+            let directed = self.finish.filter(|_| mode & mode::ROUNDING != 0);
+            let rounding = directed.map(|finish| FloatEnvironment::enter(finish.rounding(mode)));
+            (self.kernel.run)(simd, &fetched, results);
+            drop(rounding);
+            if let Some(finish) = &self.finish {
+                finish.apply(&mut results.words, mode, simd);
+            }
+            if mode & self.overflow_mode() != 0 {
+                clamp_overflow(&mut results.words[0], self.kernel.inputs, &fetched);
+            }
+        }
     }
 
     /// The inputs and the destination, under register indexing.
@@ -229,27 +246,29 @@ impl Pipeline {
         wave: &mut Wave,
         [results, second]: &mut [Results; 2],
     ) {
+        let width = wave.width;
         if let Some(kind) = self.kernel.value {
             let [low, high] = &mut results.words;
             if packed && kind.is_narrow() {
-                for (low, high) in low.iter_mut().zip(second.words[0].iter()) {
-                    *low |= high << 16;
-                }
+                width.each(
+                    #[inline(always)]
+                    |lane| low[lane] |= second.words[0][lane] << 16,
+                );
             } else if packed || kind.is_wide() {
                 let high = if packed { &second.words[0] } else { high };
                 wave.vector_mut(destination + 1).merge(high, lanes);
             }
             let register = wave.vector_mut(destination);
             if let Some(insertion) = insertion {
-                insertion.apply(low, register);
+                insertion.apply(width, low, register);
             }
             register.merge(low, lanes);
         }
         if self.kernel.has_flag {
-            let mask = results.flags.mask() & lanes;
-            wave.set_scalar_pair(self.mask_destination, mask);
+            let mask = results.flags.mask(width) & lanes;
+            wave.set_mask(self.mask_destination, mask);
             if self.kernel.quirks.writes_exec {
-                wave.set_scalar_pair(EXEC, mask);
+                wave.set_mask(EXEC, mask);
             }
         }
     }

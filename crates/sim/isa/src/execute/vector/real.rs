@@ -5,25 +5,19 @@
 
 use super::kernel::{Kernel, lanewise, rare};
 use super::{division, trigonometry};
-use crate::Target;
 use crate::execute::source::Type;
-use crate::float::{
-    Half, flush_f16, flush_f32, frexp, ldexp, ldexp_narrow, max, median, min, round_to_odd,
-};
+use crate::float::{Half, flush_f32, frexp, ldexp, ldexp_narrow, round_to_odd};
 use crate::wave::mode;
 
-pub(super) fn kernel(name: &str, target: Target) -> Option<Kernel> {
+pub(super) fn kernel(name: &str) -> Option<Kernel> {
     let (operation, format) = name.rsplit_once('_')?;
     let kernel = match (operation, format) {
-        ("dot2_f32", "f16") => dot_product(target),
-        ("dot2c_f32", "f16") => dot_product(target).accumulating(),
         (_, "f32") => single(operation)?,
         (_, "f64") => double(operation)?,
         (_, "f16") => half(operation)?,
         _ => return None,
     };
     Some(match operation.trim_end_matches("_legacy") {
-        "min" | "max" | "min3" | "max3" | "med3" => kernel.ordering(),
         "div_fmas" => kernel.keeping(mode::F32_INPUT_DENORMALS | mode::F64_INPUT_DENORMALS),
         // The host's functions are reliable only when it rounds to nearest.
         "exp" | "log" | "sin" | "cos" => kernel.nearest(),
@@ -34,6 +28,10 @@ pub(super) fn kernel(name: &str, target: Target) -> Option<Kernel> {
 /// A product in which zero times anything, even infinity or NaN, is zero.
 fn legacy_product(a: f32, b: f32) -> f32 {
     if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
+}
+
+fn legacy_fused(a: f32, b: f32, c: f32) -> f32 {
+    if a == 0.0 || b == 0.0 { c } else { a.mul_add(b, c) }
 }
 
 /// The fractional part, which never rounds up past `below_one`.
@@ -55,12 +53,9 @@ fn single(operation: &str) -> Option<Kernel> {
         "mad" | "madmk" | "madak" => unfused(),
         "mac" => unfused().accumulating(),
         "mul_legacy" => rare(legacy_product),
+        "fma_legacy" => rare(legacy_fused),
+        "fmac_legacy" => rare(legacy_fused).accumulating(),
         "mad_legacy" => rare(|a, b, c: f32| flush_f32(legacy_product(a, b)) + c).flushing(),
-        "min" => lanewise(min::<f32>),
-        "max" => lanewise(max::<f32>),
-        "min3" => lanewise(|a: f32, b, c| min(min(a, b), c)),
-        "max3" => lanewise(|a: f32, b, c| max(max(a, b), c)),
-        "med3" => lanewise(median::<f32>),
         "floor" => lanewise(f32::floor),
         "ceil" => lanewise(f32::ceil),
         "trunc" => lanewise(f32::trunc),
@@ -106,8 +101,6 @@ fn double(operation: &str) -> Option<Kernel> {
         "mul" => lanewise(|a: f64, b: f64| a * b),
         "fma" => lanewise(f64::mul_add),
         "fmac" => lanewise(f64::mul_add).accumulating(),
-        "min" => lanewise(min::<f64>),
-        "max" => lanewise(max::<f64>),
         "floor" => lanewise(f64::floor),
         "ceil" => lanewise(f64::ceil),
         "trunc" => lanewise(f64::trunc),
@@ -138,17 +131,12 @@ fn half(operation: &str) -> Option<Kernel> {
     Some(match operation {
         // An f32 has more than twice the digits, so rounding twice does no harm.
         "add" | "sub" | "subrev" | "mul" => single(operation)?.of_halves().giving_half(),
-        "fma" => fused().merging(),
+        "fma" | "fmamk" | "fmaak" => fused().merging(),
         "fmac" => fused().accumulating(),
         "fma_legacy" => fused(),
         "mad" | "madmk" | "madak" => unfused().merging(),
         "mac" => unfused().merging().accumulating(),
         "mad_legacy" => unfused(),
-        "min" => lanewise(|Half(a), Half(b)| Half(min(a, b))),
-        "max" => lanewise(|Half(a), Half(b)| Half(max(a, b))),
-        "min3" => ternary(|a, b, c| min(min(a, b), c)).merging(),
-        "max3" => ternary(|a, b, c| max(max(a, b), c)).merging(),
-        "med3" => ternary(median).merging(),
         "floor" => unary(f64::floor),
         "ceil" => unary(f64::ceil),
         "trunc" => unary(f64::trunc),
@@ -174,14 +162,4 @@ fn half(operation: &str) -> Option<Kernel> {
 #[inline(always)]
 pub(super) fn pair(low: u16, high: u16) -> u32 {
     u32::from(low) | u32::from(high) << 16
-}
-
-fn dot_product(target: Target) -> Kernel {
-    let flushes = target.has_flushing_adders();
-    let half =
-        move |bits: u32| Half::from_bits(if flushes { flush_f16(bits) } else { bits } as u16).0;
-    let kernel = rare(move |a: u32, b: u32, c: f32| {
-        (half(a) * half(b) + half(a >> 16) * half(b >> 16) + f64::from(c)) as f32
-    });
-    if flushes { kernel.flushing() } else { kernel.keeping(mode::DENORMALS) }.nearest()
 }

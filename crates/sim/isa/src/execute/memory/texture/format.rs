@@ -2,6 +2,7 @@
 
 use super::field;
 use crate::float::Half;
+use crate::instruction::FormatCode;
 
 /// Four integers or four floats, as the format decides.
 pub(super) type Colour = [u32; 4];
@@ -37,9 +38,10 @@ impl Format {
     /// Of a descriptor that describes nothing: loads give 0, and stores are dropped.
     pub const UNBOUND: Self = Self { widths: &[], number: Number::Uint, selection: 0 };
 
-    /// From the codes in a descriptor. `None` for compressed, depth-stencil and video formats.
-    pub fn new(data: u32, number: u32, selection: u32) -> Option<Self> {
+    /// From the code in a descriptor. `None` for compressed, depth-stencil and video formats.
+    pub fn new(code: FormatCode, selection: u32) -> Option<Self> {
         use Number::*;
+        let (data, number) = split(code)?;
         let widths: &[u32] = match data {
             0 => return Some(Self::UNBOUND),
             1 => &[8],
@@ -72,9 +74,9 @@ impl Format {
         (!(0..4).any(is_reserved)).then_some(Self { widths, number, selection })
     }
 
-    /// From the codes in an instruction. Channels for which it stores nothing are 0.
-    pub fn in_order(data: u32, number: u32) -> Option<Self> {
-        let format = Self::new(data, number, IN_ORDER)?;
+    /// From the code in an instruction. Channels for which it stores nothing are 0.
+    pub fn in_order(code: FormatCode) -> Option<Self> {
+        let format = Self::new(code, IN_ORDER)?;
         Some(Self { selection: IN_ORDER & ((1 << (3 * format.widths.len())) - 1), ..format })
     }
 
@@ -162,6 +164,30 @@ impl Format {
             None if self.selector(channel) == SELECT_ONE => self.one(),
             None => 0,
         })
+    }
+}
+
+/// gfx9's codes for the layout and the kind of number.
+fn split(code: FormatCode) -> Option<(u32, u32)> {
+    const FIXED: &[u32] = &[0, 1, 2, 3, 4, 5];
+    const ANY: &[u32] = &[0, 1, 2, 3, 4, 5, 7];
+    const WORDS: &[u32] = &[4, 5, 7];
+    const SRGB: &[u32] = &[9];
+    /// RDNA counts through the layouts, and for each through the kinds of number that it has.
+    #[rustfmt::skip]
+    const UNIFIED: &[(u32, &[u32])] = &[
+        (0, &[0]), (1, FIXED), (2, ANY), (3, FIXED), (4, WORDS), (5, ANY), (6, &[7]), (7, &[7]),
+        (8, &[0, 1, 4, 5]), (9, FIXED), (10, FIXED), (11, WORDS), (12, ANY), (13, WORDS), (14, WORDS),
+        (1, SRGB), (3, SRGB), (10, SRGB), (34, &[7]), (16, &[0]), (17, &[0]), (18, &[0]), (19, &[0]),
+    ];
+    match code {
+        FormatCode::Split { data, number } => Some((data, number)),
+        FormatCode::Unified(code) => {
+            let pairs = |&(data, numbers): &(u32, &'static [u32])| {
+                numbers.iter().map(move |&it| (data, it))
+            };
+            UNIFIED.iter().flat_map(pairs).nth(code as usize)
+        }
     }
 }
 

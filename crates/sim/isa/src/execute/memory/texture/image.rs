@@ -1,64 +1,17 @@
-//! Image descriptors, and the instructions that name texels by their integer coordinates.
+//! The image instructions, and those of them that name texels by their integer coordinates.
 
 use super::super::action::Action;
 use super::super::{Direction, Transfer};
+use super::descriptor::Image;
 use super::format::Format;
 use super::{Registers, field, sample, stage, staged};
 use crate::execute::{Context, Flow, Operation, Stop, operation};
-use crate::instruction::ImageFields;
-use crate::lanes::{active, join};
+use crate::instruction::{Axes, ImageFields};
+use crate::lanes::active;
 use crate::wave::Wave;
 use crate::{FaultKind, Path, Target};
 
-/// An image descriptor, from eight scalar registers. It, not the instruction, decides what the
-/// coordinates mean: AMD's copy kernels address images of every kind as 2D arrays.
-#[derive(Clone, Copy)]
-pub(super) struct Image {
-    pub format: Format,
-    /// Texels along each axis. The axis after the last counts an array's layers.
-    pub size: [u32; 3],
-    /// The axes that can be filtered.
-    pub axes: usize,
-    is_array: bool,
-    base: u64,
-    /// Texels from one row to the next. A tiled image has room for its rows at this pitch too.
-    pitch: u32,
-}
-
 impl Image {
-    /// `None` if it is of a kind that is not simulated.
-    fn read(wave: &Wave, register: u8) -> Option<Self> {
-        let word = [0, 1, 2, 3, 4, 5, 6].map(|word| wave.scalar(register + word));
-        let format = Format::new(field(word[1], 20, 6), field(word[1], 26, 4), word[3])?;
-        let (width, height) = (field(word[2], 0, 14) + 1, field(word[2], 14, 14) + 1);
-        let (depth, first_layer) = (field(word[4], 0, 13) + 1, field(word[5], 0, 13));
-        let layers = depth.saturating_sub(first_layer);
-        let (axes, is_array, size) = match field(word[3], 28, 4) {
-            _ if format.size() == 0 => (1, false, [0; 3]),
-            // Mipmap levels in the view or in the resource, or compression.
-            _ if field(word[3], 12, 8) | field(word[5], 28, 4) | field(word[6], 21, 1) != 0 => {
-                return None;
-            }
-            8 => (1, false, [width, 1, 1]),
-            9 => (2, false, [width, height, 1]),
-            10 => (3, false, [width, height, depth]),
-            12 => (1, true, [width, layers, 1]),
-            13 => (2, true, [width, height, layers]),
-            _ => return None,
-        };
-        let pitch = field(word[4], 13, 16) + 1;
-        let hidden_rows =
-            if is_array { first_layer * if axes == 2 { height } else { 1 } } else { 0 };
-        let base = (join(word[0], field(word[1], 0, 8)) << 8)
-            + u64::from(hidden_rows) * u64::from(pitch) * format.size() as u64;
-        Some(Self { format, size, axes, is_array, base, pitch })
-    }
-
-    /// How many coordinates the instruction gives.
-    pub fn coordinates(&self, fields: &ImageFields) -> usize {
-        self.axes + usize::from(self.is_array && fields.layered)
-    }
-
     /// Stages the address of each lane's texel, and returns the lanes that have one in the image.
     pub fn locate(
         &self,
@@ -67,12 +20,10 @@ impl Image {
     ) -> u64 {
         let mut inside = 0;
         for lane in active(context.wave.exec()) {
-            let within = |at: &[u32; 3]| (0..3).all(|axis| at[axis] < self.size[axis]);
-            let Some(at) = texel(context.wave, lane).filter(within) else { continue };
-            let [x, y, z] = at.map(u64::from);
-            let index = (z * u64::from(self.size[1]) + y) * u64::from(self.pitch) + x;
-            context.staging.memory.addresses.0[lane] =
-                self.base + index * self.format.size() as u64;
+            let Some(address) = texel(context.wave, lane).and_then(|at| self.address(at)) else {
+                continue;
+            };
+            context.staging.memory.addresses.0[lane] = address;
             inside |= 1 << lane;
         }
         inside
@@ -92,10 +43,10 @@ impl Image {
 
     /// Like [`Self::locate`], for the texels that the instruction's address registers name.
     fn locate_named(&self, context: &mut Context, fields: &ImageFields, with_level: bool) -> u64 {
-        let count = self.coordinates(fields);
+        let (coordinates, count) = self.coordinates(fields.axes);
         self.locate(context, |wave, lane| {
-            let given = |index| coordinate(wave, fields, lane, index);
-            let texel = [0, 1, 2].map(|axis| if axis < count { given(axis) } else { 0 });
+            let given = |index| coordinate(wave, fields, 0, lane, index);
+            let texel = coordinates.map(|index| index.map_or(0, given));
             (!with_level || given(count) == 0).then_some(texel)
         })
     }
@@ -109,9 +60,15 @@ fn transfer_lanes(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow
     context.memory.transfer(transfer, Path::Vector, &staging.addresses, lanes, &mut staging.data)
 }
 
-/// The bits of one of a lane's coordinates.
-pub(super) fn coordinate(wave: &Wave, fields: &ImageFields, lane: usize, index: usize) -> u32 {
-    let word = |index: usize| wave.vector(fields.address + index as u16)[lane];
+/// The bits of one of a lane's coordinates, which start at address register number `first`.
+pub(super) fn coordinate(
+    wave: &Wave,
+    fields: &ImageFields,
+    first: usize,
+    lane: usize,
+    index: usize,
+) -> u32 {
+    let word = |index: usize| wave.vector(fields.addresses[first + index])[lane];
     if fields.short_addresses {
         field(word(index / 2), index as u32 % 2 * 16, 16)
     } else {
@@ -140,7 +97,7 @@ enum Kind {
     Store(Form),
     Atomic(Action),
     Size,
-    Sample,
+    Sample(sample::Form),
 }
 
 pub(in crate::execute) fn bind(
@@ -154,8 +111,8 @@ pub(in crate::execute) fn bind(
     let kind = match name.split('_').next()? {
         "load" => Kind::Load(Form { with_level, packed, signed }),
         "store" => Kind::Store(Form { with_level, packed, signed }),
-        "sample" => Kind::Sample,
-        "get" => Kind::Size,
+        "sample" | "gather4" => Kind::Sample(sample::Form::parse(name, &fields)?),
+        "get" if name == "get_resinfo" => Kind::Size,
         _ => {
             let suffix = match (name.ends_with("cmpswap"), fields.channels) {
                 (false, 0b1) | (true, 0b11) => "",
@@ -167,10 +124,13 @@ pub(in crate::execute) fn bind(
     };
     let converts = match kind {
         Kind::Load(form) | Kind::Store(form) => !form.packed,
-        Kind::Sample => true,
+        Kind::Sample(_) => true,
         Kind::Atomic(_) | Kind::Size => false,
     };
-    if fields.warns_of_level || (fields.short_data && !converts) {
+    if fields.reports_status
+        || fields.axes == Axes::CubeOrSamples
+        || (fields.short_data && !converts)
+    {
         return None;
     }
     operation(move |context| {
@@ -180,7 +140,7 @@ pub(in crate::execute) fn bind(
             Kind::Load(form) => load(context, &fields, &image, form),
             Kind::Store(form) => store(context, &fields, &image, form),
             Kind::Atomic(action) => atomic(context, &fields, &image, action),
-            Kind::Sample => sample::run(context, &fields, &image),
+            Kind::Sample(form) => sample::run(context, &fields, &image, form),
             Kind::Size => {
                 size(context.wave, &fields, &image);
                 Ok(())
@@ -241,7 +201,7 @@ fn atomic(context: &mut Context, fields: &ImageFields, image: &Image, action: Ac
 fn size(wave: &mut Wave, fields: &ImageFields, image: &Image) {
     for lane in active(wave.exec()) {
         let [width, height, depth] =
-            if coordinate(wave, fields, lane, 0) == 0 { image.size } else { [0; 3] };
+            if coordinate(wave, fields, 0, lane, 0) == 0 { image.size } else { [0; 3] };
         let levels = u32::from(image.format.size() != 0);
         registers(fields).write(wave, lane, Format::UNBOUND, [width, height, depth, levels]);
     }

@@ -3,6 +3,7 @@
 //! Texels move like any other data. Between memory and registers each becomes a colour: four
 //! values, in the order red, green, blue, alpha.
 
+mod descriptor;
 mod format;
 mod image;
 mod sample;
@@ -14,7 +15,7 @@ use super::resource::Resource;
 use super::{Direction, Transfer, buffer};
 use crate::execute::source::{Type, Uniform};
 use crate::execute::{Operation, Stop, operation};
-use crate::instruction::BufferFields;
+use crate::instruction::{BufferFields, FormatCode};
 use crate::lanes::{Lanes, active};
 use crate::wave::Wave;
 
@@ -88,8 +89,14 @@ pub(super) fn bind_formatted(
     operation(move |context| {
         let word = context.wave.scalar(fields.resource + 3);
         let format = match fields.format {
-            Some([data, number]) => Format::in_order(data.into(), number.into()),
-            None => Format::new(field(word, 15, 4), field(word, 12, 3), word),
+            Some(code) => Format::in_order(code),
+            None if context.wave.target.is_rdna() => {
+                Format::new(FormatCode::Unified(field(word, 12, 6)), word)
+            }
+            None => Format::new(
+                FormatCode::Split { data: field(word, 15, 4), number: field(word, 12, 3) },
+                word,
+            ),
         };
         let format = format.ok_or_else(|| Stop::not_modelled("a buffer of a reserved format"))?;
         let (resource, lanes) =

@@ -1,19 +1,44 @@
-//! `image_sample`: addressing modes and filters.
+//! `image_sample` and `image_gather4`: addressing modes and filters.
 
 use super::super::Direction;
+use super::descriptor::Image;
 use super::format::Colour;
-use super::image::{Image, coordinate, registers};
-use super::{field, staged};
-use crate::LANES;
+use super::image::{coordinate, registers};
+use super::{Registers, field, staged};
 use crate::execute::{Context, Flow, Stop};
 use crate::float::Half;
-use crate::instruction::ImageFields;
-use crate::lanes::active;
+use crate::instruction::{Axes, ImageFields};
+use crate::lanes::{LANES, active};
 use crate::wave::Wave;
 
 /// Positions are rounded to this many steps in a texel. The device libraries rely on the rounding:
 /// they ask for texel `n` at `n * (1 / width)`, which may fall just short of it.
 const STEPS: i64 = 256;
+
+/// What the suffixes of a name ask for. A level of detail, however given, does nothing to an image
+/// of one level.
+#[derive(Clone, Copy)]
+pub(super) struct Form {
+    /// The address registers before the coordinates.
+    skipped: usize,
+    /// It gives one channel of the four texels that a linear filter would blend.
+    gathers: bool,
+}
+
+impl Form {
+    /// `None` for comparisons and offsets.
+    pub fn parse(name: &str, fields: &ImageFields) -> Option<Self> {
+        let axes = if let Axes::Given { count, .. } = fields.axes { count.into() } else { 0_usize };
+        let gradient_words = if name.ends_with("g16") { axes.div_ceil(2) } else { axes };
+        let words = name.split('_').skip(1).map(|suffix| match suffix {
+            "l" | "lz" | "cl" | "g16" => Some(0),
+            "b" => Some(1),
+            "d" => Some(2 * gradient_words),
+            _ => None,
+        });
+        Some(Self { skipped: words.sum::<Option<_>>()?, gathers: name.starts_with("gather4") })
+    }
+}
 
 /// What lies outside the image along one axis.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +65,7 @@ struct Sampler {
     /// The nearest texel is found without rounding the position first.
     truncates: bool,
     border: Colour,
+    form: Form,
 }
 
 /// Two neighbours along an axis, `None` in the border, and the weight of the second in steps.
@@ -73,7 +99,7 @@ impl Axis {
 }
 
 /// The settings for levels of detail do nothing to an image of one level, and the comparison is
-/// only for instructions that gfx90a lacks.
+/// only for instructions that are not executed.
 fn unmodelled_setting(word: [u32; 4]) -> Option<&'static str> {
     let (magnifying, minifying) = (field(word[2], 20, 2), field(word[2], 22, 2));
     [
@@ -89,7 +115,7 @@ fn unmodelled_setting(word: [u32; 4]) -> Option<&'static str> {
 }
 
 impl Sampler {
-    fn read(wave: &Wave, fields: &ImageFields, image: &Image) -> Result<Self, Stop> {
+    fn read(wave: &Wave, fields: &ImageFields, image: &Image, form: Form) -> Result<Self, Stop> {
         use Outside::*;
         let word = [0, 1, 2, 3].map(|word| wave.scalar(fields.sampler + word));
         if let Some(what) = unmodelled_setting(word) {
@@ -105,7 +131,8 @@ impl Sampler {
             Axis {
                 outside: [Repeat, Edge, HalfBorder, Border][mode / 2],
                 mirrored: mode % 2 == 1,
-                linear: linear && (axis as usize) < image.axes && !image.format.is_integer(),
+                linear: (axis as usize) < image.axes
+                    && if form.gathers { axis < 2 } else { linear && !image.format.is_integer() },
             }
         };
         let border = field(word[3], 30, 2);
@@ -114,6 +141,7 @@ impl Sampler {
             normalized: !fields.unnormalized && field(word[0], 15, 1) == 0,
             truncates: field(word[0], 27, 1) != 0,
             border: image.format.border(border == 2, matches!(border, 1 | 2)),
+            form,
         })
     }
 
@@ -139,12 +167,13 @@ impl Sampler {
     }
 
     fn spans(&self, wave: &Wave, fields: &ImageFields, image: &Image, lane: usize) -> [Span; 3] {
+        let (coordinates, _) = image.coordinates(fields.axes);
         [0, 1, 2].map(|axis| {
             let size = image.size[axis];
-            if axis >= image.coordinates(fields) || size == 0 {
+            let Some(index) = coordinates[axis].filter(|_| size != 0) else {
                 return Span::at(Some(0));
-            }
-            let position = match coordinate(wave, fields, lane, axis) {
+            };
+            let position = match coordinate(wave, fields, self.form.skipped, lane, index) {
                 bits if fields.short_addresses => Half::from_bits(bits as u16).0,
                 bits => f32::from_bits(bits).into(),
             };
@@ -157,12 +186,12 @@ impl Sampler {
     }
 }
 
-pub(super) fn run(context: &mut Context, fields: &ImageFields, image: &Image) -> Flow {
-    let (sampler, lanes) = (Sampler::read(context.wave, fields, image)?, context.wave.exec());
+pub(super) fn run(context: &mut Context, fields: &ImageFields, image: &Image, form: Form) -> Flow {
+    let (sampler, lanes) = (Sampler::read(context.wave, fields, image, form)?, context.wave.exec());
     let mut spans = [[Span::at(None); 3]; LANES];
     active(lanes).for_each(|lane| spans[lane] = sampler.spans(context.wave, fields, image, lane));
 
-    let blends = sampler.axes.iter().any(|axis| axis.linear);
+    let blends = !form.gathers && sampler.axes.iter().any(|axis| axis.linear);
     let (mut colours, mut sums) = ([[0; 4]; LANES], [[0.0; 4]; LANES]);
     for corner in 0..8 {
         let sides = [0, 1, 2].map(|axis| corner >> axis & 1);
@@ -175,10 +204,17 @@ pub(super) fn run(context: &mut Context, fields: &ImageFields, image: &Image) ->
         });
         image.transfer(context, fields, Direction::Load, inside)?;
         for lane in active(lanes) {
-            colours[lane] = match inside >> lane & 1 {
+            let colour = match inside >> lane & 1 {
                 0 => sampler.border,
                 _ => image.format.decode(staged(&context.staging.memory.data, lane)),
             };
+            if form.gathers {
+                // Anticlockwise, from the lower left.
+                colours[lane][[3, 2, 0, 1][corner]] =
+                    colour[fields.channels.trailing_zeros() as usize % 4];
+                continue;
+            }
+            colours[lane] = colour;
             let weight: f64 = (0..3).map(|axis| spans[lane][axis].weight(sides[axis])).product();
             // An infinity that has no weight must not make a NaN.
             if blends && weight != 0.0 {
@@ -188,10 +224,15 @@ pub(super) fn run(context: &mut Context, fields: &ImageFields, image: &Image) ->
             }
         }
     }
+    let registers = if form.gathers {
+        Registers { channels: 0xf, ..registers(fields) }
+    } else {
+        registers(fields)
+    };
     for lane in active(lanes) {
         let colour =
             if blends { sums[lane].map(|sum| (sum as f32).to_bits()) } else { colours[lane] };
-        registers(fields).write(context.wave, lane, image.format, colour);
+        registers.write(context.wave, lane, image.format, colour);
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
-//! Which lane and register hold each element of a matrix.
+//! Which lane and register hold each element of an MFMA's matrices.
 
-use crate::LANES;
+use crate::lanes::LANES;
 
 /// `blocks` products, each with a result of `size` x `size`.
 #[derive(Clone, Copy)]
