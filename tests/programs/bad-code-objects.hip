@@ -3,8 +3,8 @@
 // module: modules/axpy.hip --genco --no-gpu-bundle-output
 // module: modules/axpy.hip --genco
 // module: modules/axpy.hip --genco --offload-compress
-// module: modules/axpy.hip --genco --no-gpu-bundle-output --offload-arch=gfx1100
-// module: modules/axpy.hip --genco --offload-arch=gfx1100
+// module: modules/axpy.hip --genco --no-gpu-bundle-output --offload-arch=gfx1030
+// module: modules/axpy.hip --genco --offload-arch=gfx1030
 // only: rocdev (AMD's runtime aborts on a truncated file)
 #include "module.h"
 

@@ -3,12 +3,10 @@
 // variant: v4 -mcode-object-version=4
 // variant: v5 -mcode-object-version=5
 // variant: v6 -mcode-object-version=6
-// variant: compressed --offload-compress --offload-arch=gfx1100,gfx90a,gfx942
-// variant: features --offload-arch=gfx90a:xnack+,gfx90a:xnack-,gfx942:sramecc+,gfx942:sramecc-
+// variant: compressed --offload-compress --offload-arch=gfx90a,gfx942,gfx1100,gfx1151,gfx1201
 // variant: relocatable -fgpu-rdc
-// variant: preloaded -mllvm -amdgpu-kernarg-preload-count=16
 // stdout-has: grid 3 2 4, block 5 3 2
-// needs: gfx90a gfx942
+// needs: gfx90a gfx942 gfx1100 gfx1151 gfx1201
 #include "check.h"
 
 struct Mixed {

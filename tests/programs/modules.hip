@@ -1,8 +1,8 @@
 // A module loads from a file or from memory, as a bare code object or a bundle for several GPUs,
 // and each load has variables of its own.
 // module: modules/axpy.hip --genco --no-gpu-bundle-output
-// module: modules/axpy.hip --genco --offload-arch=gfx1100,gfx90a,gfx942
-// needs: gfx90a gfx942
+// module: modules/axpy.hip --genco --offload-arch=gfx90a,gfx942,gfx1100,gfx1151,gfx1201
+// needs: gfx90a gfx942 gfx1100 gfx1151 gfx1201
 #include "module.h"
 
 int main(int argc, char** argv) {

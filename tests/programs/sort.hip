@@ -1,9 +1,8 @@
 // A radix sort, built on atomics, ballots and lane shuffles, and a bitonic sort within each wave,
 // both equal std::sort.
-// needs: wave64
-#include "check.h"
+#include "wave.h"
 
-constexpr int n = 3000, block = 256, blocks = (n + block - 1) / block, digits = 16, wave = 64;
+constexpr int n = 3000, block = 256, blocks = (n + block - 1) / block, digits = 16;
 
 // counts[digit * blocks + block] is how many of that block's keys have that digit.
 __global__ void count_digits(const uint32_t* keys, int shift, uint32_t* counts) {
@@ -13,7 +12,8 @@ __global__ void count_digits(const uint32_t* keys, int shift, uint32_t* counts) 
 
 // An exclusive prefix sum, by one wave.
 __global__ void scan(uint32_t* counts) {
-  static_assert(digits * blocks % wave == 0);
+  static_assert(digits * blocks % 64 == 0);
+  const int wave = warpSize;
   uint32_t carry = 0;
   for (int i = threadIdx.x; i < digits * blocks; i += wave) {
     uint32_t sum = counts[i];
@@ -27,7 +27,8 @@ __global__ void scan(uint32_t* counts) {
 }
 
 __global__ void scatter(const uint32_t* keys, int shift, const uint32_t* starts, uint32_t* out) {
-  __shared__ uint32_t in_wave[block / wave][digits];
+  __shared__ uint32_t in_wave[block / 32][digits];
+  const int wave = warpSize;
   const int i = blockIdx.x * block + threadIdx.x, lane = threadIdx.x % wave, w = threadIdx.x / wave;
   if (lane < digits) in_wave[w][lane] = 0;
   __syncthreads();
@@ -45,7 +46,7 @@ __global__ void scatter(const uint32_t* keys, int shift, const uint32_t* starts,
 }
 
 __global__ void sort_each_wave(uint32_t* keys, uint32_t* largest) {
-  const int lane = threadIdx.x % wave;
+  const int wave = warpSize, lane = threadIdx.x % wave;
   uint32_t key = keys[threadIdx.x];
   for (int size = 2; size <= wave; size *= 2)
     for (int stride = size / 2; stride > 0; stride /= 2) {
@@ -63,7 +64,7 @@ static void radix_sort() {
   for (int shift = 0; shift < 32; shift += 4) {
     HIP(hipMemsetAsync(counts, 0, digits * blocks * sizeof *counts));
     count_digits<<<blocks, block>>>(keys, shift, counts);
-    scan<<<1, wave>>>(counts);
+    scan<<<1, wave_lanes()>>>(counts);
     scatter<<<blocks, block>>>(keys, shift, counts, spare);
     std::swap(keys, spare);
   }
@@ -77,6 +78,7 @@ static void bitonic_sort() {
   auto want = random_words(block, 2);
   uint32_t *keys = upload(want), *largest = upload(std::vector<uint32_t>(1));
   sort_each_wave<<<1, block>>>(keys, largest);
+  const int wave = wave_lanes();
   for (auto run = want.begin(); run != want.end(); run += wave) std::sort(run, run + wave);
   EXPECT_DATA(download(keys, block), block, want[i]);
   EXPECT_DATA(download(largest, 1), 1, *std::max_element(want.begin(), want.end()));

@@ -22,7 +22,7 @@ pub enum Work {
 }
 
 const PLAIN: Mode =
-    Mode { tags: &["programs"], machine: None, release: None, options: &[], env: &[] };
+    Mode { tags: &["programs"], machine: None, release: None, flags: &[], options: &[], env: &[] };
 const AMD: Mode = Mode { tags: &["amd"], options: &["--runtime", "amd"], ..PLAIN };
 const NO_BARRIER: Mode = Mode { tags: &["no-barrier"], env: &[("ROC_BARRIER_SYNC", "0")], ..PLAIN };
 const CHECK: Mode = Mode { tags: &["check"], options: &["--check"], ..PLAIN };
@@ -35,12 +35,34 @@ const CHECK_AMD: Mode = Mode {
 };
 const MI300X: Mode = Mode { tags: &["mi300x"], machine: Some("mi300x-node"), ..PLAIN };
 
-const fn on_radeon(name: &'static str) -> [Mode; 3] {
-    let machine = Some(name);
+const RDNA3: Mode = Mode { tags: &["radeon"], machine: Some("rx7900xtx"), ..PLAIN };
+const RDNA4: Mode = Mode { machine: Some("rx9070xt"), ..RDNA3 };
+const WAVE64: &[&str] = &["-mwavefrontsize64", "-mcumode"];
+
+/// The programs that depend most on the processor. Compiling all for another takes three minutes.
+const PROCESSOR_BOUND: &[&str] = &[
+    "isa-",
+    "launch-arguments",
+    "printf",
+    "recursion",
+    "resident-grid",
+    "graph-kernel-args",
+    "pitched-copies",
+    "stream-values",
+    "stress-order",
+    "texture-axes",
+    "wave-width",
+];
+
+/// With the toolchain, and with the compiler and ROCr of 7.2, which emits other instructions.
+const fn on_radeon(name: &'static str) -> [Mode; 5] {
+    let (machine, release) = (Some(name), Some("7.2"));
     [
-        Mode { tags: &["radeon"], machine, ..PLAIN },
+        Mode { machine, ..RDNA3 },
         Mode { tags: &["radeon", "check"], machine, ..CHECK },
-        Mode { tags: &["radeon", "amd", "amd-radeon"], machine, ..AMD },
+        Mode { tags: &["radeon", "amd"], machine, ..AMD },
+        Mode { tags: &["radeon", "rocm-7.2"], machine, release, ..PLAIN },
+        Mode { tags: &["radeon", "rocm-7.2", "amd", "amd-7.2", "amd-7.2-radeon"], machine, release, ..AMD },
     ]
 }
 
@@ -80,20 +102,21 @@ pub const SUITES: &[Suite] = &[
         name: "gfx942",
         about: "the programs that depend most on the processor, on mi300x-node",
         slow: false,
-        // Compiling all of them a second time would take three minutes.
+        work: Work::SomePrograms(PROCESSOR_BOUND, &[MI300X]),
+    },
+    Suite {
+        name: "radeon",
+        about: "the same on rx7900xtx and rx9070xt",
+        slow: false,
+        work: Work::SomePrograms(PROCESSOR_BOUND, &[RDNA3, RDNA4]),
+    },
+    Suite {
+        name: "radeon-wave64",
+        about: "the same, built for waves of 64 lanes and single compute units",
+        slow: true,
         work: Work::SomePrograms(
-            &[
-                "isa-",
-                "launch-arguments",
-                "printf",
-                "recursion",
-                "resident-grid",
-                "graph-kernel-args",
-                "pitched-copies",
-                "stream-values",
-                "stress-order",
-            ],
-            &[MI300X],
+            PROCESSOR_BOUND,
+            &[Mode { flags: WAVE64, ..RDNA3 }, Mode { flags: WAVE64, ..RDNA4 }],
         ),
     },
     Suite {
@@ -130,7 +153,7 @@ pub const SUITES: &[Suite] = &[
     },
     Suite {
         name: "rx7900xtx",
-        about: "all the programs on that machine: plain, under --check, and on AMD's runtime",
+        about: "all the programs on that machine: plain, under --check, on AMD's runtime, and with ROCm 7.2",
         slow: true,
         work: Work::Programs(&on_radeon("rx7900xtx")),
     },

@@ -75,6 +75,11 @@ impl Architecture {
         self.major <= 9 || !layered && self >= Self::new(10, 3, 0)
     }
 
+    /// Whether ROCr chooses tiles for a 3D image that it is told lies in rows.
+    pub fn rocr_tiles_linear_volumes(self) -> bool {
+        self.major == 11
+    }
+
     /// What the hardware rounds an image's rows up to, in bytes, when it works the pitch out.
     pub fn image_row_alignment(self) -> usize {
         if self.major >= 12 { 128 } else { 256 }

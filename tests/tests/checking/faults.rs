@@ -25,8 +25,9 @@ fn every_fault_of_a_wave_is_a_finding() {
 #[test]
 fn so_is_a_program_with_no_kernel_that_can_run() {
     assert_finds(&run("mi300x-node", "trap"), &["no kernel could run", "gfx942"]);
-    let program = checked("rx7900xtx").compile("programs/unsimulated-target.hip");
-    let outcome = checked("rx7900xtx").program(program, &[]);
+    let file = rocdev_tests::workspace().join("tests/programs/machines/rx6650xt.toml");
+    let old_card = checked(file.to_str().unwrap());
+    let outcome = old_card.program(old_card.compile("programs/unsimulated-target.hip"), &[]);
     assert!(outcome.stdout.contains("PASS"), "{outcome}");
     assert_finds(&outcome, &["no kernel can run"]);
 }

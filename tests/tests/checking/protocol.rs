@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use hsa::Grain;
 
-use crate::rig::{NONE, Packet, Queue, Rig, at, wait, wait_until};
+use crate::rig::{AGENT, NONE, Packet, Queue, Rig, SYSTEM, at, wait, wait_until};
 use crate::{assert_only_mistake_found, checked, machine_without_svm};
 
 #[test]
@@ -29,6 +29,19 @@ fn a_dependency_between_queues_is_missing() {
             [stored, copied].into_iter().for_each(wait);
         });
     }
+}
+
+#[test]
+fn a_dispatch_on_gfx12_acquires_at_agent_scope() {
+    assert_only_mistake_found(
+        checked("rx9070xt"),
+        &["on gfx12, every dispatch", "for store"],
+        |mistake| {
+            let rig = Rig::new(0);
+            let acquire = if mistake { AGENT } else { SYSTEM };
+            rig.run(&rig.queue(), rig.store(rig.vram(), 7).fences(acquire, SYSTEM));
+        },
+    );
 }
 
 #[test]

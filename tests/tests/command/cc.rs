@@ -104,3 +104,20 @@ fn clangs_complaints_and_status_come_through() {
     assert_refused(rocdev(&["cc", "scale.hip"]).current_dir(&project.0), "scale.hip:3:");
     assert_refused(rocdev(&["cc", "absent.hip"]).current_dir(&project.0), "absent.hip");
 }
+
+#[test]
+fn a_machine_chooses_the_targets_wherever_it_is_named() {
+    let project = Project::new();
+    let app = project.0.path().join("app");
+    for (flags, name) in
+        [("--machine rx7900xtx main.cpp", "rx7900xtx"), ("main.cpp --machine=RX9070XT", "rx9070xt")]
+    {
+        project.cc(&format!("{flags} -DFACTOR=7 scale.hip six.c -o app"));
+        assert_eq!(machine(name).program(&app, &[]).succeeded().stdout, "42");
+    }
+    let stderr = machine("strix-halo").program(&app, &[]).stderr;
+    let advice =
+        "no code for gfx1151: the image has code for gfx1201; build it with --offload-arch=gfx1151";
+    assert!(stderr.contains(advice), "{stderr}");
+    assert_refused(&mut rocdev(&["cc", "main.cpp", "--machine"]), &["--machine needs a name"]);
+}

@@ -14,7 +14,8 @@ pub enum Need {
     Gpus(usize),
     /// Each GPU can reach every other's memory.
     Peers,
-    Wave64,
+    /// A GPU whose waves have 32 lanes by default.
+    Radeon,
     Images,
     LargeBar(bool),
 }
@@ -32,14 +33,14 @@ impl Need {
     fn parse(word: &str) -> Result<Self> {
         match word {
             "peers" => Some(Self::Peers),
-            "wave64" => Some(Self::Wave64),
+            "radeon" => Some(Self::Radeon),
             "images" => Some(Self::Images),
             "large-bar" => Some(Self::LargeBar(true)),
             "small-bar" => Some(Self::LargeBar(false)),
             "1-gpu" => Some(Self::Gpus(1)),
             _ => word.strip_suffix("-gpus").and_then(|count| count.parse().ok()).map(Self::Gpus),
         }
-        .context("expected targets, 1-gpu, N-gpus, peers, wave64, images, large-bar or small-bar")
+        .context("expected targets, 1-gpu, N-gpus, peers, radeon, images, large-bar or small-bar")
     }
 
     /// `devices` are those of `rocdev info --json`.
@@ -48,7 +49,7 @@ impl Need {
             Self::Target(targets) => targets.iter().any(|target| device["gfx"] == *target),
             Self::Gpus(count) => devices.len() >= *count,
             Self::Peers => device["links"].as_array().is_some_and(|l| l.len() + 1 == devices.len()),
-            Self::Wave64 => device["wave_size"] == 64,
+            Self::Radeon => device["wave_size"] == 32,
             Self::Images => device["gfx"].as_str().is_some_and(rocdev_tests::has_images),
             Self::LargeBar(large) => device["large_bar"] == *large,
         })
@@ -61,7 +62,7 @@ impl fmt::Display for Need {
             Self::Target(targets) => f.write_str(&targets.join(" or ")),
             Self::Gpus(count) => write!(f, "{count} GPUs"),
             Self::Peers => f.write_str("GPUs that reach each other"),
-            Self::Wave64 => f.write_str("waves of 64 lanes"),
+            Self::Radeon => f.write_str("a Radeon"),
             Self::Images => f.write_str("a GPU with images"),
             Self::LargeBar(true) => f.write_str("a large BAR"),
             Self::LargeBar(false) => f.write_str("a small BAR"),
@@ -82,10 +83,10 @@ mod tests {
             let needs = Need::parse_all(line).unwrap().into_iter();
             Vec::from_iter(needs.filter(|need| !need.is_met_by(&card)).map(|need| need.to_string()))
         };
-        assert_eq!(unmet("GFX90A gfx1100 1-gpu large-bar peers images"), [""; 0]);
+        assert_eq!(unmet("GFX90A gfx1100 1-gpu large-bar peers images radeon"), [""; 0]);
         assert_eq!(
-            unmet("gfx90a gfx942 2-gpus wave64 small-bar"),
-            ["2 GPUs", "waves of 64 lanes", "a small BAR", "gfx90a or gfx942"]
+            unmet("gfx90a gfx942 2-gpus small-bar"),
+            ["2 GPUs", "a small BAR", "gfx90a or gfx942"]
         );
         assert!(Need::parse_all("many-gpus").is_err());
     }

@@ -24,6 +24,8 @@ pub struct Mode {
     pub machine: Option<&'static str>,
     /// The release of Debian's ROCm that builds and runs them, in place of the toolchain.
     pub release: Option<&'static str>,
+    /// Further flags for the compiler.
+    pub flags: &'static [&'static str],
     /// Options of `rocdev run`.
     pub options: &'static [&'static str],
     /// Environment variables. A program's own `env:` lines win.
@@ -37,7 +39,9 @@ impl fmt::Display for Mode {
         let options = self.options.iter().map(|&option| option.into());
         let tree = self.release.map(|release| format!("debian-rocm {release} run"));
         let words = env.chain(tree).chain(["rocdev run".into()]).chain(machine).chain(options);
-        f.write_str(&Vec::from_iter(words).join(" "))
+        let flags =
+            (!self.flags.is_empty()).then(|| format!("(built with {})", self.flags.join(" ")));
+        f.write_str(&Vec::from_iter(words.chain(flags)).join(" "))
     }
 }
 
@@ -78,8 +82,11 @@ fn read_programs() -> Result<Vec<Program>> {
         let source = entry?.path();
         if source.extension() == Some(OsStr::new("hip")) {
             let name = source.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            let header = Header::parse(&fs::read_to_string(&source)?)
+            let mut header = Header::parse(&fs::read_to_string(&source)?)
                 .with_context(|| format!("{} has a bad header", source.display()))?;
+            for file in header.machines.iter_mut().filter(|machine| machine.ends_with(".toml")) {
+                *file = source.with_file_name(&file).display().to_string();
+            }
             programs.push(Program { name, source, header });
         }
     }
@@ -164,7 +171,8 @@ impl Case<'_> {
             Some(tree) => tree.compile_for(&targets[0], source, flags),
             None => compile_for(&targets, source, flags),
         };
-        let executable = compile(source, &[&header.flags, self.flags].concat())?;
+        let of_mode = Vec::from_iter(self.mode.flags.iter().map(|&flag| flag.into()));
+        let executable = compile(source, &[&header.flags, self.flags, &of_mode].concat())?;
         let mut modules = Vec::new();
         for (file, flags) in &header.modules {
             modules.push(compile(&source.with_file_name(file), flags)?);

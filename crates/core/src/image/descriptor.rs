@@ -126,7 +126,9 @@ impl Device {
         let format = (format.order, format.channel);
         // ROCr refuses a smaller pitch, also where the descriptor has no room for one.
         let row_pitch = row_pitch.max(layout.row_pitch());
-        let linear = hsa::image::Linear { geometry, format, size, address, row_pitch };
+        let tiles_volumes = self.properties().architecture.rocr_tiles_linear_volumes();
+        let linear =
+            hsa::image::Linear { geometry, format, size, address, row_pitch, tiles_volumes };
         let descriptor = hsa::image::Image::new(self.gpu().agent, &linear)?;
         Ok(Image { layout, start, parts: InUse::new(self, Parts { descriptor, storage }) })
     }

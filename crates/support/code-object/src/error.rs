@@ -34,7 +34,7 @@ pub enum Error {
     #[error("{0:?} is not a target id such as gfx90a:xnack-")]
     BadTargetId(String),
     /// The image holds no code that the GPU can run.
-    #[error("no code for {device}: the image has code for {}", list(available))]
+    #[error("no code for {device}: the image has code for {}; build it with --offload-arch={}", list(available), device.processor)]
     #[non_exhaustive]
     NoCodeForDevice {
         /// The GPU.

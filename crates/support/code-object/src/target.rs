@@ -41,7 +41,7 @@ fn generic_of(processor: &str) -> Option<&'static str> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TargetId {
     /// Such as `gfx90a` or `gfx11-generic`.
-    processor: String,
+    pub(crate) processor: String,
     /// Whether SRAM ECC is on. `None` in code that runs either way, and on a GPU without it.
     sramecc: Option<bool>,
     /// Whether page faults are retried. `None` as for `sramecc`.

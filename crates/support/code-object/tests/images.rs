@@ -116,7 +116,8 @@ fn the_most_specific_code_is_selected() {
     assert_eq!(select(&["gfx11-generic", "gfx1101"], "gfx1151").unwrap(), "gfx11-generic");
     assert_eq!(
         select(&["gfx9-generic", "gfx90a:xnack+"], MI210).unwrap_err().to_string(),
-        "no code for gfx90a:sramecc+:xnack-: the image has code for gfx9-generic, gfx90a:xnack+"
+        "no code for gfx90a:sramecc+:xnack-: the image has code for gfx9-generic, gfx90a:xnack+; \
+         build it with --offload-arch=gfx90a"
     );
 }
 

@@ -144,6 +144,10 @@ impl State {
             let object = packet.kernel_object();
             let arguments = self.settle_arguments(bus, queue, index).unwrap_or_default();
             let kernel = self.kernels.find(bus, object);
+            if self.agents[gpu].needs_system_acquire && packet.acquire() != Scope::System {
+                let title = "missing acquire: on gfx12, every dispatch needs one of system scope";
+                self.reporter.finding(title, object, || format!("for {}", kernel.name));
+            }
             self.begin_work(queue, index, kernel, [arguments, object..object.saturating_add(1)]);
         }
     }

@@ -16,6 +16,8 @@ use crate::state::State;
 
 /// One GPU's finished dispatches whose writes its next dispatch may not see, oldest first.
 pub(crate) struct AgentScope {
+    /// Its L2 cache keeps even fine-grained memory, and so kernel arguments, past a narrower acquire.
+    pub needs_system_acquire: bool,
     has_several_l2s: bool,
     unfenced: VecDeque<Unfenced>,
 }
@@ -29,7 +31,8 @@ pub(super) struct Unfenced {
 
 impl AgentScope {
     pub fn new(gpu: &Gpu) -> Self {
-        Self { has_several_l2s: gpu.xccs > 1, unfenced: VecDeque::new() }
+        let needs_system_acquire = gpu.target.starts_with("gfx120");
+        Self { needs_system_acquire, has_several_l2s: gpu.xccs > 1, unfenced: VecDeque::new() }
     }
 
     pub fn acquire(&mut self, scope: Scope) {

@@ -1,7 +1,7 @@
 //! Opcode numbers to names.
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use crate::Target;
 
@@ -35,15 +35,21 @@ pub(crate) fn table(target: Target) -> &'static Table {
     })
 }
 
-fn amend(mut table: Table, text: &'static str) -> Table {
-    let lines = include_str!("tables/synonyms.txt").lines().filter(|line| !line.starts_with('#'));
-    let synonyms: Vec<_> = lines.filter_map(|line| line.split_once(' ')).collect();
-    let opcode = |mnemonic: &'static str| {
-        let rename = |name: String, &(new, old): &(&str, &str)| {
-            if name.contains(new) { name.replace(new, old) } else { name }
-        };
-        Opcode { mnemonic, meaning: synonyms.iter().fold(mnemonic.into(), rename) }
+pub(crate) fn meaning_of(mnemonic: &str) -> String {
+    static SYNONYMS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+        let lines = include_str!("tables/synonyms.txt").lines();
+        lines
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|line| line.split_once(' '))
+            .collect()
+    });
+    let rename = |name: String, &(new, old): &(&str, &str)| {
+        if name.contains(new) { name.replace(new, old) } else { name }
     };
+    SYNONYMS.iter().fold(mnemonic.into(), rename)
+}
+
+fn amend(mut table: Table, text: &'static str) -> Table {
     for section in text.split('[').skip(1) {
         let Some((encoding, words)) = section.split_once(']') else { continue };
         let mut next = 0;
@@ -54,7 +60,8 @@ fn amend(mut table: Table, text: &'static str) -> Table {
             }
             match word {
                 "-" => table.remove(&(encoding, next)),
-                name => table.insert((encoding, next), opcode(name)),
+                mnemonic => table
+                    .insert((encoding, next), Opcode { mnemonic, meaning: meaning_of(mnemonic) }),
             };
             next += 1;
         }

@@ -32,6 +32,18 @@ pub fn object(target: Target, source: &str) -> Vec<u8> {
     )
 }
 
+/// The bytes of each slot in [`in_slots`].
+pub const SLOT: usize = 20;
+
+/// Assembly that has each encoding in a slot, which ends with what brings a disassembler back in step.
+pub fn in_slots(encodings: impl IntoIterator<Item = u128>) -> String {
+    const NOP: u32 = 0xbf80_0000;
+    encodings
+        .into_iter()
+        .map(|bits| format!(".octa {}\n.long {NOP}\n", bits | u128::from(NOP) << 96))
+        .collect()
+}
+
 pub fn assemble(target: Target, source: &str) -> Vec<u8> {
     pipe("llvm-objcopy", "-O binary -j .text - -", &object(target, source))
 }
@@ -52,13 +64,17 @@ pub fn math_library(target: Target) -> Vec<u8> {
 pub struct Line {
     pub address: usize,
     pub text: String,
-    pub bits: u64,
+    pub bits: u128,
     pub size: u8,
 }
 
 /// Leaves out what LLVM does not take for an instruction.
 pub fn disassemble(object: &[u8]) -> Vec<Line> {
-    let listing = String::from_utf8(pipe("llvm-objdump", "-d -z -", object)).unwrap();
+    lines_of(&String::from_utf8(pipe("llvm-objdump", "-d -z -", object)).unwrap())
+}
+
+/// The instructions in what `llvm-objdump` has printed.
+pub fn lines_of(listing: &str) -> Vec<Line> {
     let line = |line: &str| {
         let (text, comment) = line.strip_prefix('\t')?.rsplit_once("// ")?;
         let (address, words) = comment.split_once(": ")?;
@@ -67,7 +83,7 @@ pub fn disassemble(object: &[u8]) -> Vec<Line> {
         Some(Line {
             address: usize::from_str_radix(address, 16).ok()?,
             text: text.trim().to_owned(),
-            bits: words.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)),
+            bits: words.iter().rev().fold(0, |bits, &word| bits << 32 | u128::from(word)),
             size: 4 * words.len() as u8,
         })
     };

@@ -4,10 +4,12 @@
 mod checking;
 mod decoder;
 mod float_atomics;
+mod formats;
 mod gfx942;
 mod lanes;
 mod llvm;
 mod memory;
+mod rdna;
 mod refusals;
 mod rig;
 mod robustness;

@@ -5,7 +5,7 @@ use crate::lanes::Lanes;
 use crate::wave::Wave;
 use crate::{
     Access, CacheOperation, Checker, Core, Device, Dispatch, GlobalWaveSync, KernelDescriptor,
-    Mapping, Outcome, Placement, Refused, Target, Workgroup,
+    Mapping, Outcome, Placement, Refused, Target, Width, Workgroup,
 };
 
 /// Read-only.
@@ -138,12 +138,12 @@ impl Rig {
         let data = (0..2 * PAGE / 8).map(word).collect();
         let dispatch = Dispatch {
             target,
-            sram_ecc: true,
+            sram_ecc: !target.is_rdna(),
             kernel: KernelDescriptor {
                 entry: CODE,
                 rsrc1: 0xaf_033f,
                 rsrc2: 2 << 1,
-                rsrc3: 0x3f,
+                rsrc3: if target.is_rdna() { 0 } else { 0x3f },
                 properties: 1 << 3,
                 ..Default::default()
             },
@@ -161,13 +161,21 @@ impl Rig {
             Gpu { code, data, interrupts: Vec::new(), translations: 0, sync: None, recorder: None };
         let mut rig =
             Self { gpu, core: Core::default(), dispatch, workgroup: Workgroup::default() };
-        rig.restart();
+        rig.set_width(if target.is_rdna() { Width::Wave32 } else { Width::Wave64 });
         rig
     }
 
+    /// Starts again, as one wave of this width.
+    pub fn set_width(&mut self, width: Width) {
+        self.dispatch.kernel.properties = 1 << 3 | u32::from(width == Width::Wave32) << 10;
+        self.dispatch.workgroup_size[0] = width.lanes() as u16;
+        self.dispatch.grid_size[0] = width.lanes() as u32;
+        self.restart();
+    }
+
     pub fn with_waves(mut self, waves: u16) -> Self {
-        self.dispatch.workgroup_size[0] = 64 * waves;
-        self.dispatch.grid_size[0] = 64 * u32::from(waves);
+        self.dispatch.workgroup_size[0] = self.dispatch.kernel.width().lanes() as u16 * waves;
+        self.dispatch.grid_size[0] = self.dispatch.workgroup_size[0].into();
         self.restart();
         self
     }
@@ -233,7 +241,7 @@ pub fn check_lanes_on(target: Target, cases: &[PerLane]) {
         |case| case.0,
         |_, _| (),
         |(_, want), wave| {
-            let mut lanes = (0..).zip(wave.vector(8).0);
+            let mut lanes = (0..wave.width.lanes() as u32).zip(wave.vector(8).0);
             match lanes.find(|&(lane, got)| got != want(lane)) {
                 Some((lane, got)) => Err(format!("lane {lane} is {got:#x}, not {:#x}", want(lane))),
                 None => Ok(()),

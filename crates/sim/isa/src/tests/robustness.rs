@@ -5,16 +5,23 @@ use fastrand::Rng;
 use super::llvm::Line;
 use super::rig::Rig;
 use crate::lanes::Lanes;
-use crate::{Core, Outcome, Target};
+use crate::{Core, Outcome, Target, Width};
 
-const END: [u8; 4] = 0xbf81_0000_u32.to_le_bytes();
+/// `s_endpgm`.
+fn end(target: Target) -> [u8; 4] {
+    (if target.is_rdna() { 0xbfb0_0000_u32 } else { 0xbf81_0000 }).to_le_bytes()
+}
 
 /// Runs the instruction `bits`, and gives the outcome and the registers.
-fn run(rig: &mut Rig, bits: u64, size: usize, noise: &[Lanes], seed: u64) -> (Outcome, Vec<u32>) {
-    rig.gpu.code[..8].copy_from_slice(&bits.to_le_bytes());
-    rig.gpu.code[size..][..4].copy_from_slice(&END);
+fn run(rig: &mut Rig, bits: u128, size: usize, noise: &[Lanes], seed: u64) -> (Outcome, Vec<u32>) {
+    rig.gpu.code[..16].copy_from_slice(&bits.to_le_bytes());
+    rig.gpu.code[size..][..4].copy_from_slice(&end(rig.dispatch.target));
     rig.core.invalidate_code();
-    rig.restart();
+    rig.set_width(if rig.dispatch.target.is_rdna() && seed % 3 != 0 {
+        Width::Wave32
+    } else {
+        Width::Wave64
+    });
     let mut random = Rng::with_seed(seed);
     let wave = rig.wave();
     wave.mode = random.u32(..) & 0x3ff;
@@ -38,7 +45,7 @@ fn noise(value: impl Fn(u32, u64) -> u32) -> Vec<Lanes> {
 }
 
 fn rig(target: Target) -> Rig {
-    Rig::with_code(target, END.repeat(3))
+    Rig::with_code(target, end(target).repeat(5))
 }
 
 pub fn arbitrary_bits_run_or_fault(target: Target, lines: &[Line]) {
@@ -46,7 +53,7 @@ pub fn arbitrary_bits_run_or_fault(target: Target, lines: &[Line]) {
     let noise = noise(|bits, choice| edges.get(choice as usize % 16).copied().unwrap_or(bits));
     let (mut rig, mut random) = (rig(target), Rng::with_seed(3));
     let valid = lines.iter().step_by(9).map(|line| (line.bits, line.size.into()));
-    let cases = valid.chain((0..2000).map(|_| (random.u64(..), 8)));
+    let cases = valid.chain((0..2000).map(|_| (random.u128(..), 12)));
     let outcomes =
         (0..).zip(cases).map(|(seed, (bits, size))| run(&mut rig, bits, size, &noise, seed).0);
     assert!(outcomes.filter(|outcome| *outcome == Outcome::Done).count() > 1700);
@@ -56,8 +63,9 @@ pub fn baseline_and_vector_loops_agree(target: Target, lines: &[Line]) {
     // No NaNs: which of two the host passes on depends on the instruction that it uses.
     let noise = noise(|bits, _| bits & !0x0400_0400);
     let (mut fast, mut baseline) = (rig(target), Rig { core: Core::baseline(), ..rig(target) });
-    let lines =
-        lines.iter().filter(|line| line.text.starts_with("v_") && !line.text.contains("mfma"));
+    let lines = lines.iter().filter(|line| {
+        line.text.starts_with("v_") && !line.text.contains("mfma") && !line.text.contains("wmma")
+    });
     for (seed, line) in (0..).zip(lines.step_by(9)) {
         let [a, b] = [&mut fast, &mut baseline]
             .map(|rig| run(rig, line.bits, line.size.into(), &noise, seed));

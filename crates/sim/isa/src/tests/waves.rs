@@ -23,7 +23,10 @@ fn registers_start_as_the_descriptor_asks() {
     descriptor[80..88].copy_from_slice(&(-64_i64).to_le_bytes());
     let kernel = KernelDescriptor::parse(CODE + 64, descriptor[64..].first_chunk().unwrap());
     assert_eq!((kernel.entry, kernel.group_segment_size), (CODE, 12));
-    assert_eq!((kernel.uses_scratch(), kernel.vector_registers()), (true, 24));
+    assert_eq!(
+        (kernel.uses_scratch(), Dispatch { kernel, ..Dispatch::default() }.vector_registers()),
+        (true, 24)
+    );
 
     let dispatch = Dispatch {
         kernel,
@@ -73,15 +76,21 @@ fn a_wave_has_only_the_registers_that_its_kernel_declares() {
 
 #[test]
 fn descriptor_settings_that_are_not_modelled_are_named() {
-    let plain = Rig::new("s_nop 0").dispatch.kernel;
-    assert_eq!(plain.unmodelled_setting(), None);
+    let dispatch = Rig::new("s_nop 0").dispatch;
+    let plain = dispatch.kernel;
+    assert_eq!(dispatch.unmodelled_setting(), None);
     for (kernel, words) in [
         (KernelDescriptor { properties: 1 << 10, ..plain }, "32 lanes"),
         (KernelDescriptor { rsrc2: 1 << 26, ..plain }, "exceptions"),
         (KernelDescriptor { rsrc2: 17 << 1, ..plain }, "16 user registers"),
         (KernelDescriptor { preload: 3, ..plain }, "preloaded"),
     ] {
-        assert!(kernel.unmodelled_setting().is_some_and(|what| what.contains(words)), "{words}");
+        assert!(
+            Dispatch { kernel, ..dispatch }
+                .unmodelled_setting()
+                .is_some_and(|what| what.contains(words)),
+            "{words}"
+        );
     }
 }
 

@@ -44,6 +44,8 @@ pub struct Linear {
     pub address: usize,
     /// Bytes from one row to the next.
     pub row_pitch: usize,
+    /// Whether ROCr would tile a volume although it is asked not to.
+    pub tiles_volumes: bool,
 }
 
 const LINEAR: sys::hsa_ext_image_data_layout_t = sys::HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR;
@@ -74,6 +76,20 @@ pub struct Image(Agent, sys::hsa_ext_image_t);
 impl Image {
     /// Describes `image` to `gpu`.
     pub fn new(gpu: Agent, image: &Linear) -> Result<Self> {
+        if image.geometry != Geometry::Volume || !image.tiles_volumes {
+            return Self::create(gpu, image);
+        }
+        // In rows, an array has the same layout, and its descriptor differs only in the type.
+        const TYPE_SHIFT: u32 = 28;
+        const TYPE_3D: u32 = 10;
+        let array = Self::create(gpu, &Linear { geometry: Geometry::PlaneArray, ..*image })?;
+        // SAFETY: the handle is the address of the descriptor, in host memory, and nothing uses it yet.
+        let word = unsafe { &mut *(array.address() as *mut u32).add(3) };
+        *word = *word & ((1 << TYPE_SHIFT) - 1) | TYPE_3D << TYPE_SHIFT;
+        Ok(array)
+    }
+
+    fn create(gpu: Agent, image: &Linear) -> Result<Self> {
         let (height, depth, array_size) = match (image.geometry, image.size) {
             (Geometry::LineArray, [_, layers, _]) => (1, 1, layers),
             (Geometry::PlaneArray, [_, height, layers]) => (height, 1, layers),

@@ -21,7 +21,7 @@ pub(in crate::execute) fn bind(
     // Each lane's own part of the address is then four times its number.
     let by_lane = name.contains("addtid");
     let action = Action::parse(&name.replace("_addtid", ""), fields.cache, target)?;
-    if (by_lane && fields.scalar_address.is_none()) || (name.contains("_lds_") && !fields.to_lds) {
+    if by_lane && fields.scalar_address.is_none() {
         return None;
     }
     if fields.to_lds && (!action.fits_lds() || fields.segment == Segment::Flat) {

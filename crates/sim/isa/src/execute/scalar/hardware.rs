@@ -3,13 +3,15 @@
 use crate::execute::source::{Type, Uniform};
 use crate::execute::{Binding, Context, Operation, Stop, nothing, on_wave, operation};
 use crate::instruction::{ScalarFields, Status};
-use crate::wave::mode;
+use crate::wave::{Phase, mode};
 use crate::{Family, Target};
 
 const MODE: u16 = 1;
 const STATUS: u16 = 2;
 const TRAPSTS: u16 = 3;
 const HW_ID: u16 = 4;
+/// gfx12's in place of `HW_ID`, which HIP's `__smid()` still reads there.
+const STATE_PRIV: u16 = 4;
 const LDS_ALLOC: u16 = 6;
 const SH_MEM_BASES: u16 = 15;
 const XCC_ID: u16 = 20;
@@ -48,6 +50,9 @@ pub(super) fn bind_read(fields: &ScalarFields, target: Target) -> Binding {
         SHADER_CYCLES if target.is_rdna() => {
             |context| context.memory.device.shader_clock() as u32 & 0xf_ffff
         }
+        STATE_PRIV if is_gfx12 => |Context { wave, .. }| {
+            u32::from(wave.barrier == Phase::Released) << 2 | u32::from(wave.scc) << 9
+        },
         // gfx12 has given the other numbers new meanings.
         _ if is_gfx12 => return Err(UNKNOWN),
         STATUS if mask & !status_with(|_| 1) != 0 => return Err("this field of STATUS"),

@@ -29,7 +29,7 @@ pub(in crate::execute) fn is_idle(name: &str, fields: &ScalarFields, target: Tar
         | "decperflevel"
         | "version"
         | "clause"
-        | "delay_alu"
+        | "delay_alu" | "singleuse_vdst"
         | "set_inst_prefetch_distance" => true,
         name if waits_for_loads(name) => false,
         name => {

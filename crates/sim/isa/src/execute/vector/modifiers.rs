@@ -56,7 +56,12 @@ pub(super) fn check(
         ),
         (fields.clamp && !has_clamp(name, kernel), "clamp"),
         (fields.omod != 0 && packs_floats(name), "omod"),
-        (matches!(fields.form, Form::Sdwa { .. }) && (has_literal || reads_pairs), "SDWA"),
+        (
+            matches!(fields.form, Form::Sdwa { .. })
+                && !target.is_rdna()
+                && (has_literal || reads_pairs),
+            "SDWA",
+        ),
         (
             fields.dpp.is_some_and(|dpp| has_literal || (uses_pairs && !moves_pairs(dpp))),
             "this DPP control",

@@ -17,7 +17,10 @@ pub(super) struct Image {
     pub axes: usize,
     is_array: bool,
     base: u64,
-    /// Texels from one to the next along each axis. A tiled image is stored row by row too.
+    /// Its texels are then stored backwards in each row. Only image instructions may know where a
+    /// tiled image has them, and so whoever takes it for a linear one is found out.
+    is_tiled: bool,
+    /// Texels from one to the next along each axis.
     strides: [u64; 3],
 }
 
@@ -106,18 +109,23 @@ impl Image {
             size,
             axes,
             is_array,
+            is_tiled,
             base,
             strides: [1, if axes == 1 { slice } else { row }, slice],
         })
     }
 
     /// The address of a texel, if it is in the image.
-    pub fn address(&self, texel: [u32; 3]) -> Option<u64> {
+    pub fn address(&self, mut texel: [u32; 3]) -> Option<u64> {
+        if (0..3).any(|axis| texel[axis] >= self.size[axis]) {
+            return None;
+        }
+        if self.is_tiled {
+            texel[0] = self.size[0] - 1 - texel[0];
+        }
         let index: u64 =
             texel.iter().zip(self.strides).map(|(&at, stride)| u64::from(at) * stride).sum();
-        (0..3)
-            .all(|axis| texel[axis] < self.size[axis])
-            .then(|| self.base + index * self.format.size() as u64)
+        Some(self.base + index * self.format.size() as u64)
     }
 
     /// Which of an instruction's coordinates goes with each axis, and how many it has.
