@@ -50,6 +50,13 @@ impl Tree {
         command
     }
 
+    /// The contents of one of the tree's files.
+    pub fn read(self, path: &str) -> Vec<u8> {
+        let output = self.command("cat").arg(path).output().expect("the tree can be entered");
+        assert!(output.status.success(), "cannot read {path}");
+        output.stdout
+    }
+
     /// Starts describing a run in the tree, under `rocdev run` on a simulated machine.
     pub fn machine(self, name: &str) -> Run {
         machine(name).within(self.entrance())

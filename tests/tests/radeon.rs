@@ -44,7 +44,8 @@ fn the_same_source_gives_the_same_bits_as_on_gfx90a() {
 #[test]
 fn occupancy_counts_registers_in_blocks_of_24() {
     // A pair of compute units has four SIMDs, each with 1536 registers and room for 16 waves.
-    let of_waves = |waves: u32| [1, 3, 8].map(|each| format!("{0} {1} ", waves / each, (waves / each).min(7)));
+    let of_waves =
+        |waves: u32| [1, 3, 8].map(|each| format!("{0} {1} ", waves / each, (waves / each).min(7)));
     let expected = [4 * 16, 4 * (1536 / 120), 4 * (1536 / 264)].map(of_waves).concat().concat();
     for name in RADEONS {
         assert_eq!(case(machine(name), "occupancy").stdout, format!("{expected}PASS\n"), "{name}");

@@ -62,7 +62,12 @@ const fn on_radeon(name: &'static str) -> [Mode; 5] {
         Mode { tags: &["radeon", "check"], machine, ..CHECK },
         Mode { tags: &["radeon", "amd"], machine, ..AMD },
         Mode { tags: &["radeon", "rocm-7.2"], machine, release, ..PLAIN },
-        Mode { tags: &["radeon", "rocm-7.2", "amd", "amd-7.2", "amd-7.2-radeon"], machine, release, ..AMD },
+        Mode {
+            tags: &["radeon", "rocm-7.2", "amd", "amd-7.2", "amd-7.2-radeon"],
+            machine,
+            release,
+            ..AMD
+        },
     ]
 }
 
@@ -228,6 +233,17 @@ pub const SUITES: &[Suite] = &[
         about: "Debian's llama.cpp and ROCm libraries, unmodified",
         slow: true,
         work: Work::Rust(&["--workspace", "--test", "applications"]),
+    },
+    Suite {
+        name: "library-code",
+        about: "the instruction set's own tests, with every instruction of Debian's libraries for Radeons",
+        slow: true,
+        work: Work::Rust(&[
+            "--package=rocdev-sim-isa",
+            "--lib",
+            "--release",
+            "--features=library-tests",
+        ]),
     },
     Suite {
         name: "install",

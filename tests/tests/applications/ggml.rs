@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rocdev_tests::Tree;
+use rocdev_tests::{Run, Tree};
 
 use crate::places::{PATIENCE, RELEASE};
 
@@ -34,9 +34,9 @@ impl Case {
 }
 
 /// Runs the program, which must succeed, and gives the cases that the GPU supported.
-fn supported(tree: &Tree, arguments: &[&str]) -> BTreeSet<Case> {
+fn supported(machine: &Run, arguments: &[&str]) -> BTreeSet<Case> {
     let arguments = [arguments, &["-b", "ROCm0", "--output", "csv"]].concat();
-    let outcome = tree.machine("mi210").timeout(PATIENCE).program(PROGRAM, &arguments).succeeded();
+    let outcome = machine.program(PROGRAM, &arguments).succeeded();
     let case = |row: &str| match row.split("\",\"").collect::<Vec<_>>()[..] {
         [_, operation, parameters, _, "1", ..] => {
             Some(Case { operation: operation.into(), parameters: parameters.into() })
@@ -59,16 +59,17 @@ fn sample(cases: &BTreeSet<Case>) -> BTreeSet<&Case> {
     kinds.into_values().flat_map(spread).collect()
 }
 
-fn agree_with_the_cpu(at_least: usize, chosen: impl Fn(&Case) -> bool) {
+fn agree_with_the_cpu(machine: &str, at_least: usize, chosen: impl Fn(&Case) -> bool) {
     let Some(tree) = Tree::with(RELEASE, &PACKAGES) else { return };
-    let mut cases = supported(&tree, &["support"]);
+    let machine = tree.machine(machine).timeout(PATIENCE);
+    let mut cases = supported(&machine, &["support"]);
     cases.retain(chosen);
     let operations: BTreeSet<_> = cases.iter().map(|case| &case.operation).collect();
     assert!(operations.len() >= at_least, "the GPU supports only {operations:?}");
 
     let name = |case: &&Case| format!("{}({})", case.operation, case.parameters);
     let names: Vec<_> = sample(&cases).iter().map(name).collect();
-    let run = |names: &[String]| supported(&tree, &["test", "-o", &names.join(",")]);
+    let run = |names: &[String]| supported(&machine, &["test", "-o", &names.join(",")]);
     let passed: Vec<_> = names.chunks(CASES_PER_RUN).flat_map(run).collect();
     let tested: BTreeSet<_> = passed.iter().map(|case| &case.operation).collect();
     assert_eq!(&operations - &tested, BTreeSet::new(), "no case of these ran");
@@ -81,11 +82,16 @@ fn has_a_lattice_format(case: &Case) -> bool {
 
 #[test]
 fn every_operation_agrees_with_the_cpu() {
-    agree_with_the_cpu(100, |case| !has_a_lattice_format(case));
+    agree_with_the_cpu("mi210", 100, |case| !has_a_lattice_format(case));
+}
+
+#[test]
+fn every_operation_agrees_with_the_cpu_on_rx7900xtx() {
+    agree_with_the_cpu("rx7900xtx", 100, |case| !has_a_lattice_format(case));
 }
 
 #[test]
 fn operations_on_lattice_formats_agree_with_the_cpu() {
     // The CPU cannot copy them.
-    agree_with_the_cpu(3, |case| has_a_lattice_format(case) && case.operation != "CPY");
+    agree_with_the_cpu("mi210", 3, |case| has_a_lattice_format(case) && case.operation != "CPY");
 }

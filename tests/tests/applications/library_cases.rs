@@ -147,7 +147,7 @@ fn is_for_stress(case: &str) -> bool {
 /// A copy of a table of cases with one in `step` of its records. Reading a whole table takes a
 /// program up to a minute each time that it starts.
 fn thinned(tree: Tree, table: &str, step: usize) -> PathBuf {
-    let whole = tree.command("cat").arg(format!("/usr/share/{table}")).output().unwrap().stdout;
+    let whole = tree.read(&format!("/usr/share/{table}"));
     // It begins with a word, a record, and the word again with its case inverted.
     let word = whole.split_inclusive(|&byte| byte == 0).next().unwrap();
     let invert = |byte: &u8| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { *byte };

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rocdev_tests::{Outcome, Tree, python_packages};
+use rocdev_tests::{Outcome, Run, Tree, python_packages};
 
 use crate::places::{PATIENCE, RELEASE, products, source};
 
@@ -54,7 +54,7 @@ fn model(tree: &Tree, format: &str) -> PathBuf {
 }
 
 /// Each case has a prompt, and whether to use flash attention.
-fn continues_as_on_the_cpu(format: &str, cases: &[(Prompt, &str)]) {
+fn continues_as_on_the_cpu(machine: impl Fn(Tree) -> Run, format: &str, cases: &[(Prompt, &str)]) {
     let Some(tree) = Tree::with(RELEASE, &PACKAGES) else { return };
     let model = model(&tree, format);
     for &((prompt, start), flash) in cases {
@@ -65,28 +65,46 @@ fn continues_as_on_the_cpu(format: &str, cases: &[(Prompt, &str)]) {
         assert!(cpu.stdout.starts_with(&format!("{prompt}{start}")), "{cpu}");
 
         let arguments = [&common[..], &["-ngl", "99", "-v"]].concat();
-        let gpu = tree
-            .machine("mi210")
-            .timeout(PATIENCE)
-            .program("llama-completion", &arguments)
-            .succeeded();
+        let gpu =
+            machine(tree).timeout(PATIENCE).program("llama-completion", &arguments).succeeded();
         assert_eq!(gpu.stdout, cpu.stdout, "with flash attention {flash}");
         assert!(gpu.stderr.contains("offloaded 31/31 layers to GPU"), "{gpu}");
         assert!(gpu.stat("dispatch_packets") > 1000, "the GPU did not do the work");
     }
 }
 
+fn mi210(tree: Tree) -> Run {
+    tree.machine("mi210")
+}
+
 #[test]
 fn in_f16() {
-    continues_as_on_the_cpu("F16", &[(SHORT, "on"), (MEDIUM, "off"), (LONG, "on")]);
+    continues_as_on_the_cpu(mi210, "F16", &[(SHORT, "on"), (MEDIUM, "off"), (LONG, "on")]);
 }
 
 #[test]
 fn in_q8_0() {
-    continues_as_on_the_cpu("Q8_0", &[(SHORT, "off"), (MEDIUM, "on")]);
+    continues_as_on_the_cpu(mi210, "Q8_0", &[(SHORT, "off"), (MEDIUM, "on")]);
 }
 
 #[test]
 fn in_q4_k_m() {
-    continues_as_on_the_cpu("Q4_K_M", &[(SHORT, "on"), (LONG, "off")]);
+    continues_as_on_the_cpu(mi210, "Q4_K_M", &[(SHORT, "on"), (LONG, "off")]);
+}
+
+#[test]
+fn on_rx7900xtx() {
+    for (format, case) in
+        [("F16", (MEDIUM, "on")), ("Q8_0", (SHORT, "off")), ("Q4_K_M", (LONG, "on"))]
+    {
+        continues_as_on_the_cpu(|tree| tree.machine("rx7900xtx"), format, &[case]);
+    }
+}
+
+/// Debian has no code for gfx1151 or gfx1201, and this is what owners of the first then do.
+#[test]
+fn on_strix_halo_as_gfx1100() {
+    let overridden =
+        |tree: Tree| tree.machine("strix-halo").env("HSA_OVERRIDE_GFX_VERSION", "11.0.0");
+    continues_as_on_the_cpu(overridden, "Q4_K_M", &[(SHORT, "on")]);
 }

@@ -21,8 +21,11 @@ use crate::error::{Error, Result, require};
 use crate::memory::ipc::duplicate;
 use crate::memory::location::{access_flags, permission};
 
-/// Starts an exported pool's file, and gives its version. A byte follows with each device's access.
-const MARK: &[u8] = b"rocdev pool 2";
+/// The first line of an exported pool's file. Each further one has a device's PCI address and its
+/// access, since another process may number the devices otherwise.
+const MARK: &str = "rocdev pool 3\n";
+/// More than the lines of every device that there can be.
+const MOST_BYTES: usize = 4096;
 
 fn refused(error: impl std::fmt::Display) -> Error {
     Error::OperatingSystem.because(error)
@@ -39,8 +42,14 @@ fn hipMemPoolExportToShareableHandle(
     require(flags == 0 && handle_type == hipMemHandleTypePosixFileDescriptor)?;
     require(pool.handle_types & handle_type != 0)?;
     let mut file = File::from(memfd_create("hip-pool", MemfdFlags::CLOEXEC).map_err(refused)?);
-    let access = device::runtime()?.devices().map(|it| access_flags(pool.blocks.access(it)) as u8);
-    file.write_all(&Vec::from_iter(MARK.iter().copied().chain(access))).map_err(refused)?;
+    let lines = device::runtime()?.devices().map(|device| {
+        format!(
+            "{} {}\n",
+            device.properties().pci_address,
+            access_flags(pool.blocks.access(device))
+        )
+    });
+    file.write_all([MARK, &String::from_iter(lines)].concat().as_bytes()).map_err(refused)?;
     shared.set(file.into_raw_fd())
 }
 
@@ -54,13 +63,16 @@ fn hipMemPoolImportFromShareableHandle(
     require(!pool.is_null() && flags == 0 && handle_types == hipMemHandleTypePosixFileDescriptor)?;
     // Programs export into a wider variable, and pass it on with its upper half unset.
     let file = File::from(duplicate(shared.required()?.address() as c_int)?);
-    let devices = Vec::from_iter(device::runtime()?.devices());
-    let mut contents = vec![0; MARK.len() + devices.len()];
-    require(file.read_at(&mut contents, 0).is_ok() && contents.starts_with(MARK))?;
+    let mut contents = vec![0; MOST_BYTES];
+    require(file.read_at(&mut contents, 0).is_ok())?;
+    let text = String::from_utf8_lossy(&contents);
+    require(text.starts_with(MARK))?;
     let blocks = device::activate()?.new_pool(Default::default());
-    for (device, &flags) in devices.into_iter().zip(&contents[MARK.len()..]) {
+    for device in device::runtime()?.devices() {
+        let start = format!("{} ", device.properties().pci_address);
+        let flags = text.lines().find_map(|line| line.strip_prefix(&start)?.parse().ok());
         // This process may have other devices, which cannot reach the pool.
-        _ = blocks.set_access(device, permission(flags.into())?);
+        _ = blocks.set_access(device, permission(flags.unwrap_or(hipMemAccessFlagsProtNone))?);
     }
     pool.set(POOLS.insert(Pool { blocks, handle_types, is_default: false })?)
 }

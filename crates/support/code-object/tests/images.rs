@@ -191,6 +191,16 @@ fn addresses_that_the_loader_would_follow_are_bounded() {
     }
 }
 
+fn assert_sound(image: &[u8]) -> Result<(), TestCaseError> {
+    for kernel in load(image).iter().flat_map(|object| &object.kernels) {
+        prop_assert!(kernel.explicit_size() <= kernel.kernarg_size);
+        for hidden in &kernel.hidden {
+            prop_assert!(hidden.offset + hidden.kind.size() <= kernel.kernarg_size);
+        }
+    }
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
@@ -214,12 +224,19 @@ proptest! {
             *place.get_mut(&mut image) = byte;
         }
         let _ = image_len(|range| image.get(range));
-        for kernel in load(&image).iter().flat_map(|object| &object.kernels) {
-            prop_assert!(kernel.explicit_size() <= kernel.kernarg_size);
-            for hidden in &kernel.hidden {
-                prop_assert!(hidden.offset + hidden.kind.size() <= kernel.kernarg_size);
-            }
+        assert_sound(&image)?;
+    }
+
+    #[test]
+    fn damaged_metadata_gives_an_error_or_sound_kernels(changes: [(Index, u8); 2]) {
+        let find = |text: &[u8]| V4.windows(text.len()).position(|it| it == text).unwrap();
+        let mut image = V4.to_vec();
+        for (place, byte) in changes {
+            // With the top bits set, it is one of MessagePack's markers of a type and a length.
+            let marker = if byte % 2 == 0 { byte | 0xc0 } else { byte };
+            *place.get_mut(&mut image[find(b"amdhsa.kernels") - 2..find(b"amdhsa.version")]) = marker;
         }
+        assert_sound(&image)?;
     }
 }
 

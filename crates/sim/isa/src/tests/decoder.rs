@@ -265,11 +265,13 @@ pub fn every_opcode_decodes_as_in_llvm(target: Target, lines: &[Line]) {
 
 pub fn the_table_has_no_name_that_llvm_lacks(target: Target, lines: &[Line]) {
     /// These came after LLVM 19, on some targets.
-    const NEWER: [&str; 4] = ["v_swap_b16", "v_dual_dot2acc_f32_f16", "v_dual_dot2acc_f32_bf16", "ds_bpermute_fi_b32"];
+    const NEWER: [&str; 4] =
+        ["v_swap_b16", "v_dual_dot2acc_f32_f16", "v_dual_dot2acc_f32_bf16", "ds_bpermute_fi_b32"];
     let seconds = lines.iter().filter_map(|line| line.text.split_once(":: ")?.1.split(' ').next());
     let known: BTreeSet<_> = lines.iter().map(mnemonic).chain(seconds).collect();
     let names = opcodes::table(target).values().map(|opcode| opcode.mnemonic);
-    let extra: Vec<_> = names.filter(|name| !known.contains(name) && !NEWER.contains(name)).collect();
+    let extra: Vec<_> =
+        names.filter(|name| !known.contains(name) && !NEWER.contains(name)).collect();
     assert_eq!(extra, [""; 0], "{target}");
 }
 
@@ -306,7 +308,11 @@ pub fn the_manual_lists_exactly_the_opcodes_that_are_not_executed(target: Target
     let executed = lines.iter().filter(|line| executes(target, line)).map(mnemonic).collect();
     let is_listed = |name: &&str| listed.iter().any(|pattern| matches(pattern, name));
     let expected = all.iter().copied().filter(is_listed).collect();
-    assert_eq!(&(&all - &executed) ^ &expected, BTreeSet::new(), "{target} and the manual disagree");
+    assert_eq!(
+        &(&all - &executed) ^ &expected,
+        BTreeSet::new(),
+        "{target} and the manual disagree"
+    );
     let claim = format!("{} of {} |", executed.len(), all.len());
     let row = manual.lines().find(|row| row.starts_with(&format!("| {target} ")));
     assert!(row.is_some_and(|row| row.contains(&claim)), "{target} should have {claim}");

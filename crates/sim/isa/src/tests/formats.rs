@@ -178,6 +178,8 @@ const IMAGE_12: &[u128] = &[
 
 #[rustfmt::skip]
 const GFX12: &[Layout] = &[
+    // SOP1 again, naming the workgroup's barrier.
+    (0xbe80_00c1, 8, 128, &[]),
     (0xf400_0000, 13, 64, &[bits(0, 6), bits(6, 7), bits(21, 2), bits(32, 24), bits(57, 7)]),
     (0xec00_007c, 14, 128, MEMORY_12),
     (0xed00_0000, 14, 128, MEMORY_12),

@@ -7,6 +7,8 @@ mod float_atomics;
 mod formats;
 mod gfx942;
 mod lanes;
+#[cfg(feature = "library-tests")]
+mod libraries;
 mod llvm;
 mod memory;
 mod rdna;

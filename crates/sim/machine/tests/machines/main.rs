@@ -1,6 +1,7 @@
 //! Loading machines: what the driver's files then say, and what is refused.
 
 mod captures;
+mod damage;
 mod descriptions;
 mod dumps;
 mod gaps;

@@ -29,7 +29,8 @@ pub(in crate::execute) fn is_idle(name: &str, fields: &ScalarFields, target: Tar
         | "decperflevel"
         | "version"
         | "clause"
-        | "delay_alu" | "singleuse_vdst"
+        | "delay_alu"
+        | "singleuse_vdst"
         | "set_inst_prefetch_distance" => true,
         name if waits_for_loads(name) => false,
         name => {
@@ -51,7 +52,7 @@ pub(super) fn bind(name: &str, fields: &ScalarFields) -> Option<Operation> {
         "barrier" => arrive(Arrival::Waiting),
         "barrier_signal" if names_workgroup => arrive(Arrival::GoingOn),
         "barrier_signal_isfirst" if names_workgroup => arrive(Arrival::Asking),
-        "barrier_wait" if immediate as i16 == WORKGROUP_BARRIER.into() => {
+        "barrier_wait" if immediate == WORKGROUP_BARRIER as u16 => {
             operation(
                 |context| if context.wave.pass_barrier() { Ok(()) } else { Err(Stop::Barrier) },
             )
