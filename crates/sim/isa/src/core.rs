@@ -1,11 +1,16 @@
-//! Runs a workgroup's waves in turns.
+//! Runs a workgroup's waves in turns. Neighbours that are at the same instruction take theirs
+//! together, as a [`Gang`].
 
 use std::mem;
+use std::ops::Range;
 
 use crate::code::CodeCache;
-use crate::execute::{Arrival, Context, Memory, Staging, Stop, Translations, preload};
+use crate::execute::{
+    Arrival, GANG_LANES, Gang, LaneFault, Memory, Staging, Stop, Translations, preload,
+};
 use crate::host::{FloatEnvironment, Simd};
-use crate::wave::State;
+use crate::watch::Touched;
+use crate::wave::{State, Wave};
 use crate::{Device, Fault, Workgroup, lanes};
 
 /// Instructions in one wave's turn: enough to hide the switch, and a few microseconds lost when
@@ -80,115 +85,152 @@ impl Core {
         // Turns in a row in which a wave could not run, chose to sleep or only polled.
         let mut idle = 0;
         while workgroup.live > 0 {
-            if idle == workgroup.wave_count {
+            if idle >= workgroup.wave_count {
                 return Outcome::Waiting;
             }
             if self.instructions >= limit {
                 return Outcome::Yielded;
             }
-            let index = workgroup.turn;
-            workgroup.turn = if index + 1 == workgroup.wave_count { 0 } else { index + 1 };
-            match self.take_turn(workgroup, index, device, limit) {
-                Ok(progressed) => idle = if progressed { 0 } else { idle + 1 },
+            let Some(members) = next_gang(workgroup, device) else {
+                idle += 1;
+                continue;
+            };
+            match self.take_turn(workgroup, members.clone(), device, limit) {
+                Ok(progressed) => idle = if progressed { 0 } else { idle + members.len() },
                 Err(fault) => return Outcome::Fault(fault),
             }
         }
         Outcome::Done
     }
 
-    /// Gives one wave its turn, and tells whether it got on.
+    /// Gives some waves their turn, and tells whether any got on.
     fn take_turn(
         &mut self,
         workgroup: &mut Workgroup,
-        index: usize,
+        members: Range<usize>,
         device: &mut dyn Device,
         limit: u64,
     ) -> Result<bool, Fault> {
-        let wave = &mut workgroup.waves[index];
-        match wave.state {
-            State::Ready | State::Preloading { .. } => {}
-            State::AtGlobalSync(ticket)
-                if device.global_wave_sync().is_some_and(|unit| unit.redeem(ticket)) => {}
-            _ => return Ok(false),
-        }
-        let width = wave.width;
-        let mut context = Context {
-            wave,
+        let waves = &mut workgroup.waves[members.clone()];
+        let (width, mut simd) = (waves[0].width, self.simd);
+        simd.width = width;
+        let mut memory = Memory::new(device, &mut self.translations, members.start as u32, width);
+        let mut gang = Gang {
+            waves,
+            stops: Default::default(),
             lds: &mut workgroup.lds,
-            memory: Memory::new(device, &mut self.translations, index as u32, width),
+            memory: &mut memory,
             staging: &mut self.staging,
-            simd: self.simd,
+            simd,
         };
-        context.simd.width = width;
-        let limit = limit.min(self.instructions + TURN);
-        let mut stop = run_wave(&mut context, &mut self.code, &mut self.instructions, limit);
-        let pc = context.memory.pc;
-        if let Stop::Fault(fault) = &mut stop {
-            self.code.name_in(&mut fault.kind, pc, &mut context.memory);
-        }
-        let touched = context.memory.touched;
-        if let Some(watch) = &mut workgroup.watch {
-            watch.note_turn(wave, touched, &stop);
-        }
-        let repeats = mem::replace(&mut wave.touched, touched) == touched;
-        let spins = repeats && touched.polled.is_some() && matches!(stop, Stop::Jump(_));
-        let stop = wave.undeclared.map_or(stop, Stop::wave_fault);
-        wave.state = match stop {
-            Stop::Jump(_) | Stop::Sleep | Stop::Stall => State::Ready,
-            Stop::GlobalSync(ref ticket) => State::AtGlobalSync(**ticket),
-            Stop::Arrive(arrival) => {
-                let is_first = workgroup.barrier.arrive(wave);
-                if arrival == Arrival::Asking {
-                    wave.scc = is_first;
-                }
-                if arrival == Arrival::Waiting { State::AtBarrier } else { State::Ready }
-            }
-            Stop::Barrier => State::AtBarrier,
-            Stop::End => {
-                workgroup.barrier.forget(wave);
-                workgroup.live -= 1;
-                State::Ended
-            }
-            Stop::Fault(fault) => {
+        let limit = limit.min(self.instructions + TURN * members.len() as u64);
+        run_gang(&mut gang, &mut self.code, &mut self.instructions, limit);
+
+        let stops = gang.stops;
+        let mut progressed = false;
+        for (index, (stop, touched)) in members.zip(stops.into_iter().zip(memory.touched)) {
+            progressed |= end_turn(workgroup, index, stop, touched).map_err(|mut fault| {
+                self.code.name_in(&mut fault.kind, memory.pc, &mut memory);
+                let wave = &mut workgroup.waves[index];
                 let lane = fault.lane.unwrap_or(lanes::first(wave.exec())) as u32;
-                wave.pc = pc;
-                return Err(Fault { kind: fault.kind, pc, wave: index as u32, lane });
-            }
-        };
+                wave.pc = memory.pc;
+                Fault { kind: fault.kind, pc: memory.pc, wave: index as u32, lane }
+            })?;
+        }
         workgroup
             .barrier
             .open_if_full(workgroup.live, &mut workgroup.waves[..workgroup.wave_count]);
-        Ok(!spins && !matches!(stop, Stop::Sleep))
+        Ok(progressed)
     }
 }
 
-/// Runs until the wave stops or `count` reaches `limit`, which gives [`Stop::Jump`].
-fn run_wave(context: &mut Context, code: &mut CodeCache, count: &mut u64, limit: u64) -> Stop {
-    if let State::Preloading { address, first, words } = context.wave.state {
-        context.memory.pc = context.wave.pc;
-        if let Err(stop) = preload(context, address, first, words.into()) {
-            return stop;
+/// The wave whose turn it is, if it can run, and those after it that are at the same instruction.
+fn next_gang(workgroup: &mut Workgroup, device: &dyn Device) -> Option<Range<usize>> {
+    let first = workgroup.turn;
+    let (leader, others) = workgroup.waves[first..workgroup.wave_count].split_first()?;
+    let is_along = |wave: &&Wave| matches!(wave.state, State::Ready) && wave.pc == leader.pc;
+    let room = GANG_LANES / leader.width.lanes() - 1;
+    let size = match leader.state {
+        State::Ready => 1 + others.iter().take(room).take_while(is_along).count(),
+        State::Preloading { .. } => 1,
+        State::AtGlobalSync(ticket) => {
+            device.global_wave_sync().is_some_and(|unit| unit.redeem(ticket)).into()
         }
+        State::AtBarrier | State::Ended => 0,
+    };
+    let next = first + size.max(1);
+    workgroup.turn = if next == workgroup.wave_count { 0 } else { next };
+    (size > 0).then_some(first..next)
+}
+
+/// Runs until a wave stops, the waves part ways, or `count` reaches `limit`. Each is then left at its
+/// next instruction, and any stop other than a jump is in `stops`.
+fn run_gang(gang: &mut Gang, code: &mut CodeCache, count: &mut u64, limit: u64) {
+    let (mut pc, size) = (gang.waves[0].pc, gang.waves.len() as u64);
+    gang.memory.pc = pc;
+    if let State::Preloading { address, first, words } = gang.waves[0].state {
+        gang.each(|context| preload(context, address, first, words.into()));
+        return;
     }
-    'blocks: while *count < limit {
-        context.memory.pc = context.wave.pc;
-        let block = match code.block(context.wave.pc, &mut context.memory) {
+    while *count < limit {
+        gang.memory.pc = pc;
+        let block = match code.block(pc, gang.memory) {
             Ok(block) => block,
-            Err(stop) => return stop,
-        };
-        for step in &block.steps {
-            context.memory.pc = step.pc;
-            let Err(stop) = (step.operation)(context) else { continue };
-            *count += u64::from(step.count);
-            if let Stop::Jump(target) = stop {
-                context.wave.pc = target;
-                continue 'blocks;
+            Err(stop) => {
+                gang.stops[0] = Some(stop);
+                break;
             }
-            context.wave.pc = step.pc.wrapping_add(step.size.into());
-            return stop;
+        };
+        let last = block.steps.iter().find(|step| {
+            gang.memory.pc = step.pc;
+            (step.operation)(gang)
+        });
+        *count += size * u64::from(last.map_or(block.count, |step| step.count));
+        pc = last.map_or(block.end, |step| step.pc.wrapping_add(step.size.into()));
+        if last.is_some() {
+            let Some(target) = gang.take_common_jump() else { break };
+            pc = target;
         }
-        *count += u64::from(block.count);
-        context.wave.pc = block.end;
     }
-    Stop::Jump(context.wave.pc)
+    for (wave, stop) in gang.waves.iter_mut().zip(&mut gang.stops) {
+        wave.pc = match stop.take_if(|stop| matches!(stop, Stop::Jump(_))) {
+            Some(Stop::Jump(target)) => target,
+            _ => pc,
+        };
+    }
+}
+
+/// Acts on why a wave's turn has ended, and tells whether it got on.
+fn end_turn(
+    workgroup: &mut Workgroup,
+    index: usize,
+    stop: Option<Stop>,
+    touched: Touched,
+) -> Result<bool, Box<LaneFault>> {
+    let wave = &mut workgroup.waves[index];
+    let is_asleep = matches!(stop, Some(Stop::Sleep));
+    if let Some(watch) = &mut workgroup.watch {
+        watch.note_turn(wave, touched, is_asleep);
+    }
+    let repeats = mem::replace(&mut wave.touched, touched) == touched;
+    let spins = repeats && touched.polled.is_some() && stop.is_none();
+    wave.state = match wave.undeclared.map(Stop::wave_fault).or(stop) {
+        None | Some(Stop::Jump(_) | Stop::Sleep | Stop::Stall) => State::Ready,
+        Some(Stop::GlobalSync(ticket)) => State::AtGlobalSync(*ticket),
+        Some(Stop::Arrive(arrival)) => {
+            let is_first = workgroup.barrier.arrive(wave);
+            if arrival == Arrival::Asking {
+                wave.scc = is_first;
+            }
+            if arrival == Arrival::Waiting { State::AtBarrier } else { State::Ready }
+        }
+        Some(Stop::Barrier) => State::AtBarrier,
+        Some(Stop::End) => {
+            workgroup.barrier.forget(wave);
+            workgroup.live -= 1;
+            State::Ended
+        }
+        Some(Stop::Fault(fault)) => return Err(fault),
+    };
+    Ok(!spins && !is_asleep)
 }

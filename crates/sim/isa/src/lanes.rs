@@ -4,7 +4,10 @@ use std::ops::{Deref, DerefMut};
 
 /// The lanes that a register has room for. A wave of 32 leaves the upper half alone.
 pub(crate) const LANES: usize = 64;
-const HALF: usize = LANES / 2;
+pub(crate) const HALF: usize = LANES / 2;
+
+/// As much of a register as the narrowest wave has.
+pub(crate) type HalfRegister = [u32; HALF];
 
 pub(crate) const ALL_LANES: u64 = u64::MAX;
 
@@ -23,6 +26,12 @@ impl Width {
     #[inline(always)]
     pub fn lanes(self) -> usize {
         HALF << self as u8
+    }
+
+    /// The halves of a register that it uses.
+    #[inline(always)]
+    pub(crate) fn halves(self) -> std::ops::Range<usize> {
+        0..1 + self as usize
     }
 
     /// The mask of them all.
@@ -63,6 +72,16 @@ pub(crate) static LANE_INDEX: Lanes = {
 };
 
 impl Lanes {
+    #[inline(always)]
+    pub fn half(&self, half: usize) -> &HalfRegister {
+        &self.0.as_chunks().0[half % 2]
+    }
+
+    #[inline(always)]
+    pub fn half_mut(&mut self, half: usize) -> &mut HalfRegister {
+        &mut self.0.as_chunks_mut().0[half % 2]
+    }
+
     /// Sets each lane to `value` of its index.
     #[inline(always)]
     pub fn set_each(&mut self, width: Width, value: impl Fn(usize) -> u32) {
@@ -92,20 +111,8 @@ impl Lanes {
     /// Copies the lanes of `mask` from `source`.
     #[inline(always)]
     pub fn merge(&mut self, source: &Self, mask: u64) {
-        for half in [0, HALF] {
-            let bits = (mask >> half) as u32;
-            let (to, from) = (&mut self.0[half..][..HALF], &source.0[half..][..HALF]);
-            if bits == u32::MAX {
-                to.copy_from_slice(from);
-            } else if bits != 0 {
-                // Hidden from the compiler, which would use masked stores; they are slow on AMD hosts.
-                let ones = std::hint::black_box(u32::MAX);
-                for lane in 0..HALF {
-                    let taken = if bits >> lane & 1 != 0 { ones } else { 0 };
-                    to[lane] ^= (to[lane] ^ from[lane]) & taken;
-                }
-            }
-        }
+        merge_half(self.half_mut(0), source.half(0), mask as u32);
+        merge_half(self.half_mut(1), source.half(1), (mask >> HALF) as u32);
     }
 
     /// Sets each lane to its bit of `mask`.
@@ -118,7 +125,7 @@ impl Lanes {
     /// The inverse of [`spread`](Self::spread).
     #[inline(always)]
     pub fn mask(&self, width: Width) -> u64 {
-        let half = |index: usize| crate::host::low_bits(&self.0.as_chunks().0[index]);
+        let half = |index: usize| crate::host::low_bits(self.half(index));
         join(half(0), if width == Width::Wave64 { half(1) } else { 0 })
     }
 }
@@ -142,6 +149,20 @@ impl DerefMut for Lanes {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
+    }
+}
+
+#[inline(always)]
+pub(crate) fn merge_half(to: &mut HalfRegister, from: &HalfRegister, mask: u32) {
+    if mask == u32::MAX {
+        *to = *from;
+    } else if mask != 0 {
+        // Hidden from the compiler, which would use masked stores; they are slow on AMD hosts.
+        let ones = std::hint::black_box(u32::MAX);
+        for lane in 0..HALF {
+            let taken = if mask >> lane & 1 != 0 { ones } else { 0 };
+            to[lane] ^= (to[lane] ^ from[lane]) & taken;
+        }
     }
 }
 

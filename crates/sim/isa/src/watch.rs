@@ -7,7 +7,6 @@ use std::collections::HashSet;
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use crate::execute::Stop;
 use crate::wave::Wave;
 
 /// More than the waves of a workgroup have in their waiting loops.
@@ -59,13 +58,13 @@ impl Watch {
             .then_some(seen.unwrap_or((Waiting::ForOtherGroups, None)))
     }
 
-    pub(crate) fn note_turn(&mut self, wave: &Wave, touched: Touched, stop: &Stop) {
+    pub(crate) fn note_turn(&mut self, wave: &Wave, touched: Touched, is_asleep: bool) {
         let hasher = BuildHasherDefault::<DefaultHasher>::new();
         // A wave that polls or sleeps may count its tries, so its registers are left out.
-        let (waiting, fingerprint) = match (touched.polled, stop) {
+        let (waiting, fingerprint) = match (touched.polled, is_asleep) {
             (Some(address), _) => (Waiting::Polling(address), hasher.hash_one(touched)),
-            (None, Stop::Sleep) => (Waiting::Asleep, hasher.hash_one(touched)),
-            (None, _) => (Waiting::InLoop, wave.hash_registers(hasher.build_hasher())),
+            (None, true) => (Waiting::Asleep, hasher.hash_one(touched)),
+            (None, false) => (Waiting::InLoop, wave.hash_registers(hasher.build_hasher())),
         };
         self.most_telling = self.most_telling.max(Some((waiting, wave.pc)));
         self.fingerprints.insert(fingerprint);

@@ -247,6 +247,17 @@ impl Wave {
         accumulator.map_or(register, |number| self.first_accumulator + number).into()
     }
 
+    /// The vector registers up to the last that has been written.
+    #[inline(always)]
+    pub fn written_vectors(&self) -> &[Lanes] {
+        &self.vectors
+    }
+
+    #[inline(always)]
+    pub fn written_vectors_mut(&mut self) -> &mut [Lanes] {
+        &mut self.vectors
+    }
+
     /// As on hardware, a register that is not declared reads as the first.
     #[inline(always)]
     pub fn vector(&self, register: u16) -> &Lanes {

@@ -1,10 +1,12 @@
 //! What instructions do. Each is bound once to a closure that carries it out for a whole wave.
 
+mod gang;
 mod memory;
 mod scalar;
 mod source;
 mod vector;
 
+pub(crate) use gang::{GANG_LANES, Gang};
 pub(crate) use memory::{Lds, Memory, Translations, preload};
 
 use crate::FaultKind;
@@ -13,7 +15,8 @@ use crate::host::Simd;
 use crate::instruction::{Fields, Instruction};
 use crate::wave::Wave;
 
-pub(crate) type Operation = Box<dyn Fn(&mut Context) -> Flow + Send>;
+/// Carries out one instruction in each wave, and tells whether any has stopped.
+pub(crate) type Operation = Box<dyn Fn(&mut Gang) -> bool + Send>;
 
 /// `Ok(None)` for an instruction that is not executed, and `Err` naming a feature that is not.
 type Binding = Result<Option<Operation>, &'static str>;
@@ -68,11 +71,11 @@ impl Stop {
     }
 }
 
-/// All that an instruction can touch.
-pub(crate) struct Context<'a> {
+/// All that one wave's instruction can touch.
+pub(crate) struct Context<'a, 'turn> {
     pub wave: &'a mut Wave,
     pub lds: &'a mut Lds,
-    pub memory: Memory<'a>,
+    pub memory: &'a mut Memory<'turn>,
     pub staging: &'a mut Staging,
     pub simd: Simd,
 }
@@ -121,7 +124,7 @@ pub(crate) fn ends_block(mnemonic: &str) -> bool {
 }
 
 fn operation(run: impl Fn(&mut Context) -> Flow + Send + 'static) -> Option<Operation> {
-    Some(Box::new(run))
+    Some(Box::new(move |gang| gang.each(&run)))
 }
 
 /// An operation that only changes the wave's registers.

@@ -85,6 +85,10 @@ fn check(target: Target) {
             line.address % llvm::SLOT == 0 && !["v_illegal", PADDING].contains(&&*line.text)
         });
         assert_all_agree(target, &lines, part.len() * 99 / 100);
+        // After `s_trap`, from which no wave returns here, gfx11's code halts itself.
+        lines.retain(|line| {
+            !line.text.starts_with("s_sethalt") && line.text != "s_mov_b32 m0, ttmp2"
+        });
         refused.extend(
             lines
                 .iter()

@@ -84,7 +84,7 @@ pub(super) fn access(
             (&narrow, Path::Vector)
         };
         let swizzle = Swizzle { base, row_shift, columns, path };
-        return swizzle.transfer(&mut context.memory, transfer, exec, staging).map(|()| exec);
+        return swizzle.transfer(context.memory, transfer, exec, staging).map(|()| exec);
     }
 
     let own = if resource.per_lane { &LANE_INDEX } else { &ZERO };

@@ -15,7 +15,7 @@ impl Memory<'_> {
             address,
             lane: 0,
             lane_size: transfer.size as u32,
-            wave: self.wave,
+            wave: self.first_wave + self.member as u32,
             pc: self.pc,
             path,
             glc: transfer.cache.is_coherent(),

@@ -131,7 +131,7 @@ fn scratch(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow {
         columns: &SCRATCH_COLUMNS,
         path: Path::Scratch,
     };
-    let memory = &mut context.memory;
+    let memory = &mut *context.memory;
     context.simd.run(
         &mut context.staging.memory,
         #[inline(always)]

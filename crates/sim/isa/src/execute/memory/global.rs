@@ -10,18 +10,22 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
 use super::{Addresses, Direction, Transfer, Translations, Update, pack, unpack, with_size};
+use crate::execute::gang::MOST_MEMBERS;
 use crate::execute::{Flow, Stop};
 use crate::lanes::{Lanes, active, first, try_each};
 use crate::watch::Touched;
 use crate::{AccessKind, CacheOperation, Device, FaultKind, Mapping, Path, Width};
 
-/// One wave's way to global memory.
+/// A gang's way to global memory.
 pub(crate) struct Memory<'a> {
     pub device: &'a mut dyn Device,
     /// The running instruction's address.
     pub pc: u64,
-    pub touched: Touched,
-    pub(super) wave: u32,
+    /// Which of the gang's waves is running, and what each has touched.
+    pub member: usize,
+    pub touched: [Touched; MOST_MEMBERS],
+    /// The index in its workgroup of the gang's first wave.
+    pub(super) first_wave: u32,
     pub(super) width: Width,
     pub(super) checked: bool,
     translations: &'a mut Translations,
@@ -80,11 +84,11 @@ impl<'a> Memory<'a> {
     pub fn new(
         device: &'a mut dyn Device,
         translations: &'a mut Translations,
-        wave: u32,
+        first_wave: u32,
         width: Width,
     ) -> Self {
-        let (checked, touched) = (device.checker().is_some(), Touched::default());
-        Self { checked, device, pc: 0, touched, wave, width, translations }
+        let (checked, touched) = (device.checker().is_some(), Default::default());
+        Self { checked, device, pc: 0, member: 0, touched, first_wave, width, translations }
     }
 
     /// A word of code.
@@ -198,10 +202,11 @@ impl<'a> Memory<'a> {
 
     #[inline(always)]
     pub(super) fn note(&mut self, transfer: Transfer, address: u64) {
+        let touched = &mut self.touched[self.member % MOST_MEMBERS];
         match transfer.direction {
-            Direction::Load if transfer.cache.is_coherent() => self.touched.polled = Some(address),
-            Direction::Atomic(_) if transfer.cache.returns => self.touched.polled = Some(address),
-            _ => self.touched.other = address,
+            Direction::Load if transfer.cache.is_coherent() => touched.polled = Some(address),
+            Direction::Atomic(_) if transfer.cache.returns => touched.polled = Some(address),
+            _ => touched.other = address,
         }
     }
 

@@ -2,8 +2,10 @@
 
 use std::mem;
 
-use crate::execute::{Binding, Context, Stop, operation};
+use crate::execute::gang::MOST_MEMBERS;
+use crate::execute::{Binding, Gang, Stop};
 use crate::instruction::{Operand, VectorFields};
+use crate::lanes::ZERO;
 use crate::{Target, Width};
 
 pub(in crate::execute) fn bind(operations: &[(&str, VectorFields); 2], target: Target) -> Binding {
@@ -16,25 +18,28 @@ pub(in crate::execute) fn bind(operations: &[(&str, VectorFields); 2], target: T
     let [first, second] =
         order.map(|index| super::bind(operations[index].0, &operations[index].1, target));
     let (Some(first), Some(second)) = (first?, second?) else { return Ok(None) };
-    let check_width = |context: &Context| match context.wave.width {
-        Width::Wave32 => Ok(()),
-        Width::Wave64 => Err(Stop::not_modelled("a wave of 64 lanes")),
-    };
-    if !(reads(0) && reads(1)) {
-        return Ok(operation(move |context| {
-            check_width(context)?;
-            first(context)?;
-            second(context)
-        }));
-    }
-    let destination = operations[order[0]].1.destination;
-    Ok(operation(move |context| {
-        check_width(context)?;
-        let mut held = *context.wave.vector(destination);
-        first(context)?;
-        mem::swap(&mut held, context.wave.vector_mut(destination));
-        second(context)?;
-        *context.wave.vector_mut(destination) = held;
-        Ok(())
-    }))
+    let held = (reads(0) && reads(1)).then_some(operations[order[0]].1.destination);
+    Ok(Some(Box::new(move |gang| {
+        if gang.simd.width == Width::Wave64 {
+            return gang.each(|_| Err(Stop::not_modelled("a wave of 64 lanes")));
+        }
+        let Some(register) = held else { return first(gang) | second(gang) };
+        // Each reads what the other writes, so the first result waits on the side.
+        let mut aside = [ZERO; MOST_MEMBERS];
+        let mut exchange = |gang: &mut Gang, keeps: bool| {
+            for (wave, aside) in gang.waves.iter_mut().zip(&mut aside) {
+                if keeps {
+                    *aside = *wave.vector(register)
+                } else {
+                    mem::swap(aside, wave.vector_mut(register))
+                }
+            }
+        };
+        exchange(gang, true);
+        let first_stopped = first(gang);
+        exchange(gang, false);
+        let second_stopped = second(gang);
+        exchange(gang, false);
+        first_stopped | second_stopped
+    })))
 }

@@ -8,6 +8,7 @@ use crate::instruction::{Operand, Part};
 use crate::lanes::{LANE_INDEX, Lanes, join};
 use crate::wave::{Wave, mode};
 
+use super::direct;
 use super::dpp::Shuffle;
 
 #[derive(Clone, Copy)]
@@ -105,6 +106,37 @@ impl Input {
             *register += offset;
         }
         Self { direct: self.direct.map(|register| register + offset), ..self }
+    }
+
+    /// Its low and high words as the direct way reads them, if it can.
+    pub fn as_direct(&self) -> Option<[direct::Word; 2]> {
+        let Modifiers { selection, clear, flip } = self.modifiers;
+        let is_wide = self.kind.is_wide();
+        let word = |index: u8| {
+            let (kept, flip) = if index == u8::from(is_wide) { (!clear, flip) } else { (!0, 0) };
+            let signed = direct::Word { constant: flip, ..Default::default() };
+            Some(match self.source {
+                _ if selection != Modifiers::NONE.selection => return None,
+                Source::Register(first) => direct::Word {
+                    vector: first + u16::from(index * u8::from(is_wide)),
+                    vector_bits: kept,
+                    ..signed
+                },
+                Source::Uniform(uniform) | Source::Mask(uniform) => match uniform {
+                    Uniform::Register(first) => {
+                        direct::Word { scalar: first + index, scalar_bits: kept, ..signed }
+                    }
+                    Uniform::Constant(value) => direct::Word {
+                        constant: (value >> (32 * index)) as u32 & kept ^ flip,
+                        ..signed
+                    },
+                    Uniform::Status(_) => return None,
+                },
+                Source::LaneIndex => signed,
+                Source::Mode => return None,
+            })
+        };
+        Some([word(0)?, word(1)?])
     }
 
     /// The bits of MODE that must be set for [`fetch`](Self::fetch) to keep every value.

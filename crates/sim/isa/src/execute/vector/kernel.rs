@@ -1,13 +1,13 @@
-//! Turns a function of one lane into a loop over a wave. The function's argument and result types
-//! say how operands are read and results written.
+//! Turns a function of one lane into a loop over a wave.
 
+use super::direct::{self, Plan};
+use super::lane_function::{LaneFunction, MOST_INPUTS};
 use crate::Width;
-use crate::execute::source::{Outputs, Type, Value};
+use crate::execute::Operation;
+use crate::execute::source::{Outputs, Type};
 use crate::host::Simd;
-use crate::lanes::{Lanes, ZERO, join};
+use crate::lanes::{Lanes, ZERO};
 use crate::wave::mode;
-
-pub(super) const MOST_INPUTS: usize = 4;
 
 /// The low and high words of each input.
 pub(super) type Inputs<'a> = [[&'a Lanes; 2]; MOST_INPUTS];
@@ -20,11 +20,14 @@ pub(super) struct Results {
     pub flags: Lanes,
 }
 
-/// Computes every lane, active or not; a lane function must therefore accept any bits.
 type Loop = Box<dyn Fn(Simd, &Inputs, &mut Results) + Send>;
+
+/// Makes a whole operation of the same function, given the general one.
+type Direct = Box<dyn FnOnce(Plan, Operation) -> Operation + Send>;
 
 pub(super) struct Kernel {
     pub run: Loop,
+    pub direct: Option<Direct>,
     pub inputs: &'static [Type],
     pub value: Option<Type>,
     pub has_flag: bool,
@@ -106,7 +109,7 @@ impl Kernel {
             let [a, b, c] = &widened;
             run(simd, &[[a; 2], [b; 2], [c; 2], [&ZERO; 2]], results);
         });
-        Self { run, inputs: &[Type::F16; 3][..count], ..self }
+        Self { run, direct: None, inputs: &[Type::F16; 3][..count], ..self }
     }
 
     /// Rounds an f32 result again, to f16.
@@ -120,91 +123,49 @@ impl Kernel {
                 |words| simd.narrow_to_halves(words),
             );
         });
-        Self { run, value: Some(Type::F16), ..self }
+        Self { run, direct: None, value: Some(Type::F16), ..self }
     }
 }
 
-pub(super) trait LaneFunction<Arguments>: Send + 'static {
-    const INPUTS: &'static [Type];
-    type Result: Outputs;
-    fn call(&self, inputs: &Inputs, lane: usize) -> Self::Result;
-}
-
-#[inline(always)]
-fn read<T: Value>([low, high]: [&Lanes; 2], lane: usize) -> T {
-    T::from_raw(if T::TYPE.is_wide() {
-        join(low.0[lane], high.0[lane])
-    } else {
-        low.0[lane].into()
-    })
-}
-
-macro_rules! lane_functions {
-    ($(($($argument:ident $index:tt),*))*) => {$(
-        impl<F, R: Outputs, $($argument: Value),*> LaneFunction<($($argument,)*)> for F
-        where
-            F: Fn($($argument),*) -> R + Send + 'static,
-        {
-            const INPUTS: &'static [Type] = &[$($argument::TYPE),*];
-            type Result = R;
-
-            #[inline(always)]
-            fn call(&self, inputs: &Inputs, lane: usize) -> R {
-                self($(read(inputs[$index], lane)),*)
-            }
-        }
-    )*};
-}
-
-lane_functions!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
-
-#[inline(always)]
-fn each_lane<A, F: LaneFunction<A>>(
-    function: &F,
-    width: Width,
-    inputs: &Inputs,
-    results: &mut Results,
-) {
-    width.each(
-        #[inline(always)]
-        |lane| {
-            let (value, flag) = function.call(inputs, lane).split();
-            if const { F::Result::VALUE.is_some() } {
-                results.words[0].0[lane] = value as u32;
-            }
-            if const { matches!(F::Result::VALUE, Some(kind) if kind.is_wide()) } {
-                results.words[1].0[lane] = (value >> 32) as u32;
-            }
-            if F::Result::HAS_FLAG {
-                results.flags.0[lane] = flag as u32;
-            }
-        },
-    );
-}
-
-fn with_loop<A, F: LaneFunction<A>>(run: Loop) -> Kernel {
+fn with_loop<A, F: LaneFunction<A>>(run: Loop, direct: Option<Direct>) -> Kernel {
     let (value, has_flag) = (F::Result::VALUE, F::Result::HAS_FLAG);
-    Kernel { run, inputs: F::INPUTS, value, has_flag, quirks: Quirks::default() }
+    Kernel { run, direct, inputs: F::INPUTS, value, has_flag, quirks: Quirks::default() }
 }
 
 /// A kernel compiled for each kind of host vector instructions.
 pub(super) fn lanewise<A, F: LaneFunction<A>>(function: F) -> Kernel {
-    with_loop::<A, F>(Box::new(move |simd, inputs, results| {
+    let run: Loop = Box::new(move |simd, inputs, results| {
         simd.run(
             results,
             #[inline(always)]
-            |results| each_lane(&function, simd.width, inputs, results),
+            |Results { words: [low, high], flags }| {
+                for half in simd.width.halves() {
+                    function.fill(
+                        #[inline(always)]
+                        |input, word, lane| inputs[input][word].half(half)[lane],
+                        [low.half_mut(half), high.half_mut(half), flags.half_mut(half)],
+                    );
+                }
+            },
         )
-    }))
+    });
+    with_loop::<A, F>(
+        run,
+        Some(Box::new(move |plan, general| direct::operation(function, plan, general))),
+    )
 }
 
 /// A kernel compiled once, for instructions that are rare or do not vectorise.
 pub(super) fn rare<A, F: LaneFunction<A>>(function: F) -> Kernel {
-    with_loop::<A, F>(Box::new(move |simd, inputs, results| {
+    let run: Loop = Box::new(move |simd, inputs, results| {
         // Hiding the function keeps the compiler from spending time on unrolling it.
-        let function: &dyn Fn(usize) -> (u64, bool) = &|lane| function.call(inputs, lane).split();
-        one_by_one(function, simd.width, results);
-    }))
+        one_by_one(
+            &|lane| function.call(|input, word| inputs[input][word][lane]).split(),
+            simd.width,
+            results,
+        );
+    });
+    with_loop::<A, F>(run, None)
 }
 
 #[inline(never)]

@@ -3,11 +3,12 @@
 //! Most instructions are a function of one lane's operands. `integer`, `real`, `order`, `dot`,
 //! `convert` and `compare` write those functions; `kernel` turns each into a loop over a wave; `pipeline` puts the
 //! steps that all share around it: `input` (constants, DPP, SDWA, abs, neg) and `output` (omod,
-//! clamp, EXEC). `modifiers` refuses those that an instruction does not have.
+//! clamp, EXEC). `direct` is a shortcut past all that. `modifiers` refuses those that an instruction does not have.
 
 mod compare;
 mod convert;
 mod cross_lane;
+mod direct;
 mod division;
 mod dot;
 mod dpp;
@@ -15,6 +16,7 @@ mod dual;
 mod input;
 mod integer;
 mod kernel;
+mod lane_function;
 mod matrix;
 mod modifiers;
 mod order;

@@ -2,15 +2,17 @@
 
 use std::convert::identity;
 
+use super::direct::{self, Plan};
 use super::dpp::Shuffle;
 use super::input::{Input, Modifiers, Selection};
-use super::kernel::{Inputs, Kernel, MOST_INPUTS, Results};
+use super::kernel::{Inputs, Kernel, Results};
+use super::lane_function::MOST_INPUTS;
 use super::output::{Finish, Insertion, clamp_overflow};
 use crate::Target;
 use crate::execute::source::Type;
 use crate::execute::{Context, Operation, operation};
 use crate::host::{FloatEnvironment, Simd};
-use crate::instruction::{EXEC, Form, Operand, Part, VCC, VectorFields};
+use crate::instruction::{ACCUMULATORS, EXEC, Form, Operand, Part, VCC, VectorFields};
 use crate::lanes::{Lanes, ZERO};
 use crate::wave::{Wave, mode};
 
@@ -100,27 +102,60 @@ impl Pipeline {
         Some(())
     }
 
-    pub fn into_operation(self) -> Option<Operation> {
-        match (self.plain_mode(), self.passes.len(), self.kernel.inputs.len()) {
-            (Some(mode), 1, 1) => self.with_shortcut::<1, 1>(mode),
-            (Some(mode), 1, 2) => self.with_shortcut::<1, 2>(mode),
-            (Some(mode), 1, 3) => self.with_shortcut::<1, 3>(mode),
-            (Some(mode), 2, 2) => self.with_shortcut::<2, 2>(mode),
-            (Some(mode), 2, 3) => self.with_shortcut::<2, 3>(mode),
-            _ => operation(move |context| {
-                self.run(context);
-                Ok(())
-            }),
-        }
+    pub fn into_operation(mut self) -> Option<Operation> {
+        let direct = self.kernel.direct.take().zip(self.direct_plan());
+        let general =
+            match self.plain_mode().filter(|_| self.insertion.is_none() && direct.is_none()) {
+                Some(mode) => self.with_shortcut(mode),
+                None => operation(move |context| {
+                    self.run(context);
+                    Ok(())
+                }),
+            }?;
+        Some(match direct {
+            Some((make, plan)) => make(plan, general),
+            None => general,
+        })
     }
 
-    /// The bits of MODE under which only inputs, kernel and a plain write are left.
+    fn direct_plan(&self) -> Option<Plan> {
+        let ([inputs], needed_mode) = (&self.passes[..], self.plain_mode()?) else { return None };
+        let words = self.kernel.value.map(|kind| 1 + usize::from(kind.is_wide()));
+        let mut sources = <[[direct::Word; 2]; MOST_INPUTS]>::default();
+        for (source, input) in sources.iter_mut().zip(inputs) {
+            *source = input.as_direct()?;
+        }
+        let read = sources.as_flattened().iter().map(|word| usize::from(word.vector) + 1);
+        let registers =
+            read.chain(words.map(|words| usize::from(self.destination) + words)).max()?;
+        let is_simple =
+            |it: Insertion| it.preserve && it.part == Part::half(false) && words == Some(1);
+        let is_narrow = self.kernel.value.is_some_and(Type::is_narrow);
+        (registers <= ACCUMULATORS.into()
+            && self.insertion.is_none_or(|it| is_narrow && is_simple(it)))
+        .then(|| Plan {
+            sources,
+            destination: self.destination,
+            mask_destination: self.mask_destination,
+            writes_exec: self.kernel.quirks.writes_exec,
+            keeps_high_half: self.insertion.is_some(),
+            registers,
+            tested_mode: self.tested_mode(needed_mode),
+            needed_mode,
+        })
+    }
+
+    /// The bits of MODE under which nothing is left to do between the inputs, the kernel and the write.
     fn plain_mode(&self) -> Option<u32> {
         let output = self.finish.map_or(Some(0), Finish::idle_under)?;
         let needed =
             self.passes.iter().flatten().fold(output, |bits, input| bits | input.needed_mode());
-        let plain = self.shuffle.is_none() && self.insertion.is_none();
-        (plain && needed & self.kernel.quirks.ignored_mode == 0).then_some(needed)
+        (self.shuffle.is_none() && needed & self.kernel.quirks.ignored_mode == 0).then_some(needed)
+    }
+
+    /// Those bits, and the ones that must be clear.
+    fn tested_mode(&self, needed: u32) -> u32 {
+        needed | mode::ROUNDING | mode::REGISTER_INDEXING | self.overflow_mode()
     }
 
     /// The bit of MODE that limits this instruction's result, if any.
@@ -128,14 +163,9 @@ impl Pipeline {
         if self.kernel.value == Some(Type::F16) { mode::CLAMP_OVERFLOW } else { 0 }
     }
 
-    /// Nearly every instruction that runs takes this shortcut, which has no loops and few tests.
-    fn with_shortcut<const PASSES: usize, const INPUTS: usize>(
-        self,
-        needed: u32,
-    ) -> Option<Operation> {
-        let passes: [[Input; INPUTS]; PASSES] =
-            std::array::from_fn(|pass| std::array::from_fn(|index| self.passes[pass][index]));
-        let tested = needed | mode::ROUNDING | mode::REGISTER_INDEXING | self.overflow_mode();
+    /// Skips the steps that do nothing under the mode that is `needed`.
+    fn with_shortcut(self, needed: u32) -> Option<Operation> {
+        let tested = self.tested_mode(needed);
         operation(move |context| {
             if context.wave.mode & tested != needed {
                 self.run(context);
@@ -146,7 +176,7 @@ impl Pipeline {
                 &mut staging.alu,
                 #[inline(always)]
                 |staging| {
-                    for (inputs, results) in passes.iter().zip(&mut staging.results) {
+                    for (inputs, results) in self.passes.iter().zip(&mut staging.results) {
                         let mut fetched = UNFETCHED;
                         fetch(
                             inputs,
@@ -161,7 +191,7 @@ impl Pipeline {
                     }
                     let exec = wave.exec();
                     self.write(
-                        PASSES == 2,
+                        self.passes.len() == 2,
                         self.destination,
                         None,
                         exec,

@@ -32,18 +32,12 @@ pub(in crate::execute::vector) fn bind(
     else {
         return Ok(None);
     };
-    let signs_factors = formats.len() == 1 && result != "i32";
-    let signed_sources = if signs_factors {
-        0b111
-    } else if result == "i32" {
-        0b011
-    } else {
-        0b100
-    };
+    // Tensile sets the bit for C of an integer product too, so hardware must pass it over.
+    let signed_sources = if formats.len() == 1 { 0b111 } else { 0b100 };
     first_of([
         (fields.dpp.is_some(), "DPP"),
         (fields.clamp && result != "i32", "clamp"),
-        ((fields.neg | neg_hi) & !signed_sources != 0, "neg"),
+        ((fields.neg | neg_hi) & !signed_sources != 0 || (neg_hi != 0 && result == "i32"), "neg"),
     ])?;
     let product = Product::new(family == "swmmac", result, shape, formats, fields, target);
     Ok(product
