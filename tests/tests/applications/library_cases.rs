@@ -105,9 +105,9 @@ pub const ROCRAND: Library = Library {
     settings: |_| Settings::default(),
     is_small: |program, case| {
         // These take many millions of samples, or skip ahead in each of a million states.
-        const LARGE: &str = "Discrete continuity offsets_test _range doc_sample init_test \
-            rocrand_poisson/ .poisson_distribution_ external_rocrand_poisson uint4_output mrg/generator_prng \
-            lfsr113_generator/ mtgp32_generator/";
+        const LARGE: &str = "DiscreteDistribution _double_range _float_range uniform_range doc_sample \
+            init_test .poisson_distribution_ external_rocrand_poisson uint4_output mrg/generator_prng \
+            lfsr113_generator/ mtgp32_generator/ xorwow_generator/generator_prng_";
         // So do some generators, above all the Mersenne Twisters, which cases name by a number.
         let is_slow = |number| match program.trim_start_matches("test_rocrand_") {
             "cpp_basic" => [3, 14].contains(&number),

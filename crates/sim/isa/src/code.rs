@@ -10,6 +10,9 @@ use crate::{AccessKind, FaultKind, Target};
 /// Bounds the work between two looks at the budget.
 const LONGEST_BLOCK: u32 = 256;
 
+/// So short a block goes on past a conditional branch, which spares a search if that is not taken.
+const LONGEST_GUESS: u32 = 48;
+
 pub(crate) struct Step {
     pub pc: u64,
     pub operation: Operation,
@@ -18,7 +21,7 @@ pub(crate) struct Step {
     pub count: u32,
 }
 
-/// Instructions that run one after another; only the last may branch.
+/// Instructions that run one after another, until one branches.
 pub(crate) struct Block {
     /// Those that do something.
     pub steps: Box<[Step]>,
@@ -89,7 +92,8 @@ fn read_block(target: Target, start: u64, memory: &mut Memory) -> Result<Block, 
             count,
         }));
         pc = next;
-        if execute::ends_block(instruction.meaning) {
+        let may_branch = instruction.meaning.starts_with("s_cbranch");
+        if execute::ends_block(instruction.meaning) || (may_branch && count >= LONGEST_GUESS) {
             break;
         }
     }

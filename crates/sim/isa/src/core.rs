@@ -112,9 +112,9 @@ impl Core {
         limit: u64,
     ) -> Result<bool, Fault> {
         let waves = &mut workgroup.waves[members.clone()];
-        let (width, mut simd) = (waves[0].width, self.simd);
-        simd.width = width;
-        let mut memory = Memory::new(device, &mut self.translations, members.start as u32, width);
+        let mut simd = self.simd;
+        simd.width = waves[0].width;
+        let mut memory = Memory::new(device, &mut self.translations, members.start as u32, simd);
         let mut gang = Gang {
             waves,
             stops: Default::default(),

@@ -121,13 +121,6 @@ impl Lanes {
         let halves = [mask as u32, (mask >> HALF) as u32];
         self.set_each(width, |lane| halves[lane / HALF] >> (lane % HALF) & 1);
     }
-
-    /// The inverse of [`spread`](Self::spread).
-    #[inline(always)]
-    pub fn mask(&self, width: Width) -> u64 {
-        let half = |index: usize| crate::host::low_bits(self.half(index));
-        join(half(0), if width == Width::Wave64 { half(1) } else { 0 })
-    }
 }
 
 impl Default for Lanes {

@@ -118,13 +118,18 @@ pub(crate) fn bind(
 
 /// Whether the next instruction is likely to be entered on its own, or not to be code at all.
 pub(crate) fn ends_block(mnemonic: &str) -> bool {
-    ["s_branch", "s_cbranch", "s_setpc", "s_swappc", "s_call", "s_endpgm", "s_barrier"]
+    ["s_branch", "s_setpc", "s_swappc", "s_call", "s_endpgm", "s_barrier"]
         .iter()
         .any(|family| mnemonic.starts_with(family))
 }
 
 fn operation(run: impl Fn(&mut Context) -> Flow + Send + 'static) -> Option<Operation> {
-    Some(Box::new(move |gang| gang.each(&run)))
+    Some(Box::new(move |gang| {
+        gang.each(
+            #[inline(always)]
+            |context| run(context),
+        )
+    }))
 }
 
 /// An operation that only changes the wave's registers.

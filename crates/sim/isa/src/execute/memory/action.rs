@@ -123,7 +123,7 @@ impl Action {
         let base = (base & 0xffff).wrapping_add(offset);
         offsets.set_each(width, |lane| base.wrapping_add(4 * lane as u32));
         let store = Transfer { direction: Direction::Store, size: 4, ..self.transfer };
-        context.lds.transfer(store, context.memory.checked, offsets, context.wave.exec(), data)
+        context.lds.transfer(store, context.memory, offsets, context.wave.exec(), data)
     }
 
     /// Whether [`receive_in_lds`](Self::receive_in_lds) is allowed.

@@ -94,7 +94,7 @@ pub(super) fn access(
         let record = u64::from(indices[lane]) * u64::from(resource.stride);
         base.wrapping_add(record).wrapping_add(offsets[lane].into())
     });
-    let whole = exec & limit.admits(width, indices, offsets, transfer.size);
+    let whole = exec & limit.admits(context.simd, indices, offsets, transfer.size);
     context.memory.transfer(transfer, Path::Vector, addresses, whole, data)?;
     if whole == exec {
         return Ok(whole);
@@ -106,7 +106,7 @@ pub(super) fn access(
         data[words].merge(&ZERO, left);
         if by_word && words > 0 {
             let part = Transfer { size: 4 * words, ..transfer };
-            let lanes = left & limit.admits(width, indices, offsets, part.size);
+            let lanes = left & limit.admits(context.simd, indices, offsets, part.size);
             context.memory.transfer(part, Path::Vector, addresses, lanes, data)?;
             left &= !lanes;
         }

@@ -37,7 +37,7 @@ impl Memory<'_> {
         let size = transfer.size;
         let merges = !matches!(transfer.direction, Direction::Atomic(_));
         if lanes & 3 == 3 && addresses.0[0].abs_diff(addresses.0[1]) >= SCATTERED_BYTES {
-            checker.prefetch(&addresses.0[..self.width.lanes()], transfer.access());
+            checker.prefetch(&addresses.0[..self.simd.width.lanes()], transfer.access());
         }
         let mut buffer = [0; 16 * LANES];
         while lanes != 0 {

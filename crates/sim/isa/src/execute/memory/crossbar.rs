@@ -1,6 +1,6 @@
 //! DS instructions that move values between lanes, and touch no memory.
 
-use crate::execute::{Operation, on_wave};
+use crate::execute::{Operation, on_wave, operation};
 use crate::instruction::LdsFields;
 use crate::lanes::{LANES, ZERO, active};
 use crate::wave::Wave;
@@ -14,7 +14,7 @@ pub(super) fn bind(name: &str, fields: LdsFields, target: Target) -> Option<Oper
         "bpermute_b32" | "bpermute_fi_b32" => {
             let offset = u32::from(fields.offset);
             pull(fields, fields.data[0], reach, name.contains("_fi_"), move |_, address| {
-                address.wrapping_add(offset) as usize / 4
+                (address.wrapping_add(offset) / 4) as usize
             })
         }
         "swizzle_b32" => {
@@ -34,15 +34,27 @@ fn pull(
     reads_inactive: bool,
     source: impl Fn(usize, u32) -> usize + Send + 'static,
 ) -> Option<Operation> {
-    on_wave(move |wave| {
-        let (mut offered, mut pulled) = (ZERO, ZERO);
-        offered.merge(wave.vector(register), if reads_inactive { u64::MAX } else { wave.exec() });
-        let addresses = wave.vector(fields.address);
-        pulled.set_each(wave.width, |lane| {
-            offered[partner(wave, reach, lane, source(lane, addresses[lane]))]
-        });
-        let exec = wave.exec();
-        wave.vector_mut(fields.destination).merge(&pulled, exec);
+    operation(move |context| {
+        context.simd.run_knowing(
+            context.wave,
+            #[inline(always)]
+            |simd, wave| {
+                let (exec, mut pulled) = (wave.exec(), ZERO);
+                let addresses = wave.vector(fields.address);
+                pulled.set_each(simd.width, |lane| {
+                    partner(wave, reach, lane, source(lane, addresses[lane])) as u32
+                });
+                if reads_inactive || exec == simd.width.all() {
+                    simd.look_up(&mut pulled, wave.vector(register));
+                } else {
+                    let mut offered = ZERO;
+                    offered.merge(wave.vector(register), exec);
+                    simd.look_up(&mut pulled, &offered);
+                }
+                wave.vector_mut(fields.destination).merge(&pulled, exec);
+            },
+        );
+        Ok(())
     })
 }
 
@@ -50,7 +62,7 @@ fn pull(
 #[inline(always)]
 fn partner(wave: &Wave, reach: usize, lane: usize, named: usize) -> usize {
     let reach = reach & (wave.width.lanes() - 1);
-    (lane & !reach | named & reach) % LANES
+    (lane as u32 & !reach as u32 | named as u32 & reach as u32) as usize % LANES
 }
 
 fn permute(fields: LdsFields, reach: usize) -> Option<Operation> {

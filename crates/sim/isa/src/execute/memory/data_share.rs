@@ -63,8 +63,8 @@ fn access(
     let Staging { offsets, data, .. } = &mut context.staging.memory;
     let addresses = context.wave.vector(address);
     offsets.set_each(context.wave.width, |lane| addresses[lane].wrapping_add(offset));
-    let (checked, exec) = (context.memory.checked, context.wave.exec());
-    context.lds.transfer(transfer, checked, offsets, exec, &mut data[word..])
+    let exec = context.wave.exec();
+    context.lds.transfer(transfer, context.memory, offsets, exec, &mut data[word..])
 }
 
 fn single(action: Action, fields: LdsFields, by_lane: bool) -> Option<Operation> {
@@ -79,8 +79,8 @@ fn single(action: Action, fields: LdsFields, by_lane: bool) -> Option<Operation>
                     let Staging { offsets, data, .. } = &mut context.staging.memory;
                     let base = (context.wave.m0() & 0xffff) + offset;
                     offsets.set_each(context.wave.width, |lane| base + 4 * lane as u32);
-                    let (checked, exec) = (context.memory.checked, context.wave.exec());
-                    context.lds.transfer(action.transfer, checked, offsets, exec, data)?;
+                    let exec = context.wave.exec();
+                    context.lds.transfer(action.transfer, context.memory, offsets, exec, data)?;
                 } else {
                     access(context, action.transfer, fields.address, offset, 0)?;
                 }
@@ -177,7 +177,7 @@ fn counter(fields: LdsFields, transfer: Transfer) -> Option<Operation> {
         let lane = first(exec);
         offsets[lane] = (context.wave.m0() & 0xffff) + u32::from(fields.offset);
         data[0][lane] = exec.count_ones();
-        context.lds.transfer(transfer, context.memory.checked, offsets, exec & 1 << lane, data)?;
+        context.lds.transfer(transfer, context.memory, offsets, exec & 1 << lane, data)?;
         write_back(context.wave, fields.destination, &[Lanes([data[0][lane]; LANES])]);
         Ok(())
     })

@@ -93,9 +93,15 @@ fn apertures(context: &mut Context, fields: &FlatFields, transfer: Transfer) -> 
     let [shared, private] = apertures.map(|base| filter(wave.exec(), |lane| high[lane] == base));
     stage_offsets(context, fields);
     if shared != 0 {
-        let (staging, checked) = (&mut context.staging.memory, context.memory.checked);
+        let staging = &mut context.staging.memory;
         let transfer = transfer.in_lds(context.wave.mode);
-        context.lds.transfer(transfer, checked, &staging.offsets, shared, &mut staging.data)?;
+        context.lds.transfer(
+            transfer,
+            context.memory,
+            &staging.offsets,
+            shared,
+            &mut staging.data,
+        )?;
     }
     if private != 0 {
         if matches!(transfer.direction, Direction::Atomic(_)) && transfer.size == 8 {
@@ -118,7 +124,7 @@ fn stage_offsets(context: &mut Context, fields: &FlatFields) {
 fn scratch(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow {
     if let Some(bytes) = context.wave.scratch_limit {
         let (offsets, limit) = (&context.staging.memory.offsets, Limit::Bytes(bytes));
-        let outside = lanes & !limit.admits(context.wave.width, &ZERO, offsets, transfer.size);
+        let outside = lanes & !limit.admits(context.simd, &ZERO, offsets, transfer.size);
         if outside != 0 {
             let lane = first(outside);
             let address = join(offsets[lane], context.wave.private_aperture);

@@ -9,12 +9,14 @@ use std::arch::asm;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
+use super::bulk::{FEWEST_LANES, Stretch};
 use super::{Addresses, Direction, Transfer, Translations, Update, pack, unpack, with_size};
 use crate::execute::gang::MOST_MEMBERS;
 use crate::execute::{Flow, Stop};
-use crate::lanes::{Lanes, active, first, try_each};
+use crate::host::Simd;
+use crate::lanes::{Lanes, ZERO, active, first, try_each};
 use crate::watch::Touched;
-use crate::{AccessKind, CacheOperation, Device, FaultKind, Mapping, Path, Width};
+use crate::{AccessKind, CacheOperation, Device, FaultKind, Mapping, Path};
 
 /// A gang's way to global memory.
 pub(crate) struct Memory<'a> {
@@ -26,7 +28,7 @@ pub(crate) struct Memory<'a> {
     pub touched: [Touched; MOST_MEMBERS],
     /// The index in its workgroup of the gang's first wave.
     pub(super) first_wave: u32,
-    pub(super) width: Width,
+    pub(super) simd: Simd,
     pub(super) checked: bool,
     translations: &'a mut Translations,
 }
@@ -85,10 +87,10 @@ impl<'a> Memory<'a> {
         device: &'a mut dyn Device,
         translations: &'a mut Translations,
         first_wave: u32,
-        width: Width,
+        simd: Simd,
     ) -> Self {
         let (checked, touched) = (device.checker().is_some(), Default::default());
-        Self { checked, device, pc: 0, member: 0, touched, first_wave, width, translations }
+        Self { checked, device, pc: 0, member: 0, touched, first_wave, simd, translations }
     }
 
     /// A word of code.
@@ -117,7 +119,7 @@ impl<'a> Memory<'a> {
         if let Some(host) = recent.host_range(address, size) {
             return Some(host);
         }
-        *recent = self.translations.find(self.device, address, write)?;
+        *recent = self.translations.find(self.device, self.pc, address, write)?;
         recent.host_range(address, size)
     }
 
@@ -194,7 +196,7 @@ impl<'a> Memory<'a> {
         if transfer.cache.is_coherent() && matches!(transfer.direction, Direction::Load) {
             fence(SeqCst);
         }
-        if self.whole_register(transfer, addresses, lanes, &mut data[0]) {
+        if self.in_bulk(transfer, addresses, lanes, data) {
             return Ok(());
         }
         self.each_lane(transfer, addresses, lanes, data)
@@ -232,50 +234,56 @@ impl<'a> Memory<'a> {
         lanes
     }
 
-    /// Moves one word per lane in a single copy, if the addresses are consecutive.
+    /// Moves the data with one translation, if all the wave's addresses lie in one mapping. That
+    /// splits a lane's access into words, so it is not for one that another wave may be watching.
     #[inline(always)]
-    fn whole_register(
+    fn in_bulk(
         &mut self,
         transfer: Transfer,
         addresses: &Addresses,
         lanes: u64,
-        data: &mut Lanes,
+        data: &mut [Lanes],
     ) -> bool {
+        let (size, width) = (transfer.size, self.simd.width);
         let write = match transfer.direction {
-            Direction::Load if transfer.size == 4 => false,
-            Direction::Store if transfer.size == 4 && lanes == self.width.all() => true,
+            Direction::Load if size <= 4 || !transfer.cache.is_coherent() => false,
+            Direction::Store if size <= 4 && lanes == width.all() => true,
             _ => return false,
         };
-        let start = addresses.0[0];
-        let mut strays = 0;
-        self.width.each(
+        let mut mapping = Mapping::EMPTY;
+        if lanes.count_ones() < FEWEST_LANES
+            || self.locate(&mut mapping, addresses.0[first(lanes)], size, write).is_none()
+        {
+            return false;
+        }
+        // Offsets have 32 bits, so of a larger mapping only the part around the first lane counts.
+        let skipped = (addresses.0[first(lanes)] - mapping.start).saturating_sub(1 << 31);
+        let (start, last) =
+            (mapping.start + skipped, (mapping.len - skipped - size as u64).min(u32::MAX.into()));
+        let (mut offsets, mut is_inside) = (ZERO, true);
+        // An inactive lane repeats an active one: the program may have protected its own pages.
+        let stand_in = addresses.0[first(lanes)];
+        width.each(
             #[inline(always)]
-            |lane| strays |= addresses.0[lane] ^ start.wrapping_add(4 * lane as u64),
+            |lane| {
+                let address = if lanes >> lane & 1 != 0 { addresses.0[lane] } else { stand_in };
+                let offset = address.wrapping_sub(start);
+                is_inside &= offset <= last;
+                offsets[lane] = offset as u32;
+            },
         );
-        if strays != 0 {
-            return false;
-        }
-        let Some(host) = self.locate(&mut { Mapping::EMPTY }, start, 4 * self.width.lanes(), write)
-        else {
-            return false;
-        };
-        let host = host.cast::<u32>();
-        // SAFETY: the range lies in a mapping that allows the access. Inactive lanes keep their data.
-        unsafe {
+        if is_inside {
+            // SAFETY: every lane's bytes lie in a mapping that allows the access.
+            let stretch =
+                unsafe { Stretch::new(mapping.host.add(skipped as usize), &offsets, size, width) };
             if write {
-                self.width.each(
-                    #[inline(always)]
-                    |lane| host.add(lane).write_unaligned(data[lane]),
-                );
-            } else if lanes == self.width.all() {
-                data.set_each(self.width, |lane| host.add(lane).read_unaligned());
+                stretch.store(data)
             } else {
-                let mut loaded = Lanes::default();
-                loaded.set_each(self.width, |lane| host.add(lane).read_unaligned());
-                data.merge(&loaded, lanes);
+                stretch.load(lanes, data)
             }
+            return true;
         }
-        true
+        false
     }
 
     fn each_lane(

@@ -1,9 +1,11 @@
 //! A workgroup's local data share.
 
-use super::{Direction, Transfer, Update, pack, unpack, with_size};
+use super::bulk::{FEWEST_LANES, Stretch};
+use super::{Direction, Memory, Transfer, Update, pack, unpack, with_size};
 use crate::FaultKind;
 use crate::execute::{Flow, Stop};
-use crate::lanes::{Lanes, active, try_each};
+use crate::host::Simd;
+use crate::lanes::{Lanes, ZERO, active, try_each};
 
 /// The hardware allocates, and checks bounds, in these units.
 const GRANULE: u32 = 512;
@@ -19,8 +21,10 @@ pub(crate) struct Lds {
 impl Lds {
     pub fn allocate(&mut self, size: u32) {
         self.requested = size.min(CAPACITY);
-        if self.bytes.len() < self.granted() as usize {
-            self.bytes.resize(self.granted() as usize, 0);
+        // With room for `pick` to read past the end.
+        let len = self.granted() as usize + size_of::<Lanes>();
+        if self.bytes.len() < len {
+            self.bytes.resize(len, 0);
         }
     }
 
@@ -29,7 +33,59 @@ impl Lds {
     }
 
     /// A lane that ends out of bounds loads 0 and stores nothing, unless the run is `checked`.
+    #[inline(always)]
     pub(super) fn transfer(
+        &mut self,
+        transfer: Transfer,
+        memory: &Memory,
+        offsets: &Lanes,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        let (size, simd, width) = (transfer.size, memory.simd, memory.simd.width);
+        let (mut lowest, mut last, mut any_bits) = (u32::MAX, 0, size as u32);
+        width.each(
+            #[inline(always)]
+            |lane| {
+                let offset = offsets[lane];
+                (lowest, last, any_bits) =
+                    (lowest.min(offset), last.max(offset), any_bits | offset);
+            },
+        );
+        let is_inside = last as usize + size <= self.requested as usize;
+        let is_narrow = any_bits % 4 == 0 && last - lowest < size_of::<Lanes>() as u32;
+        if is_inside && is_narrow && matches!(transfer.direction, Direction::Load) {
+            self.pick(simd, lowest, offsets, lanes, &mut data[..size / 4]);
+            return Ok(());
+        }
+        // SAFETY: it is used only if every lane's bytes are inside, and so within `bytes`.
+        let mut stretch = || unsafe { Stretch::new(self.bytes.as_mut_ptr(), offsets, size, width) };
+        match transfer.direction {
+            Direction::Load if is_inside && lanes.count_ones() >= FEWEST_LANES => {
+                stretch().load(lanes, data)
+            }
+            Direction::Store if is_inside && lanes == width.all() => stretch().store(data),
+            _ => return self.each_lane(transfer, memory.checked, offsets, lanes, data),
+        }
+        Ok(())
+    }
+
+    /// Loads words that lie within a register's length of `lowest`, as a permutation of them.
+    #[inline(always)]
+    fn pick(&self, simd: Simd, lowest: u32, offsets: &Lanes, lanes: u64, data: &mut [Lanes]) {
+        for (word, data) in data.iter_mut().enumerate() {
+            let window = &self.bytes[lowest as usize + 4 * word..][..size_of::<Lanes>()];
+            let window =
+                Lanes(std::array::from_fn(|at| u32::from_le_bytes(window.as_chunks().0[at])));
+            let mut picked = ZERO;
+            picked.set_each(simd.width, |lane| (offsets[lane] - lowest) / 4);
+            simd.look_up(&mut picked, &window);
+            data.merge(&picked, lanes);
+        }
+    }
+
+    #[inline(never)]
+    fn each_lane(
         &mut self,
         transfer: Transfer,
         checked: bool,

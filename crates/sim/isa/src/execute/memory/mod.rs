@@ -6,6 +6,7 @@
 mod action;
 mod atomic;
 mod buffer;
+mod bulk;
 mod caches;
 mod checked;
 mod crossbar;

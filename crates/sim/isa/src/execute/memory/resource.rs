@@ -1,7 +1,7 @@
 //! Buffer resource descriptors, and which bytes of an access they let through.
 
-use crate::Width;
 use crate::execute::Stop;
+use crate::host::Simd;
 use crate::instruction::BufferFields;
 use crate::lanes::Lanes;
 use crate::wave::Wave;
@@ -93,22 +93,22 @@ impl Resource {
 impl Limit {
     /// The lanes for which the first `size` bytes are in range.
     #[inline(always)]
-    pub fn admits(self, width: Width, indices: &Lanes, offsets: &Lanes, size: usize) -> u64 {
+    pub fn admits(self, simd: Simd, indices: &Lanes, offsets: &Lanes, size: usize) -> u64 {
         let end = |bytes: u32| bytes.saturating_sub(size as u32 - 1);
         match self {
-            Self::None => width.all(),
-            Self::Records(records) => below(width, indices, records),
-            Self::Bytes(bytes) => below(width, offsets, end(bytes)),
+            Self::None => simd.width.all(),
+            Self::Records(records) => below(simd, indices, records),
+            Self::Bytes(bytes) => below(simd, offsets, end(bytes)),
             Self::Within { records, bytes } => {
-                below(width, indices, records) & below(width, offsets, end(bytes))
+                below(simd, indices, records) & below(simd, offsets, end(bytes))
             }
         }
     }
 }
 
 #[inline(always)]
-fn below(width: Width, values: &Lanes, end: u32) -> u64 {
+fn below(simd: Simd, values: &Lanes, end: u32) -> u64 {
     let mut flags = Lanes::default();
-    flags.set_each(width, |lane| u32::from(values[lane] < end));
-    flags.mask(width)
+    flags.set_each(simd.width, |lane| u32::from(values[lane] < end));
+    simd.mask_of(&flags)
 }

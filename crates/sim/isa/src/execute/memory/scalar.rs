@@ -60,6 +60,16 @@ fn bind_access(name: &str, base: Base, fields: ScalarMemoryFields) -> Option<Ope
         return None;
     }
     let (unit, is_signed) = (size.min(4) as u64, rest.starts_with('i') && size < 4);
+    if let (Direction::Load, Base::Pointer, 4..) = (direction, base, size) {
+        return match size / 4 {
+            1 => plain_load::<1>(transfer, fields),
+            2 => plain_load::<2>(transfer, fields),
+            3 => plain_load::<3>(transfer, fields),
+            4 => plain_load::<4>(transfer, fields),
+            8 => plain_load::<8>(transfer, fields),
+            _ => plain_load::<16>(transfer, fields),
+        };
+    }
     operation(move |context| {
         let (address, room) = locate(context.wave, base, &fields, unit)?;
         let inside = Transfer { size: (room & !(unit - 1)).min(size as u64) as usize, ..transfer };
@@ -78,8 +88,20 @@ fn bind_access(name: &str, base: Base, fields: ScalarMemoryFields) -> Option<Ope
     })
 }
 
+/// Nearly all are of this kind, for which the size is then a constant.
+fn plain_load<const WORDS: usize>(
+    transfer: Transfer,
+    fields: ScalarMemoryFields,
+) -> Option<Operation> {
+    operation(move |context| {
+        let (address, _) = locate(context.wave, Base::Pointer, &fields, 4)?;
+        load(context, Transfer { size: 4 * WORDS, ..transfer }, address, fields.data, WORDS)
+    })
+}
+
 /// The address, and how many bytes from there are in range. Each part of the address is rounded
 /// down to a multiple of `unit` before they are added.
+#[inline(always)]
 fn locate(
     wave: &Wave,
     base: Base,
@@ -112,6 +134,7 @@ pub(crate) fn preload(context: &mut Context, address: u64, first: u8, words: usi
 }
 
 /// Fills `words` registers; those past the transfer's size get 0.
+#[inline(always)]
 fn load(context: &mut Context, transfer: Transfer, address: u64, first: u8, words: usize) -> Flow {
     let mut buffer = [0; 64];
     let bytes = &mut buffer[..transfer.size];

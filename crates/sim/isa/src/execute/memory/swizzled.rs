@@ -40,7 +40,7 @@ impl Swizzle<'_> {
     ) -> Flow {
         let piece = transfer.size.min(4);
         let mut low_bits = 0;
-        memory.width.each(
+        memory.simd.width.each(
             #[inline(always)]
             |lane| low_bits |= staging.offsets[lane] as usize,
         );
@@ -52,7 +52,7 @@ impl Swizzle<'_> {
             return self.bytewise(memory, transfer, lanes, staging);
         }
         for word in 0..transfer.words() {
-            self.locate(memory.width, staging, 4 * word as u32);
+            self.locate(memory.simd.width, staging, 4 * word as u32);
             let (transfer, data) =
                 (Transfer { size: piece, ..transfer }, &mut staging.data[word..]);
             memory.transfer(transfer, self.path, &staging.addresses, lanes, data)?;
@@ -82,8 +82,8 @@ impl Swizzle<'_> {
         for byte in 0..transfer.size {
             let (word, shift) = (byte / 4, byte % 4 * 8);
             let mut piece = [staging.data[word]];
-            piece[0].update(memory.width, |value| value >> shift);
-            self.locate(memory.width, staging, byte as u32);
+            piece[0].update(memory.simd.width, |value| value >> shift);
+            self.locate(memory.simd.width, staging, byte as u32);
             let one = Transfer { size: 1, ..transfer };
             memory.transfer(one, self.path, &staging.addresses, lanes, &mut piece)?;
             if matches!(transfer.direction, Direction::Load) {

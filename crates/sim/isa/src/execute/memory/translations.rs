@@ -10,6 +10,8 @@ pub(crate) struct Translations {
     mappings: Vec<Mapping>,
     /// The entry to replace next.
     victim: usize,
+    /// The entry that an instruction used last, by the low bits of its address.
+    hints: [u8; 32],
 }
 
 impl Translations {
@@ -17,16 +19,35 @@ impl Translations {
         self.mappings.clear();
     }
 
-    /// The mapping that holds `address` and allows the access.
-    #[inline(never)]
-    pub fn find(&mut self, device: &mut dyn Device, address: u64, write: bool) -> Option<Mapping> {
-        let fits = |mapping: &Mapping| {
-            mapping.host_range(address, 1).is_some() && (mapping.writable || !write)
-        };
-        if let Some(mapping) = self.mappings.iter().find(|mapping| fits(mapping)) {
-            return Some(*mapping);
+    /// The mapping that holds `address` and allows the access, for the instruction at `pc`.
+    #[inline(always)]
+    pub fn find(
+        &mut self,
+        device: &mut dyn Device,
+        pc: u64,
+        address: u64,
+        write: bool,
+    ) -> Option<Mapping> {
+        let hint = (pc / 4) as usize % self.hints.len();
+        match self.mappings.get(usize::from(self.hints[hint])) {
+            Some(mapping) if mapping.allows(address, write) => Some(*mapping),
+            _ => self.search(device, hint, address, write),
         }
-        let mapping = device.translate(address).filter(fits)?;
+    }
+
+    #[inline(never)]
+    fn search(
+        &mut self,
+        device: &mut dyn Device,
+        hint: usize,
+        address: u64,
+        write: bool,
+    ) -> Option<Mapping> {
+        if let Some(index) = self.mappings.iter().position(|it| it.allows(address, write)) {
+            self.hints[hint] = index as u8;
+            return Some(self.mappings[index]);
+        }
+        let mapping = device.translate(address).filter(|it| it.allows(address, write))?;
         if self.mappings.len() < CAPACITY {
             self.mappings.push(mapping);
         } else {
@@ -40,6 +61,11 @@ impl Translations {
 impl Mapping {
     pub(super) const EMPTY: Self =
         Self { start: 0, len: 0, host: std::ptr::null_mut(), writable: false, fine_grained: false };
+
+    #[inline(always)]
+    fn allows(&self, address: u64, write: bool) -> bool {
+        address.wrapping_sub(self.start) < self.len && (self.writable || !write)
+    }
 
     /// Where the `size` bytes at `address` are in host memory, if all lie in this mapping.
     #[inline(always)]

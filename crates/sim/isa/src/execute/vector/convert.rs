@@ -2,7 +2,7 @@
 
 use std::convert::identity;
 
-use super::kernel::{Kernel, lanewise, rare};
+use super::kernel::{Kernel, convertible, lanewise, rare};
 use super::real::pair;
 use crate::Target;
 use crate::execute::source::Mode;
@@ -37,8 +37,8 @@ pub(super) fn kernel(name: &str, clamp: bool, target: Target) -> Option<Kernel> 
         "u32_f64" => lanewise(|a: f64| a as u32),
         "f32_f64" => lanewise(|a: f64| a as f32),
         "f64_f32" => lanewise(|a: f32| f64::from(a)),
-        "f16_f32" => lanewise(identity::<f32>).giving_half(),
-        "f32_f16" => lanewise(identity::<f32>).of_halves(),
+        "f16_f32" => convertible(identity::<f32>).giving_half(),
+        "f32_f16" => convertible(identity::<f32>).of_halves(),
         "f16_u16" => rare(|a: u16| Half(a.into())),
         "f16_i16" => rare(|a: i16| Half(a.into())),
         "u16_f16" => rare(|Half(a)| a as u16),

@@ -4,18 +4,17 @@ use half::bf16;
 
 use super::kernel::{Kernel, lanewise, rare};
 use crate::Target;
-use crate::float::{Float8, Half, flush_f16, round_to_odd};
+use crate::float::{Float8, Half, flush_f16, round_to_odd, widen_f16};
 use crate::wave::mode;
 
 pub(super) fn kernel(name: &str, clamp: bool, target: Target) -> Option<Kernel> {
     let (family, types) = name.strip_prefix("dot")?.split_once('_')?;
     let flushes = target.has_flushing_adders();
-    let half =
-        move |bits: u32| Half::from_bits(if flushes { flush_f16(bits) } else { bits } as u16).0;
+    let half = move |bits: u32| f64::from(widen_f16(if flushes { flush_f16(bits) } else { bits }));
     let brain = |bits: u32| f64::from(f32::from_bits(bits << 16));
     let kernel = match types.split_once('_')? {
         ("f32", "f16") => {
-            rare(move |a, b, c: f32| (sum(a, b, 16, half, half) + f64::from(c)) as f32)
+            lanewise(move |a, b, c: f32| (sum(a, b, 16, half, half) + f64::from(c)) as f32)
         }
         ("f32", "bf16") => {
             rare(move |a, b, c: f32| (sum(a, b, 16, brain, brain) + f64::from(c)) as f32)
@@ -42,7 +41,11 @@ pub(super) fn kernel(name: &str, clamp: bool, target: Target) -> Option<Kernel> 
 
 #[inline(always)]
 fn sum(a: u32, b: u32, bits: u32, left: impl Fn(u32) -> f64, right: impl Fn(u32) -> f64) -> f64 {
-    (0..32 / bits).map(|index| left(a >> (index * bits)) * right(b >> (index * bits))).sum()
+    let mut sum = -0.0;
+    for index in 0..32 / bits {
+        sum += left(a >> (index * bits)) * right(b >> (index * bits));
+    }
+    sum
 }
 
 /// Over fields of so many `bits`. The two factors and the sum can each be `signed`.

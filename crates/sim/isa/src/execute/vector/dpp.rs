@@ -1,5 +1,8 @@
 //! Data-parallel primitives: one operand comes from another lane.
 
+use std::mem;
+
+use crate::host::Simd;
 use crate::instruction::{Dpp, Pattern};
 use crate::lanes::{ALL_LANES, LANES, Lanes, ZERO, filter};
 use crate::{Target, Width};
@@ -10,7 +13,7 @@ pub(super) struct Shuffle {
     /// The input that it applies to.
     pub input: usize,
     /// The lane that each lane reads.
-    sources: [u8; LANES],
+    sources: Lanes,
     /// Lanes that have a source.
     in_range: u64,
     /// Lanes that the row and bank masks allow to be written.
@@ -21,7 +24,7 @@ pub(super) struct Shuffle {
 
 impl Shuffle {
     pub fn new(dpp: Dpp, input: usize, target: Target) -> Option<Self> {
-        let (mut sources, mut in_range) = ([0; LANES], 0);
+        let (mut sources, mut in_range) = (ZERO, 0);
         for (lane, slot) in sources.iter_mut().enumerate() {
             let source = match dpp.pattern {
                 Pattern::Control(control) => source(control.into(), lane, target)?,
@@ -30,7 +33,7 @@ impl Shuffle {
                 }
             };
             if let Some(source) = source {
-                *slot = source as u8;
+                *slot = source as u32;
                 in_range |= 1 << lane;
             }
         }
@@ -49,10 +52,12 @@ impl Shuffle {
         filter(self.in_range & width.all(), |lane| exec >> self.sources[lane] & 1 != 0)
     }
 
-    pub fn apply(&self, words: &mut [Lanes], width: Width, exec: u64) {
+    #[inline(always)]
+    pub fn apply(&self, words: &mut [Lanes], simd: Simd, exec: u64) {
+        let width = simd.width;
         for word in words {
-            let original = *word;
-            word.set_each(width, |lane| original[usize::from(self.sources[lane]) % LANES]);
+            let original = mem::replace(word, self.sources);
+            simd.look_up(word, &original);
             word.merge(&ZERO, width.all() & !self.supplied(width, exec));
         }
     }

@@ -108,15 +108,27 @@ impl Input {
         Self { direct: self.direct.map(|register| register + offset), ..self }
     }
 
+    /// Whether it is an f16 for a function that takes an f32.
+    pub fn is_widened(&self) -> bool {
+        matches!(self.modifiers.selection, Selection::Widened { .. })
+    }
+
     /// Its low and high words as the direct way reads them, if it can.
     pub fn as_direct(&self) -> Option<[direct::Word; 2]> {
         let Modifiers { selection, clear, flip } = self.modifiers;
+        let (shift, kept, flip) = match selection {
+            Selection::Part(Part { shift, bits, signed: false }) => {
+                (shift, u32::MAX >> (32 - bits) & !clear, flip)
+            }
+            Selection::Widened { high } => (16 * u8::from(high), !clear >> 16, flip >> 16),
+            Selection::Pair { high: [false, true] } => (0, !clear, flip),
+            _ => return None,
+        };
         let is_wide = self.kind.is_wide();
         let word = |index: u8| {
-            let (kept, flip) = if index == u8::from(is_wide) { (!clear, flip) } else { (!0, 0) };
-            let signed = direct::Word { constant: flip, ..Default::default() };
+            let (kept, flip) = if index == u8::from(is_wide) { (kept, flip) } else { (!0, 0) };
+            let signed = direct::Word { shift, constant: flip, ..Default::default() };
             Some(match self.source {
-                _ if selection != Modifiers::NONE.selection => return None,
                 Source::Register(first) => direct::Word {
                     vector: first + u16::from(index * u8::from(is_wide)),
                     vector_bits: kept,
@@ -127,7 +139,7 @@ impl Input {
                         direct::Word { scalar: first + index, scalar_bits: kept, ..signed }
                     }
                     Uniform::Constant(value) => direct::Word {
-                        constant: (value >> (32 * index)) as u32 & kept ^ flip,
+                        constant: (value >> (32 * index)) as u32 >> shift & kept ^ flip,
                         ..signed
                     },
                     Uniform::Status(_) => return None,
@@ -181,7 +193,7 @@ impl Input {
             Source::Mode => staged[0].set_each(width, |_| wave.mode),
         }
         if let Some(shuffle) = shuffle {
-            shuffle.apply(&mut staged[..1 + usize::from(wide)], width, wave.exec());
+            shuffle.apply(&mut staged[..1 + usize::from(wide)], simd, wave.exec());
         }
         if changes {
             self.modify(staged, lacking, simd);
@@ -212,7 +224,10 @@ impl Input {
             }
             Selection::Widened { high } => {
                 words[0].update(width, |value| half(value, high));
-                simd.widen_halves(&mut words[0]);
+                width.halves().for_each(
+                    #[inline(always)]
+                    |half| simd.widen_halves(words[0].half_mut(half)),
+                );
             }
             Selection::Pair { high } => {
                 words[0].update(width, |value| half(value, high[0]) | half(value, high[1]) << 16)

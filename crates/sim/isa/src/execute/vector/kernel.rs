@@ -3,7 +3,6 @@
 use super::direct::{self, Plan};
 use super::lane_function::{LaneFunction, MOST_INPUTS};
 use crate::Width;
-use crate::execute::Operation;
 use crate::execute::source::{Outputs, Type};
 use crate::host::Simd;
 use crate::lanes::{Lanes, ZERO};
@@ -22,12 +21,14 @@ pub(super) struct Results {
 
 type Loop = Box<dyn Fn(Simd, &Inputs, &mut Results) + Send>;
 
-/// Makes a whole operation of the same function, given the general one.
-type Direct = Box<dyn FnOnce(Plan, Operation) -> Operation + Send>;
+/// Compiles the same function for the direct way.
+type Direct = Box<dyn Fn(Plan) -> direct::Loop + Send>;
 
 pub(super) struct Kernel {
     pub run: Loop,
     pub direct: Option<Direct>,
+    /// The same for plans that widen or narrow.
+    pub converting: Option<Direct>,
     pub inputs: &'static [Type],
     pub value: Option<Type>,
     pub has_flag: bool,
@@ -50,6 +51,9 @@ pub(super) struct Quirks {
     pub merged_bits: Option<u8>,
     /// The flags also go to EXEC.
     pub writes_exec: bool,
+    /// Its function is on f32, and gets f16 or gives it.
+    pub widens: bool,
+    pub narrows: bool,
 }
 
 impl Kernel {
@@ -102,14 +106,18 @@ impl Kernel {
                 |widened| {
                     for (widened, [input, _]) in widened.iter_mut().zip(inputs).take(count) {
                         widened.copy(simd.width, input);
-                        simd.widen_halves(widened);
+                        simd.width.halves().for_each(
+                            #[inline(always)]
+                            |half| simd.widen_halves(widened.half_mut(half)),
+                        );
                     }
                 },
             );
             let [a, b, c] = &widened;
             run(simd, &[[a; 2], [b; 2], [c; 2], [&ZERO; 2]], results);
         });
-        Self { run, direct: None, inputs: &[Type::F16; 3][..count], ..self }
+        let quirks = Quirks { widens: true, ..self.quirks };
+        Self { run, quirks, inputs: &[Type::F16; 3][..count], ..self }
     }
 
     /// Rounds an f32 result again, to f16.
@@ -120,16 +128,30 @@ impl Kernel {
             simd.run(
                 &mut results.words[0],
                 #[inline(always)]
-                |words| simd.narrow_to_halves(words),
+                |words| {
+                    simd.width.halves().for_each(
+                        #[inline(always)]
+                        |half| simd.narrow_to_halves(words.half_mut(half)),
+                    )
+                },
             );
         });
-        Self { run, direct: None, value: Some(Type::F16), ..self }
+        let quirks = Quirks { narrows: true, ..self.quirks };
+        Self { run, quirks, value: Some(Type::F16), ..self }
     }
 }
 
 fn with_loop<A, F: LaneFunction<A>>(run: Loop, direct: Option<Direct>) -> Kernel {
     let (value, has_flag) = (F::Result::VALUE, F::Result::HAS_FLAG);
-    Kernel { run, direct, inputs: F::INPUTS, value, has_flag, quirks: Quirks::default() }
+    Kernel {
+        run,
+        direct,
+        converting: None,
+        inputs: F::INPUTS,
+        value,
+        has_flag,
+        quirks: Quirks::default(),
+    }
 }
 
 /// A kernel compiled for each kind of host vector instructions.
@@ -151,8 +173,14 @@ pub(super) fn lanewise<A, F: LaneFunction<A>>(function: F) -> Kernel {
     });
     with_loop::<A, F>(
         run,
-        Some(Box::new(move |plan, general| direct::operation(function, plan, general))),
+        Some(Box::new(move |plan| direct::compile::<A, F, false>(function, plan))),
     )
+}
+
+/// A function on f32 that is also used on f16.
+pub(super) fn convertible<A, F: LaneFunction<A>>(function: F) -> Kernel {
+    let converting: Direct = Box::new(move |plan| direct::compile::<A, F, true>(function, plan));
+    Kernel { converting: Some(converting), ..lanewise(function) }
 }
 
 /// A kernel compiled once, for instructions that are rare or do not vectorise.

@@ -2,7 +2,7 @@
 
 use std::convert::identity;
 
-use super::direct::{self, Plan};
+use super::direct::{self, Conditions, Plan};
 use super::dpp::Shuffle;
 use super::input::{Input, Modifiers, Selection};
 use super::kernel::{Inputs, Kernel, Results};
@@ -102,47 +102,90 @@ impl Pipeline {
         Some(())
     }
 
-    pub fn into_operation(mut self) -> Option<Operation> {
-        let direct = self.kernel.direct.take().zip(self.direct_plan());
-        let general =
-            match self.plain_mode().filter(|_| self.insertion.is_none() && direct.is_none()) {
-                Some(mode) => self.with_shortcut(mode),
-                None => operation(move |context| {
-                    self.run(context);
-                    Ok(())
-                }),
-            }?;
+    pub fn into_operation(self) -> Option<Operation> {
+        let direct = self.as_direct();
+        let general = operation(move |context| {
+            self.run(context);
+            Ok(())
+        })?;
         Some(match direct {
-            Some((make, plan)) => make(plan, general),
+            Some((first, second, conditions)) => {
+                direct::operation(first, second, conditions, general)
+            }
             None => general,
         })
     }
 
-    fn direct_plan(&self) -> Option<Plan> {
-        let ([inputs], needed_mode) = (&self.passes[..], self.plain_mode()?) else { return None };
-        let words = self.kernel.value.map(|kind| 1 + usize::from(kind.is_wide()));
-        let mut sources = <[[direct::Word; 2]; MOST_INPUTS]>::default();
-        for (source, input) in sources.iter_mut().zip(inputs) {
-            *source = input.as_direct()?;
+    /// A loop for each pass, if the direct way can serve.
+    fn as_direct(&self) -> Option<(direct::Loop, Option<direct::Loop>, Conditions)> {
+        let needed_mode = self.plain_mode()?;
+        let plans =
+            (0..self.passes.len()).map(|pass| self.plan(pass)).collect::<Option<Vec<_>>>()?;
+        let converts = plans[0].narrows || plans[0].widens.contains(&true);
+        let compile =
+            if converts { &self.kernel.converting } else { &self.kernel.direct }.as_ref()?;
+        // The second pass must not read what the first has written.
+        let is_written = |word: &direct::Word| {
+            let read = if self.kernel.value.is_some_and(Type::is_narrow) {
+                0xffff << word.shift
+            } else {
+                !0
+            };
+            word.vector == self.destination
+                && word.vector_bits != 0
+                && read & !plans[0].kept_bits != 0
+        };
+        if plans.get(1).is_some_and(|second| second.sources.as_flattened().iter().any(is_written)) {
+            return None;
         }
-        let read = sources.as_flattened().iter().map(|word| usize::from(word.vector) + 1);
-        let registers =
-            read.chain(words.map(|words| usize::from(self.destination) + words)).max()?;
-        let is_simple =
-            |it: Insertion| it.preserve && it.part == Part::half(false) && words == Some(1);
-        let is_narrow = self.kernel.value.is_some_and(Type::is_narrow);
-        (registers <= ACCUMULATORS.into()
-            && self.insertion.is_none_or(|it| is_narrow && is_simple(it)))
-        .then(|| Plan {
-            sources,
-            destination: self.destination,
+        let words = self.kernel.value.map(|kind| 1 + u16::from(kind.is_wide()));
+        let ends = plans.iter().flat_map(|plan| {
+            let read = plan.sources.as_flattened().iter().map(|word| word.vector + 1);
+            read.chain(words.map(|words| plan.destination + words))
+        });
+        let registers = ends.max().filter(|&end| end <= ACCUMULATORS)?.into();
+        let tested_mode =
+            needed_mode | mode::ROUNDING | mode::REGISTER_INDEXING | self.overflow_mode();
+        Some((
+            compile(plans[0]),
+            plans.get(1).copied().map(compile),
+            Conditions { registers, tested_mode, needed_mode },
+        ))
+    }
+
+    fn plan(&self, pass: usize) -> Option<Plan> {
+        let (quirks, is_narrow) =
+            (self.kernel.quirks, self.kernel.value.is_some_and(Type::is_narrow));
+        let (destination, insertion) = match (self.passes.len(), is_narrow) {
+            (1, _) => (self.destination, self.insertion),
+            (_, true) => {
+                (self.destination, Some(Insertion { part: Part::half(pass == 1), preserve: true }))
+            }
+            (_, false) => (self.destination + pass as u16, None),
+        };
+        let (result_shift, kept_bits) = match insertion {
+            None => (0, 0),
+            Some(Insertion { part: Part { shift, bits: 16, signed: false }, preserve })
+                if is_narrow =>
+            {
+                (shift.into(), if preserve { !(0xffff << shift) } else { 0 })
+            }
+            Some(_) => return None,
+        };
+        let mut plan = Plan {
+            narrows: quirks.narrows,
+            destination,
+            result_shift,
+            kept_bits,
             mask_destination: self.mask_destination,
-            writes_exec: self.kernel.quirks.writes_exec,
-            keeps_high_half: self.insertion.is_some(),
-            registers,
-            tested_mode: self.tested_mode(needed_mode),
-            needed_mode,
-        })
+            writes_exec: quirks.writes_exec,
+            ..Plan::default()
+        };
+        for (index, input) in self.passes[pass].iter().enumerate() {
+            (plan.sources[index], plan.widens[index]) =
+                (input.as_direct()?, quirks.widens || input.is_widened());
+        }
+        Some(plan)
     }
 
     /// The bits of MODE under which nothing is left to do between the inputs, the kernel and the write.
@@ -153,55 +196,9 @@ impl Pipeline {
         (self.shuffle.is_none() && needed & self.kernel.quirks.ignored_mode == 0).then_some(needed)
     }
 
-    /// Those bits, and the ones that must be clear.
-    fn tested_mode(&self, needed: u32) -> u32 {
-        needed | mode::ROUNDING | mode::REGISTER_INDEXING | self.overflow_mode()
-    }
-
     /// The bit of MODE that limits this instruction's result, if any.
     fn overflow_mode(&self) -> u32 {
         if self.kernel.value == Some(Type::F16) { mode::CLAMP_OVERFLOW } else { 0 }
-    }
-
-    /// Skips the steps that do nothing under the mode that is `needed`.
-    fn with_shortcut(self, needed: u32) -> Option<Operation> {
-        let tested = self.tested_mode(needed);
-        operation(move |context| {
-            if context.wave.mode & tested != needed {
-                self.run(context);
-                return Ok(());
-            }
-            let Context { wave, staging, simd, .. } = context;
-            simd.run(
-                &mut staging.alu,
-                #[inline(always)]
-                |staging| {
-                    for (inputs, results) in self.passes.iter().zip(&mut staging.results) {
-                        let mut fetched = UNFETCHED;
-                        fetch(
-                            inputs,
-                            wave,
-                            u32::MAX,
-                            None,
-                            *simd,
-                            &mut staging.inputs,
-                            &mut fetched,
-                        );
-                        (self.kernel.run)(*simd, &fetched, results);
-                    }
-                    let exec = wave.exec();
-                    self.write(
-                        self.passes.len() == 2,
-                        self.destination,
-                        None,
-                        exec,
-                        wave,
-                        &mut staging.results,
-                    );
-                },
-            );
-            Ok(())
-        })
     }
 
     #[inline(never)]
@@ -220,8 +217,7 @@ impl Pipeline {
                 self.compute(passes, wave, simd, staging);
                 let lanes =
                     self.shuffle.as_ref().map_or(exec, |shuffle| shuffle.written(simd.width, exec));
-                let packed = passes.len() == 2;
-                self.write(packed, destination, self.insertion, lanes, wave, &mut staging.results);
+                self.write(simd, destination, lanes, wave, &mut staging.results);
             },
         );
     }
@@ -269,14 +265,13 @@ impl Pipeline {
     #[inline(always)]
     fn write(
         &self,
-        packed: bool,
+        simd: Simd,
         destination: u16,
-        insertion: Option<Insertion>,
         lanes: u64,
         wave: &mut Wave,
         [results, second]: &mut [Results; 2],
     ) {
-        let width = wave.width;
+        let (width, packed) = (simd.width, self.passes.len() == 2);
         if let Some(kind) = self.kernel.value {
             let [low, high] = &mut results.words;
             if packed && kind.is_narrow() {
@@ -289,13 +284,13 @@ impl Pipeline {
                 wave.vector_mut(destination + 1).merge(high, lanes);
             }
             let register = wave.vector_mut(destination);
-            if let Some(insertion) = insertion {
+            if let Some(insertion) = self.insertion {
                 insertion.apply(width, low, register);
             }
             register.merge(low, lanes);
         }
         if self.kernel.has_flag {
-            let mask = results.flags.mask(width) & lanes;
+            let mask = simd.mask_of(&results.flags) & lanes;
             wave.set_mask(self.mask_destination, mask);
             if self.kernel.quirks.writes_exec {
                 wave.set_mask(EXEC, mask);

@@ -3,7 +3,7 @@
 //! Where the hardware approximates (reciprocals, roots, exp, log, sin, cos), these give the nearest
 //! value, which is within its stated error.
 
-use super::kernel::{Kernel, lanewise, rare};
+use super::kernel::{Kernel, convertible, lanewise, rare};
 use super::{division, trigonometry};
 use crate::execute::source::Type;
 use crate::float::{Half, flush_f32, frexp, ldexp, ldexp_narrow, round_to_odd};
@@ -44,12 +44,12 @@ fn fraction(a: f64, below_one: f64) -> f64 {
 fn single(operation: &str) -> Option<Kernel> {
     let unfused = || lanewise(|a: f32, b: f32, c: f32| flush_f32(a * b) + c).flushing();
     Some(match operation {
-        "add" => lanewise(|a: f32, b: f32| a + b),
-        "sub" => lanewise(|a: f32, b: f32| a - b),
+        "add" => convertible(|a: f32, b: f32| a + b),
+        "sub" => convertible(|a: f32, b: f32| a - b),
         "subrev" => lanewise(|a: f32, b: f32| b - a),
-        "mul" => lanewise(|a: f32, b: f32| a * b),
-        "fma" | "fmamk" | "fmaak" => lanewise(f32::mul_add),
-        "fmac" => lanewise(f32::mul_add).accumulating(),
+        "mul" => convertible(|a: f32, b: f32| a * b),
+        "fma" | "fmamk" | "fmaak" => convertible(f32::mul_add),
+        "fmac" => convertible(f32::mul_add).accumulating(),
         "mad" | "madmk" | "madak" => unfused(),
         "mac" => unfused().accumulating(),
         "mul_legacy" => rare(legacy_product),
@@ -126,7 +126,7 @@ fn half(operation: &str) -> Option<Kernel> {
         rare(move |Half(a), Half(b), Half(c)| Half(function(a, b, c)))
     };
     let exact = |a: f32, b: f32, c: f32| round_to_odd(f64::from(a * b) + f64::from(c));
-    let fused = || lanewise(exact).of_halves().giving_half();
+    let fused = || convertible(exact).of_halves().giving_half();
     let unfused = || ternary(|a, b, c| Half(a * b).rounded_and_flushed().0 + c).flushing();
     Some(match operation {
         // An f32 has more than twice the digits, so rounding twice does no harm.
