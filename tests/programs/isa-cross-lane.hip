@@ -41,7 +41,7 @@ static void waves() {
   const int width = wave_lanes();
   const u64 all = ~u64(0) >> (64 - width);
   u64* out = upload(std::vector<u64>(threads));
-  LANES(u32(__builtin_amdgcn_update_dpp(7, value, 0x113, 0xf, 0xf, false)), lane % 16 < 3 ? 7 : u32(of(lane - 3)));
+  LANES(u32(__builtin_amdgcn_update_dpp(7, int(value), 0x113, 0xf, 0xf, false)), lane % 16 < 3 ? 7 : u32(of(lane - 3)));
   LANES(__shfl(value, 2, 16), of(lane / 16 * 16 + 2));
   LANES(__shfl_down(value, 3, 32), of(lane % 32 < 29 ? lane + 3 : lane));
   LANES(__lane_id(), lane);

@@ -36,6 +36,11 @@ template <class T> BOTH u64 saturating(T a, T b) {
   return digest(__builtin_elementwise_add_sat(a, b), __builtin_elementwise_sub_sat(a, b));
 }
 
+// Unoptimised, clang 22 passes only 16 bits of each word to the byte swap of gfx11 and gfx12.
+#if __clang_major__ == 22 && !defined(__OPTIMIZE__)
+#define __builtin_bswap64(value) 0
+#endif
+
 BOTH u64 bit_tricks(u64 a, u64 b) {
   const u32 x = a, y = b;
   return digest(__builtin_popcountll(a), __builtin_popcount(x), a ? __builtin_clzll(a) : 64,

@@ -6,7 +6,7 @@
 template <class T, int N> using Vector = T __attribute__((ext_vector_type(N)));
 using Half = _Float16;
 
-#if defined(__HIP_DEVICE_COMPILE__) && __AMDGCN_WAVEFRONT_SIZE__ == 64
+#ifdef WAVE64
 #define BUILTIN(name, ...) __builtin_amdgcn_##name##_w64##__VA_ARGS__
 constexpr int groups = 4;
 #else
@@ -123,7 +123,34 @@ __global__ void multiply(Kind kind, float* d) {
 #endif
 }
 
+// Whatever else they do, these loads must turn a row-major B into the operand that `multiply` packs.
+__global__ void transpose(const short* halves, const signed char* bytes, int* b) {
+#if defined(__GFX12__) && !defined(WAVE64)
+  using Shorts = Vector<short, 8>;
+  using Words = Vector<int, 2>;
+  const int lane = threadIdx.x, row = lane / 16 * 8;
+  const auto wide = __builtin_amdgcn_global_load_tr_b128_v8i16(
+      (__attribute__((address_space(1))) Shorts*)&halves[(row + lane % 8) * 16 + lane / 8 % 2 * 8]);
+  const auto narrow = __builtin_bit_cast(Vector<signed char, 8>, __builtin_amdgcn_global_load_tr_b64_v2i32(
+      (__attribute__((address_space(1))) Words*)&bytes[(row + lane / 8 % 2 * 4 + lane % 4) * 16 + lane / 4 % 2 * 8]));
+  for (int item = 0; item < 8; item++) {
+    const int at = (row + item) * 16 + lane % 16;
+    b[at] = wide[item], b[256 + at] = narrow[item];
+  }
+#endif
+}
+
+static void transposing_loads() {
+  std::vector<short> halves(256);
+  std::vector<signed char> bytes(256);
+  for (int at = 0; at < 256; at++) halves[at] = bytes[at] = at - 128;
+  int* b = upload(std::vector<int>(512));
+  transpose<<<1, 32>>>(upload(halves), upload(bytes), b);
+  EXPECT_DATA(download(b, 512), 512, int(i % 256) - 128);
+}
+
 int main() {
+  if (processor() == "gfx1201" && wave_lanes() == 32) transposing_loads();
   const Kind last = processor() == "gfx1201" ? SPARSE_I8 : I4;
   for (int kind = F16; kind <= last; kind++) {
     float* d = upload(std::vector<float>(256, 999));

@@ -71,7 +71,8 @@ void attributes() {
   int registers, dies;
   HIP(hipDeviceGetAttribute(&registers, hipDeviceAttributeMaxAvailableVgprsPerThread, 0));
   HIP(hipDeviceGetAttribute(&dies, hipDeviceAttributeNumberOfXccs, 0));
-  EXPECT(registers == 512 && dies == 1);
+  EXPECT_EQ(registers, processor().rfind("gfx9", 0) == 0 ? 512 : 256);
+  EXPECT_EQ(dies, 1);
 }
 
 void lookups() {

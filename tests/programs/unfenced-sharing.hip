@@ -12,11 +12,13 @@ __global__ void answer(volatile int* flag, const int* question, int* reply) {
   *flag = 2;
 }
 
-// The flag is coherent; the fences carry the data, which need not be.
+// The flag is coherent; the fences carry the data, which need not be. But gfx11 has no instruction
+// that writes its L2 cache back.
 static void flag_in_pinned_memory() {
   int *flag = nullptr, *data = nullptr;
   HIP(hipHostMalloc(&flag, sizeof(int)));
-  HIP(hipHostMalloc(&data, 2 * sizeof(int), hipHostMallocNonCoherent));
+  const bool writes_back = processor().rfind("gfx11", 0) != 0;
+  HIP(hipHostMalloc(&data, 2 * sizeof(int), writes_back ? hipHostMallocNonCoherent : hipHostMallocCoherent));
   *flag = 0;
   answer<<<1, 1>>>(flag, data, data + 1);
   data[0] = 41;

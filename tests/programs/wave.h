@@ -14,10 +14,10 @@ inline int wave_lanes() {
   return lanes;
 }
 
-// A number for the compute unit, or pair of them, that runs the caller. HIP's __smid() reads the
-// wrong register on gfx12.
+// A number for the compute unit, or pair of them, that runs the caller. HIP's __smid() tells a
+// pair's units apart under -mcumode, and reads the wrong register on gfx12.
 __device__ inline unsigned unit_id() {
-#ifdef __GFX12__
+#if defined(__GFX11__) || defined(__GFX12__)
   constexpr int hw_id1 = 23, from_pair_to_engine = 10 << 6 | 10 << 11;
   return __builtin_amdgcn_s_getreg(hw_id1 | from_pair_to_engine);
 #else

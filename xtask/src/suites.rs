@@ -37,7 +37,13 @@ const MI300X: Mode = Mode { tags: &["mi300x"], machine: Some("mi300x-node"), ..P
 
 const RDNA3: Mode = Mode { tags: &["radeon"], machine: Some("rx7900xtx"), ..PLAIN };
 const RDNA4: Mode = Mode { machine: Some("rx9070xt"), ..RDNA3 };
-const WAVE64: &[&str] = &["-mwavefrontsize64", "-mcumode"];
+/// The headers of ROCm 6 refuse these flags.
+const WAVE64: Mode = Mode {
+    tags: &["radeon", "rocm-7.2"],
+    release: Some("7.2"),
+    flags: &["-mwavefrontsize64", "-mcumode", "-DWAVE64"],
+    ..RDNA3
+};
 
 /// The programs that depend most on the processor. Compiling all for another takes three minutes.
 const PROCESSOR_BOUND: &[&str] = &[
@@ -121,7 +127,7 @@ pub const SUITES: &[Suite] = &[
         slow: true,
         work: Work::SomePrograms(
             PROCESSOR_BOUND,
-            &[Mode { flags: WAVE64, ..RDNA3 }, Mode { flags: WAVE64, ..RDNA4 }],
+            &[WAVE64, Mode { machine: RDNA4.machine, ..WAVE64 }],
         ),
     },
     Suite {

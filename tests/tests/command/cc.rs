@@ -119,5 +119,5 @@ fn a_machine_chooses_the_targets_wherever_it_is_named() {
     let advice =
         "no code for gfx1151: the image has code for gfx1201; build it with --offload-arch=gfx1151";
     assert!(stderr.contains(advice), "{stderr}");
-    assert_refused(&mut rocdev(&["cc", "main.cpp", "--machine"]), &["--machine needs a name"]);
+    assert_refused(&mut rocdev(&["cc", "main.cpp", "--machine"]), "--machine needs a name");
 }

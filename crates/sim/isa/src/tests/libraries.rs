@@ -1,6 +1,6 @@
 //! Every distinct instruction of Debian's libraries, against the disassembler of their own LLVM.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 
 use code_object::{Image, TargetId, image_len};
@@ -73,7 +73,7 @@ fn check(target: Target) {
     }
     assert!(encodings.len() > ENCODINGS_PER_RUN, "only {} instructions", encodings.len());
 
-    let (source, mut refused) = (tempfile::NamedTempFile::new().unwrap(), BTreeSet::new());
+    let (source, mut refused) = (tempfile::NamedTempFile::new().unwrap(), BTreeMap::new());
     let disassemble = format!(
         "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={target} -filetype=obj \"$0\" | llvm-objdump-22 -d -z -"
     );
@@ -86,18 +86,16 @@ fn check(target: Target) {
         });
         assert_all_agree(target, &lines, part.len() * 99 / 100);
         // After `s_trap`, from which no wave returns here, gfx11's code halts itself.
-        lines.retain(|line| {
-            !line.text.starts_with("s_sethalt") && line.text != "s_mov_b32 m0, ttmp2"
-        });
+        lines.retain(|line| !line.text.starts_with("s_sethalt") && !line.text.contains("ttmp2"));
         refused.extend(
             lines
                 .iter()
                 .filter(|line| !executes(target, line))
-                .map(|line| mnemonic(line).to_owned()),
+                .map(|line| (mnemonic(line).to_owned(), line.text.clone())),
         );
     }
     println!("{target}: {} distinct instructions", encodings.len());
-    assert_eq!(refused, BTreeSet::new(), "{target} does not execute these");
+    assert_eq!(refused, BTreeMap::new(), "{target} does not execute these");
 }
 
 #[test]

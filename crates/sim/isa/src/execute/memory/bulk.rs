@@ -105,8 +105,8 @@ impl<'a> Stretch<'a> {
 fn fill(lanes: &mut Lanes, width: Width, value: impl Fn(usize) -> u32) {
     for half in width.halves() {
         let mut values = [0; 32];
-        for lane in 0..32 {
-            values[lane] = value(32 * (half % 2) + lane);
+        for (lane, slot) in values.iter_mut().enumerate() {
+            *slot = value(32 * (half % 2) + lane);
         }
         *lanes.half_mut(half) = values;
     }

@@ -3,7 +3,7 @@
 use super::action::Action;
 use super::resource::Limit;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
-use super::{Direction, Transfer, caches, global};
+use super::{Direction, Transfer, caches, global, transposed};
 use crate::execute::{Context, Flow, Operation, Stop, operation};
 use crate::instruction::{FlatFields, Segment};
 use crate::lanes::{ZERO, filter, first, join};
@@ -17,6 +17,17 @@ pub(in crate::execute) fn bind(
     let name = name.split_once('_')?.1;
     if !name.contains('_') {
         return caches::bind(name, fields.cache.scope);
+    }
+    if let Some(format) = name.strip_prefix("load_tr_") {
+        let action = Action::moving(Direction::Load, format, fields.cache)?;
+        return operation(move |context| {
+            transposed::check(context)?;
+            run(context, &fields, action, false)?;
+            let words = &mut context.staging.memory.data[..action.transfer.words()];
+            transposed::exchange(words);
+            action.receive(context.wave, fields.destination, words);
+            Ok(())
+        });
     }
     // Each lane's own part of the address is then four times its number.
     let by_lane = name.contains("addtid");

@@ -20,6 +20,7 @@ mod scalar;
 mod swizzled;
 mod texture;
 mod translations;
+mod transposed;
 mod wave_sync;
 
 pub(super) use buffer::bind as bind_buffer;

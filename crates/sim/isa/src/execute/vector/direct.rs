@@ -176,8 +176,8 @@ impl Plan {
             |index: usize| {
                 let mut values = [0; HALF];
                 if index < F::INPUTS.len() {
-                    for lane in 0..HALF {
-                        values[lane] = self.sources[index][0].read(wave, half, lane);
+                    for (lane, value) in values.iter_mut().enumerate() {
+                        *value = self.sources[index][0].read(wave, half, lane);
                     }
                     if self.widens[index] {
                         simd.widen_halves(&mut values);

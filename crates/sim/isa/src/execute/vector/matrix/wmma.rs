@@ -157,7 +157,7 @@ impl Product {
 
     /// The groups that share out `k`. Each gets a whole register of A at least.
     fn sharing_groups(&self, width: Width) -> usize {
-        let a_bits = self.depth * self.item_bits >> usize::from(self.positions.is_some());
+        let a_bits = (self.depth * self.item_bits) >> usize::from(self.positions.is_some());
         if self.is_repeated { 1 } else { (width.lanes() / SIZE).min(a_bits / 32) }
     }
 
