@@ -17,7 +17,7 @@ fn run(rig: &mut Rig, bits: u128, size: usize, noise: &[Lanes], seed: u64) -> (O
     rig.gpu.code[..16].copy_from_slice(&bits.to_le_bytes());
     rig.gpu.code[size..][..4].copy_from_slice(&end(rig.dispatch.target));
     rig.core.invalidate_code();
-    rig.set_width(if rig.dispatch.target.is_rdna() && seed % 3 != 0 {
+    rig.set_width(if rig.dispatch.target.is_rdna() && !seed.is_multiple_of(3) {
         Width::Wave32
     } else {
         Width::Wave64
