@@ -4,6 +4,7 @@
 //! everything about a GPU, real or simulated, to the libraries that it has a program load.
 
 mod capture;
+mod check;
 mod completions;
 mod doctor;
 mod environment;
@@ -15,6 +16,7 @@ mod output;
 #[allow(dead_code, reason = "the audit library uses the other half")]
 mod redirects;
 mod run;
+mod sarif;
 mod supervise;
 mod tools;
 mod vendors;

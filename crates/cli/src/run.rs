@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use sim_machine::{Counter, Injection, Stats};
+use sim_machine::{Injection, Stats};
 
 use crate::environment::{self, Runtime};
 use crate::machine::MachineOption;
-use crate::supervise;
+use crate::{check, supervise};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -33,12 +33,8 @@ pub struct Options {
     /// For timing: give the simulated GPU a core of its own
     #[arg(long)]
     pin: bool,
-    /// Check memory accesses, cache coherence and the packet protocol; findings fail the run
-    #[arg(long)]
-    check: bool,
-    /// The seed from which --check varies the order of work
-    #[arg(long, value_name = "N", default_value_t = 1, requires = "check")]
-    seed: u64,
+    #[command(flatten)]
+    checking: check::Options,
     /// Fail on purpose: allocation=N, queue=N, signal=N or device-loss=N; with N+, from then on
     #[arg(long, value_name = "KIND=N")]
     inject: Option<Injection>,
@@ -48,7 +44,8 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result<ExitCode> {
-    let Options { stats, packet_log, pin, check, inject, .. } = options;
+    let Options { stats, packet_log, pin, checking, inject, .. } = options;
+    let (check, selection) = (checking.check, checking.selection()?);
     let needs_report = stats.is_some() || check;
     ensure!(
         options.trace.is_none() || options.runtime == Runtime::Rocdev,
@@ -60,7 +57,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
         "--stats, --packet-log, --pin, --check and --inject are about a simulated GPU: add --machine"
     );
     // A file that cannot be written should not come to light after the run.
-    for file in stats.iter().chain(&packet_log) {
+    for file in stats.iter().chain(&packet_log).chain(&checking.report) {
         File::create(file).with_context(|| cannot_write(file))?;
     }
     let reports = needs_report.then(tempfile::tempdir).transpose();
@@ -69,7 +66,8 @@ pub fn run(options: Options) -> Result<ExitCode> {
         settings.reports = reports.as_ref().map(|folder| folder.path().into());
         settings.packet_log = packet_log;
         settings.pin = pin;
-        settings.check = check.then_some(options.seed);
+        settings.check = check.then_some(checking.seed);
+        settings.selection = selection;
         settings.inject = inject;
     }
 
@@ -83,7 +81,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
 
     if check {
         // First, since a run that hangs or is killed never gets to its summary.
-        eprintln!("rocdev: checking with --seed {}", options.seed);
+        eprintln!("rocdev: checking with --seed {}", checking.seed);
     }
     // With nothing to do afterwards, becoming the program passes everything on exactly.
     let Some(reports) = reports else { return Ok(cannot_start(&command.exec(), &command)) };
@@ -93,21 +91,13 @@ pub fn run(options: Options) -> Result<ExitCode> {
     };
 
     let counters = Stats::collect(reports.path()).context("cannot read the counters")?;
-    drop(reports);
     if let Some(file) = &stats {
         fs::write(file, counters.to_json()).with_context(|| cannot_write(file))?;
     }
-    let findings = counters.get(Counter::CheckFindings);
-    if check && findings > 0 {
-        let plural = if findings == 1 { "" } else { "s" };
-        eprintln!("rocdev: --check --seed {} made {findings} finding{plural}", options.seed);
-        if status.success() {
-            return Ok(ExitCode::FAILURE);
-        }
+    if check && checking.conclude(reports.path(), &counters)? && status.success() {
+        return Ok(ExitCode::FAILURE);
     }
-    if check && findings == 0 && counters.get(Counter::DispatchPackets) == 0 {
-        eprintln!("rocdev: the program ran no kernel, so --check has checked none");
-    }
+    drop(reports);
     Ok(supervise::end_like(status))
 }
 

@@ -40,6 +40,7 @@ pub use object::{Kind, MemoryObject, Place};
 use parking_lot::{Mutex, RwLock};
 use properties::{NumaPolicy, Topology};
 pub use table::{Neighbour, Removed};
+pub use tool::tool_function;
 pub use vmem::PhysicalMemory;
 
 /// The memory of every device in the process.

@@ -20,13 +20,14 @@
 //! void rocdev_tool_v1_code(const char* refusal);
 //! ```
 //!
-//! Any thread may call these, and they must not call back into the runtime.
+//! Any thread may call these, and they must not call back into the runtime. The same library may
+//! also hear of the order of work; see `rocdev_queue`'s `Line`.
 
 use std::error::Error;
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::fmt::Display;
 use std::sync::LazyLock;
-use std::{env, mem, ptr};
+use std::{env, ptr};
 
 use libloading::Library;
 
@@ -49,6 +50,7 @@ struct Tool {
     unmap: extern "C" fn(usize, usize),
     lent: extern "C" fn(usize, usize, *const c_char),
     code: Option<extern "C" fn(*const c_char)>,
+    library: Library,
 }
 
 impl Tool {
@@ -56,16 +58,15 @@ impl Tool {
         // SAFETY: the user vouches that the library is such a tool. It is never unloaded.
         unsafe {
             let library = Library::new(name)?;
-            let tool = Self {
+            Ok(Self {
                 allocated: *library.get(b"rocdev_tool_v1_allocated\0")?,
                 freed: *library.get(b"rocdev_tool_v1_freed\0")?,
                 map: *library.get(b"rocdev_tool_v1_map\0")?,
                 unmap: *library.get(b"rocdev_tool_v1_unmap\0")?,
                 lent: *library.get(b"rocdev_tool_v1_lent\0")?,
                 code: library.get(b"rocdev_tool_v1_code\0").ok().map(|function| *function),
-            };
-            mem::forget(library);
-            Ok(tool)
+                library,
+            })
         }
     }
 
@@ -75,6 +76,15 @@ impl Tool {
         TOOL.as_ref()
             .filter(|_| matches!(object.kind(), Kind::Device | Kind::Pinned | Kind::Managed))
     }
+}
+
+/// The allocation tool's function of this name, if it has one.
+///
+/// # Safety
+/// `F` is the type of a pointer to it.
+pub unsafe fn tool_function<F: Copy>(name: &CStr) -> Option<F> {
+    // SAFETY: promised by the caller. The library is never unloaded.
+    unsafe { TOOL.as_ref()?.library.get(name.to_bytes_with_nul()).ok().map(|function| *function) }
 }
 
 impl Memory {

@@ -43,6 +43,10 @@ impl HardwareQueue {
     }
 
     #[inline]
+    pub fn packet_address(&self, index: u64) -> usize {
+        self.slot((index % self.capacity()) as usize).addr()
+    }
+
     fn slot(&self, index: usize) -> *mut u32 {
         let slots = self.raw.slots();
         slots.as_ptr().cast::<[u32; 16]>().wrapping_add(index & (slots.len() - 1)).cast()

@@ -1,14 +1,14 @@
 //! Places in a strand's sequence of work.
 
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 
 use signal::Completion;
 
-use crate::{Queue, Result};
+use crate::{OwnedLine, Queue, Result};
 
 /// The moment when all work that a strand had been given, at some time, is finished.
 #[derive(Clone, Debug, Default)]
-pub struct Point(pub(crate) Place);
+pub struct Point(pub(crate) Place, pub(crate) Option<Arc<OwnedLine>>);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Place {
@@ -38,8 +38,21 @@ impl Point {
         }
     }
 
+    /// What a tool knows it by.
+    #[inline]
+    pub fn line(&self) -> Option<&Arc<OwnedLine>> {
+        self.1.as_ref()
+    }
+
     /// Whether this point is known to have passed. Asking places no marker.
     pub fn has_passed(&self) -> bool {
+        let has_passed = self.is_behind();
+        self.line().filter(|_| has_passed).inspect(|line| line.announce_done());
+        has_passed
+    }
+
+    /// The same for the runtime's own purposes, which give the program no right to rely on it.
+    pub fn is_behind(&self) -> bool {
         match &self.0 {
             Place::Passed => true,
             Place::OffRing(done) | Place::Packet { mark: Some(done), .. } => done.is_complete(),
@@ -52,6 +65,6 @@ impl Point {
 
 impl From<Completion> for Point {
     fn from(completion: Completion) -> Self {
-        Self(Place::OffRing(completion))
+        Self(Place::OffRing(completion), None)
     }
 }

@@ -74,7 +74,7 @@ impl Strand {
 
 impl Writer<'_> {
     /// The ends are written like any dispatch: the first may owe an acquire, and the last may have
-    /// to carry a signal. In a trace, all do.
+    /// to carry a signal. For a trace or a tool, all are.
     ///
     /// # Safety
     /// As for [`Strand::replay`].
@@ -84,8 +84,11 @@ impl Writer<'_> {
         let Some((first, last)) = first.zip(dispatches.iter().rposition(Option::is_some)) else {
             return Ok(());
         };
-        let ready_made =
-            if self.state.trace.is_none() && first < last { first + 1..last } else { 0..0 };
+        let ready_made = if self.state.trace.is_none() && self.line.is_none() && first < last {
+            first + 1..last
+        } else {
+            0..0
+        };
         let mut at = first;
         while at <= last {
             if let Some((dispatch, arguments)) = &dispatches[at] {

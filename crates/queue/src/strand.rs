@@ -11,7 +11,7 @@ use crate::point::Place;
 use crate::pool::Lease;
 use crate::queue::State;
 use crate::ring::RingMemory;
-use crate::{Error, MAX_KERNARG_BYTES, Point, Queue, Result, Room, Writer};
+use crate::{Error, Line, MAX_KERNARG_BYTES, OwnedLine, Point, Queue, Result, Room, Writer};
 
 /// The packets that a submission may need besides its own: a marker to leave a chunk of arguments,
 /// a wait for the strand's last job, a marker to release held values, and one left for later.
@@ -57,13 +57,33 @@ pub struct Strand {
     /// The chain of its jobs off the ring.
     jobs: Chain,
     pub(crate) track: Option<trace::Track>,
+    line: Option<OwnedLine>,
 }
 
 impl Strand {
     /// A new strand on the queue that a pool has lent.
     pub fn new(lease: Lease<Queue>) -> Self {
         let key = lease.queue().state.lock().tails.insert(Tail::Packet(0));
-        Self { lease, key, jobs: Chain::unique(), track: None }
+        Self { lease, key, jobs: Chain::unique(), track: None, line: None }
+    }
+
+    /// The same strand, which a tool hears of by this name.
+    #[must_use]
+    pub fn announced_as(mut self, name: impl FnOnce() -> String, device: usize) -> Self {
+        self.line = OwnedLine::named(name, device);
+        self
+    }
+
+    /// What a tool knows its next work by.
+    #[inline(always)]
+    pub fn line(&self) -> Option<Line> {
+        self.line.as_ref().map(OwnedLine::acting)
+    }
+
+    /// Tells a tool that the host has seen its work finish.
+    #[inline]
+    pub fn announce_done(&self) {
+        self.line().into_iter().for_each(Line::announce_done);
     }
 
     /// The queue that it runs on.
@@ -91,6 +111,7 @@ impl Strand {
         state.rewind_arguments_if_idle();
         let before = state.written;
         let mut writer = Writer::for_strand(self.queue(), &mut state, self.key);
+        writer.line = self.line();
         if !writer.state.kernargs.has_room(room.kernarg_bytes) {
             let marker = writer.mark()?;
             writer.state.kernargs.turn(marker);
@@ -141,6 +162,9 @@ impl Strand {
     /// packet.
     #[inline]
     pub fn wait_for(&self, point: &Point) -> Result<()> {
+        if let Some((own, earlier)) = self.line().zip(point.line()) {
+            own.follow(***earlier);
+        }
         if let Place::Packet { queue, position, .. } = &point.0
             && queue.as_ptr() == Arc::as_ptr(self.queue())
         {
@@ -157,21 +181,21 @@ impl Strand {
     #[inline]
     pub fn point(&self) -> Point {
         let state = self.queue().state.lock();
-        match &state.tails[self.key] {
-            Tail::Packet(position) => self.packet_point(*position, None),
-            Tail::OffRing(job, _) => job.clone().into(),
-        }
+        self.point_at(match &state.tails[self.key] {
+            Tail::Packet(position) => self.packet_place(*position, None),
+            Tail::OffRing(job, _) => Place::OffRing(job.clone()),
+        })
     }
 
     /// Like [`Self::point`], but announced as soon as it is reached, whatever is submitted later.
     #[inline]
     pub fn announced_point(&self) -> Result<Point> {
         let state = &mut *self.queue().state.lock();
-        Ok(match (self.tail_completion(state)?, &state.tails[self.key]) {
-            (None, _) => Point::default(),
-            (mark, Tail::Packet(position)) => self.packet_point(*position, mark),
-            (Some(job), Tail::OffRing(..)) => job.into(),
-        })
+        Ok(self.point_at(match (self.tail_completion(state)?, &state.tails[self.key]) {
+            (None, _) => Place::Passed,
+            (mark, Tail::Packet(position)) => self.packet_place(*position, mark),
+            (Some(job), Tail::OffRing(..)) => Place::OffRing(job),
+        }))
     }
 
     /// Like [`Self::announced_point`], with a marker of its own whose signal gets the time.
@@ -179,7 +203,7 @@ impl Strand {
     pub fn timed_point(&self) -> Result<Point> {
         self.submit(Room::MARKER, |writer| {
             let mark = writer.mark()?;
-            Ok(self.packet_point(writer.state.written, Some(mark)))
+            Ok(self.point_at(self.packet_place(writer.state.written, Some(mark))))
         })
     }
 
@@ -201,8 +225,13 @@ impl Strand {
     }
 
     #[inline]
-    fn packet_point(&self, position: u64, mark: Option<Completion>) -> Point {
-        Point(Place::Packet { queue: Arc::downgrade(self.queue()), position, mark })
+    fn packet_place(&self, position: u64, mark: Option<Completion>) -> Place {
+        Place::Packet { queue: Arc::downgrade(self.queue()), position, mark }
+    }
+
+    #[inline]
+    fn point_at(&self, place: Place) -> Point {
+        Point(place, self.line().map(|line| Arc::new(line.fork())))
     }
 
     #[inline]

@@ -42,8 +42,9 @@ impl Strand {
 }
 
 impl Writer<'_> {
-    /// Has a trace show this strand's packets, from here on, as the work of `other`.
+    /// Has a trace or a tool take this strand's packets, from here on, for the work of `other`.
     pub fn act_for(&mut self, other: &Strand) {
+        self.line = other.line();
         if let Some((queue, track)) = self.state.trace.as_mut().zip(other.track()) {
             queue.assign(self.state.writer.0, track);
         }

@@ -10,7 +10,7 @@ use crate::coherence::Purpose;
 use crate::kernarg::BLOCK_ALIGN;
 use crate::packet::{Fences, Packet};
 use crate::queue::State;
-use crate::{Dispatch, Queue, Result};
+use crate::{Dispatch, Line, Queue, Result};
 
 /// Without barrier sync, dispatches past this many in flight carry no signal. The driver has few
 /// interrupts to give, and one barrier packet at the end of so long a run costs nothing.
@@ -58,6 +58,8 @@ pub struct Writer<'a> {
     pub(crate) queue: &'a Queue,
     pub(crate) state: &'a mut State,
     rung: u64,
+    /// What a tool knows its dispatches by.
+    pub(crate) line: Option<Line>,
 }
 
 impl<'a> Writer<'a> {
@@ -72,7 +74,7 @@ impl<'a> Writer<'a> {
     /// Every submission leaves room for one marker after it, so this needs no check.
     #[inline]
     pub(crate) fn marker_only(queue: &'a Queue, state: &'a mut State) -> Self {
-        Self { queue, rung: state.written, state }
+        Self { queue, rung: state.written, state, line: None }
     }
 
     /// Has `fill` write `size` bytes for the next dispatches to read, and returns their address.
@@ -101,6 +103,11 @@ impl<'a> Writer<'a> {
         let position = self.push(&Packet::dispatch(dispatch, arguments, fences, signal));
         if let Some(done) = done {
             self.state.timeline.add_mark(position, done);
+        }
+        if let Some(line) = self.line {
+            let transfer =
+                dispatch.transfer.map(|it| if it.from.is_some() { c"a copy" } else { c"a fill" });
+            line.announce_packet(self.queue.ring.memory().packet_address(position - 1), transfer);
         }
         Ok(())
     }

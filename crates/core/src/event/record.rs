@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use queue::Point;
+use queue::{OwnedLine, Point};
 use signal::{Completion, WaitPolicy};
 
 use super::shared::ForeignRecord;
@@ -35,6 +35,7 @@ pub(crate) trait Captured: Any + Debug + Send + Sync {
 pub(super) struct Awaited {
     pub device: Device,
     pub completion: Option<Completion>,
+    line: Option<Arc<OwnedLine>>,
     foreign: Option<ForeignRecord>,
 }
 
@@ -50,8 +51,10 @@ impl Awaited {
         self.check_outcome()
     }
 
+    /// Call it once the completion has come.
     #[inline]
     pub fn check_outcome(&self) -> Result<()> {
+        self.line.as_ref().inspect(|line| line.announce_done());
         self.foreign.as_ref().map_or(Ok(()), ForeignRecord::check_reached)
     }
 }
@@ -75,6 +78,7 @@ impl Record {
         Ok(Awaited {
             device: self.device,
             completion: self.point.completion()?,
+            line: self.point.line().cloned(),
             foreign: self.foreign.clone(),
         })
     }

@@ -17,16 +17,14 @@ impl Event {
 
     /// Like [`Self::duration_since`], and negative if `start` came later.
     pub fn seconds_since(&self, start: &Self) -> Result<f64> {
-        let ((first_device, first), (device, last)) = (start.stamp()?, self.stamp()?);
-        if !device.runtime().context.waiter.poll([&first, &last])? {
-            return Err(Error::NotReady);
-        }
+        let stamps = [start.stamp()?, self.stamp()?];
+        let [(first_device, first), (device, last)] = [reached(&stamps[0])?, reached(&stamps[1])?];
         let convert = |device: Device, stamp: &Completion| {
             device.gpu().agent.system_ticks(stamp.signal().end_ticks())
         };
         // ROCr recalibrates when it meets a recent stamp. Both must be converted after that.
-        convert(first_device, &first)?;
-        let (last, first) = (convert(device, &last)?, convert(first_device, &first)?);
+        convert(first_device, first)?;
+        let (last, first) = (convert(device, last)?, convert(first_device, first)?);
         let system = device.runtime().memory().topology().system;
         let seconds = system.duration_of(last.abs_diff(first)).as_secs_f64();
         Ok(if last < first { -seconds } else { seconds })
@@ -34,20 +32,21 @@ impl Event {
 
     /// When it was reached, on the clock of [`Runtime::time`](crate::Runtime::time).
     pub fn time(&self) -> Result<Duration> {
-        let (device, stamp) = self.stamp()?;
-        if !device.runtime().context.waiter.poll([&stamp])? {
-            return Err(Error::NotReady);
-        }
+        let stamp = self.stamp()?;
+        let (device, stamp) = reached(&stamp)?;
         let ticks = device.gpu().agent.system_ticks(stamp.signal().end_ticks())?;
         Ok(device.runtime().memory().topology().system.duration_of(ticks))
     }
 
-    fn stamp(&self) -> Result<(Device, Completion)> {
-        match self.awaited()? {
-            Some(Awaited { device, completion: Some(marker), .. }) if self.options().timing => {
-                Ok((device, marker))
-            }
-            _ => Err(Error::Untimed),
-        }
+    fn stamp(&self) -> Result<Awaited> {
+        self.awaited()?
+            .filter(|it| it.completion.is_some() && self.options().timing)
+            .ok_or(Error::Untimed)
     }
+}
+
+/// The device of a timed record that has been reached, and the marker that has its time.
+fn reached(stamp: &Awaited) -> Result<(Device, &Completion)> {
+    let is_reached = stamp.is_reached()?;
+    Ok((stamp.device, stamp.completion.as_ref().filter(|_| is_reached).ok_or(Error::NotReady)?))
 }

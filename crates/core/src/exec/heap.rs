@@ -71,7 +71,7 @@ impl Runner {
                 winner
             }
         };
-        if !initialised.has_passed() {
+        if !initialised.is_behind() {
             self.strand.wait_for(&initialised)?;
         }
         Ok(address)

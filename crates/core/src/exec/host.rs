@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
-use queue::{Completions, Engine};
+use queue::{Completions, Engine, OwnedLine};
 use signal::Completion;
 use trace::{HostWork, Track};
 
@@ -24,13 +24,16 @@ impl Runner {
     /// Has a worker call `function`, which is the program's and may take any time.
     pub(super) fn run_on_host(&self, function: Box<dyn FnOnce(Result<()>) + Send>) -> Result<()> {
         let (running_for, track) = ((self.device.index(), self.id()), self.strand.track());
+        let line = self.strand.line().map(|line| line.host_work(true));
         self.in_turn(|| {
             let traced = track.map(Track::host_function);
             move |turn: Result<Turn>| {
                 workers::spawn(move || {
                     RUNNING_FOR.set(turn.is_ok().then_some(running_for));
                     HostWork::run(traced, || {
-                        function(turn.as_ref().map(drop).map_err(Clone::clone))
+                        OwnedLine::run(line, || {
+                            function(turn.as_ref().map(drop).map_err(Clone::clone))
+                        })
                     });
                 });
             }
@@ -40,8 +43,9 @@ impl Runner {
     /// Does `chore`, which is short and never waits: now if the earlier work has finished, and else
     /// on the reactor. After a fault it is leaked, with all that it owns.
     pub(crate) fn do_chore(&self, chore: impl FnOnce() + Send + 'static) -> Result<()> {
-        let chore = ManuallyDrop::new(chore);
-        let chore = move || ManuallyDrop::into_inner(chore)();
+        let (chore, line) =
+            (ManuallyDrop::new(chore), self.strand.line().map(|line| line.host_work(false)));
+        let chore = move || OwnedLine::run(line, ManuallyDrop::into_inner(chore));
         if self.device.runtime().context.waiter.poll(&self.strand.completion()?)? {
             chore();
             return Ok(());

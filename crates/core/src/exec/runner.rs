@@ -26,7 +26,11 @@ impl Runner {
             target: "rocdev::queue",
             "device {}: {} runs on the queue at {:#x}", device.index(), name(id), strand.queue().address()
         );
-        Ok(Self { device, strand: strand.traced_as(|| name(id)), line: Line::new(id) })
+        Ok(Self {
+            device,
+            strand: strand.traced_as(|| name(id)).announced_as(|| name(id), device.index()),
+            line: Line::new(id),
+        })
     }
 
     /// A number that no other runner of this process has or will have. It is not zero.
@@ -48,6 +52,6 @@ impl Runner {
     #[inline]
     pub fn wait(&self) -> Result<()> {
         self.check_may_wait()?;
-        self.device.wait(&self.strand.completion()?)
+        self.device.wait(&self.strand.completion()?).map(|()| self.strand.announce_done())
     }
 }

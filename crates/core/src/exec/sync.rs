@@ -36,12 +36,22 @@ impl Device {
         if !work.is_empty() && RUNNING_FOR.get().is_some_and(|(index, _)| index == self.index()) {
             return Err(Error::WouldDeadlock);
         }
-        self.wait(&work).map(|()| settle())
+        self.wait(&work)?;
+        queue::announce_device_done(self.index());
+        settle();
+        Ok(())
     }
 
     /// Waits until all of `points` have been reached, which may be of any device.
     pub fn wait_for_points<'a>(self, points: impl IntoIterator<Item = &'a Point>) -> Result<()> {
-        self.wait(&self.runtime().work_before(points)?)
+        let mut lines = Vec::new();
+        self.wait(
+            &self
+                .runtime()
+                .work_before(points.into_iter().inspect(|point| lines.extend(point.line())))?,
+        )?;
+        lines.iter().for_each(|line| line.announce_done());
+        Ok(())
     }
 }
 

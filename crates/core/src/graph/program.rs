@@ -6,9 +6,9 @@
 
 use std::collections::BTreeMap;
 
-use queue::{ArgumentImage, ArgumentStore, Point, Priority, Request, Run, Staged};
+use queue::{ArgumentImage, ArgumentStore, OwnedLine, Point, Priority, Request, Run, Staged};
 
-use super::flatten::Flat;
+use super::flatten::{Dependencies, Flat};
 use super::lower::Checked;
 use super::model::Operation;
 use super::schedule::Schedule;
@@ -58,6 +58,9 @@ enum Step {
     Tell(usize),
     /// Waits for one.
     Await(usize),
+    /// For a tool, which judges by a graph's edges and not by its branches: the next operation begins,
+    /// and depends on these.
+    Node(Dependencies),
 }
 
 /// Gives an empty store on a device, of at least a size.
@@ -107,7 +110,8 @@ impl Program {
         let (stale, steps, slots, points) = Default::default();
         let mut program =
             Self { setting, stores, stale, sides, services, steps, slots, checked, points };
-        program.lay_out(&schedule, operations, staged);
+        let edges = runtime.memory().is_watched().then_some(&flat.dependencies[..]);
+        program.lay_out(&schedule, operations, edges, staged);
         // Whether kernels move depends on all of them.
         if moved.is_some() {
             program.slots.fill(None);
@@ -131,18 +135,30 @@ impl Program {
     #[inline]
     pub unsafe fn run(&mut self, runner: &Runner) -> Result<()> {
         let Self { steps, sides, points, .. } = self;
+        let (trunk, mut nodes) = (runner.strand.line(), Vec::<OwnedLine>::new());
         let result = steps.iter().try_for_each(|(branch, step)| {
             let runner = branch.checked_sub(1).map_or(runner, |side| &sides[side]);
+            let as_node = |work: &dyn Fn() -> Result<()>| {
+                nodes.last().map_or_else(work, |node| node.act(work))
+            };
             match step {
                 // SAFETY: promised by the caller.
-                Step::Run(run) => unsafe { runner.strand.replay(run)? },
+                Step::Run(run) => as_node(&|| Ok(unsafe { runner.strand.replay(run)? }))?,
                 // SAFETY: as above.
-                Step::Direct(operation) => unsafe { operation.run(runner)? },
+                Step::Direct(operation) => as_node(&|| unsafe { operation.run(runner) })?,
+                Step::Node(after) => {
+                    let node = trunk.map(|trunk| trunk.fork());
+                    node.iter().for_each(|node| {
+                        after.iter().for_each(|&other| node.follow(*nodes[other]))
+                    });
+                    nodes.extend(node);
+                }
                 Step::Tell(point) => points[*point] = runner.strand.announced_point()?,
                 Step::Await(point) => runner.strand.wait_for(&points[*point])?,
             }
             Ok(())
         });
+        trunk.inspect(|trunk| nodes.iter().for_each(|node| trunk.follow(**node)));
         // So that their signals can be used again.
         points.fill(Point::default());
         result.inspect_err(|_| {
@@ -154,6 +170,7 @@ impl Program {
         &mut self,
         schedule: &Schedule,
         operations: &[Operation],
+        edges: Option<&[Dependencies]>,
         staged: Vec<Option<Staged>>,
     ) {
         let coherence = &self.setting.device.runtime().context.coherence;
@@ -164,6 +181,10 @@ impl Program {
         // This place is for telling the start, if some branch turns out to wait for that.
         self.steps.extend((open.len() > 1).then_some((0, Step::Direct(Operation::Empty))));
         for (index, (place, staged)) in schedule.places.iter().zip(staged).enumerate() {
+            if let Some(edges) = edges {
+                self.steps.push((0, Step::Node(edges[index].clone())));
+                open.fill(None);
+            }
             let Some(place) = place else {
                 self.slots.push(None);
                 continue;

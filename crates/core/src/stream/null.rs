@@ -119,6 +119,14 @@ impl NullOrder {
         Ok(())
     }
 
+    /// Tells a tool that the host has seen that work finish.
+    #[cold]
+    pub fn announce_followers_done(&self) {
+        let unseen = self.unseen.lock();
+        unseen.streams.iter().for_each(|(_, seat)| seat.runner.strand.announce_done());
+        unseen.ends.iter().filter_map(|(_, end)| end.line()).for_each(|line| line.announce_done());
+    }
+
     /// Keeps only the unfinished work of a stream that is being dropped.
     pub fn forget(&self, seat: &Seat) {
         if seat.listed_as.load(Relaxed) == UNLISTED {

@@ -75,12 +75,31 @@ impl Stream {
     #[inline]
     pub fn synchronize_with(&self, policy: WaitPolicy) -> Result<()> {
         self.runner().check_may_wait()?;
-        self.device().wait_with(&self.outstanding()?, policy).map(|()| settle())
+        self.device().wait_with(&self.outstanding()?, policy)?;
+        self.announce_done();
+        settle();
+        Ok(())
     }
 
     /// Whether all work submitted so far has finished.
     pub fn is_idle(&self) -> Result<bool> {
-        Ok(self.device().runtime().context.waiter.poll(&self.outstanding()?)?)
+        let is_idle = self.device().runtime().context.waiter.poll(&self.outstanding()?)?;
+        if is_idle {
+            self.announce_done();
+        }
+        Ok(is_idle)
+    }
+
+    /// Tells a tool that the host has seen the end of [`Self::outstanding`].
+    #[inline]
+    fn announce_done(&self) {
+        if let Some(line) = self.runner().strand.line() {
+            line.announce_done();
+            self.0
+                .null_order
+                .filter(|_| self.is_null())
+                .inspect(|order| order.announce_followers_done());
+        }
     }
 
     #[inline]

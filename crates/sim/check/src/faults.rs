@@ -7,7 +7,7 @@ use sim_gpu::Queue;
 use sim_isa::{AccessKind, Dispatch, Fault, FaultKind};
 
 use crate::Check;
-use crate::report::{Site, bytes};
+use crate::report::{Site, Text, bytes};
 use crate::state::State;
 
 /// What has become of the program's code.
@@ -51,7 +51,9 @@ impl State {
         let Some(work) = self.find_work(queue, dispatch.dispatch_id) else { return };
         let (kernel, gpu) = (&*self.running[work].kernel, queue.layout().gpu);
         let site = Site { kernel, dispatch, gpu, workgroup, wave, lane: Some(lane), pc };
-        self.reporter.once("wave fault", pc, || format!("{title}\n{}{details}", site.describe()));
+        self.reporter.once("wave fault", pc, || {
+            Text::from(title).and(site.describe()).and(details.trim_start())
+        });
     }
 
     /// For faults that no wave has, such as a malformed packet.

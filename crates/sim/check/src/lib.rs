@@ -5,9 +5,13 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `observer`, `allocations` | the two ways in: from the device, and from those who allocate |
+//! | `observer`, `allocations`, `order` | the ways in: from the device, from those who allocate, and from the device layer's streams |
 //! | `memory` | each access by a wave or a copy engine, and each GPU's cache |
-//! | `work` | what dispatches and copies did to each other's bytes |
+//! | `races` | the history of accesses, and which happen before which |
+//! | `crew` | one workgroup: its flags, its LDS and its barriers |
+//! | `host` | the program's own accesses, and its stacks |
+//! | `unset` | memory that nothing has set |
+//! | `work` | running dispatches and copies, and the fences between them |
 //! | `protocol` | the rules of packets and signals |
 //! | `faults` | kernels that did not run to their end, or could not start |
 //! | `schedule` | the order and pauses that follow from the seed |
@@ -19,24 +23,32 @@
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 mod allocations;
+mod crew;
 mod faults;
+mod host;
 mod inject;
 mod memory;
 mod observer;
+mod order;
 mod protocol;
+mod races;
 mod report;
 mod schedule;
 mod state;
+mod unset;
 mod work;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use sim_gpu::Counters;
-use sim_machine::Gpu;
+use sim_machine::{Gpu, Settings};
 
 pub use self::allocations::{Block, Origin, RED_ZONE_BYTES};
+pub use self::host::{Lease, PageFault, Remedy, end_step, lend_to_kernel, page_fault, unguard};
 pub use self::inject::Injector;
+pub use self::order::HOST_LINE;
+use self::report::Reporter;
 use self::schedule::Schedule;
 use self::state::State;
 
@@ -51,8 +63,8 @@ pub struct Check {
 
 impl Check {
     /// A checker of `gpus`. It prints findings on stderr, and counts them in `counters`.
-    pub fn new(seed: u64, gpus: &[Gpu], counters: Counters) -> Self {
-        let state = Arc::new(Mutex::new(State::new(gpus, counters)));
+    pub fn new(seed: u64, gpus: &[Gpu], settings: &Settings, counters: Counters) -> Self {
+        let state = Arc::new(Mutex::new(State::new(gpus, Reporter::new(settings, counters))));
         Self { schedule: Schedule { seed }, state }
     }
 }

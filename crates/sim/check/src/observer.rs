@@ -1,7 +1,6 @@
 //! What the checking mode hears from the device, and how it steers it.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use sim_gpu::{
     AddressSpace, Bus, Delay, Observer, Packet, Phase, Queue, QueueKind, Region, SdmaPacket,
@@ -27,6 +26,7 @@ impl Observer for Check {
             state.report_queue_fault(queue);
         }
         state.running.retain(|work| work.queue != id);
+        state.note_progress();
         state.rings.remove(&id);
         state.signals.forget_queue(id);
     }
@@ -41,7 +41,10 @@ impl Observer for Check {
             QueueKind::Aql => state.poll_ring(bus, queue, has_work),
             QueueKind::Sdma => state.check_sdma_dependency(bus, queue),
         }
+        state.judge_host();
+        crate::host::reclaim_from_device();
         if has_work {
+            state.look_for_deadlock();
             state.age_cache(bus.memory(), queue.layout().gpu);
         }
     }
@@ -73,10 +76,7 @@ impl Observer for Check {
         state.follow_sdma_signals(bus, queue, packet);
         match packet {
             SdmaPacket::Copy { .. } | SdmaPacket::Fill { .. } => {
-                let work = state.find_work(queue, 0);
-                let work = work
-                    .unwrap_or_else(|| state.begin_work(queue, 0, Arc::default(), [0..0, 0..0]));
-                state.check_transfer(bus, work, packet);
+                state.check_transfer(bus, queue, packet)
             }
             // Either may tell somebody that the copy is done.
             SdmaPacket::AtomicAdd { .. } | SdmaPacket::Fence { .. } => state.end_work(queue, 0),

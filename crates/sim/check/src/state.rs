@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use sim_gpu::{AddressSpace, Counters, Scope};
+use sim_gpu::{AddressSpace, Scope};
 use sim_machine::Gpu;
 
 use crate::allocations::{Block, Heap};
+use crate::crew::{SharedMemory, Stall};
 use crate::faults::Code;
 use crate::memory::cache::Cache;
 use crate::memory::host_page::HostPage;
 use crate::memory::translation::{RecentPages, Translations};
+use crate::order::Order;
 use crate::protocol::{Ring, Signals};
+use crate::races::History;
 use crate::report::{Kernels, Problem, Reporter};
+use crate::unset::Unset;
 use crate::work::{AgentScope, Work};
 
 /// A real cache that is in use evicts its lines sooner or later, and a program may wait for that.
@@ -37,14 +41,21 @@ pub(crate) struct State {
     /// For each AQL queue, by its id.
     pub rings: BTreeMap<u32, Ring>,
     pub signals: Signals,
+    pub order: Order,
+    pub history: History,
+    pub unset: Unset,
+    /// What ended workgroups have left, and how many there have ever been at once.
+    pub spare_lds: Vec<SharedMemory>,
+    pub lds_made: u64,
+    pub stall: Stall,
     pub has_faulted: bool,
     pub code: Code,
 }
 
 impl State {
-    pub fn new(gpus: &[Gpu], counters: Counters) -> Self {
+    pub fn new(gpus: &[Gpu], reporter: Reporter) -> Self {
         Self {
-            reporter: Reporter::new(counters),
+            reporter,
             kernels: Kernels::default(),
             heap: Heap::default(),
             variables: BTreeMap::new(),
@@ -56,6 +67,12 @@ impl State {
             works_begun: 0,
             rings: BTreeMap::new(),
             signals: Signals::default(),
+            order: Order::default(),
+            history: History::default(),
+            unset: Unset::default(),
+            spare_lds: Vec::new(),
+            lds_made: 0,
+            stall: Stall::default(),
             has_faulted: false,
             code: Code::default(),
         }

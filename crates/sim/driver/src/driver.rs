@@ -88,7 +88,7 @@ impl Driver {
             let events = events.clone();
             Injector::new(injection, move |gpu| events.reset_gpu(gpu))
         });
-        let check = settings.check.map(|seed| Check::new(seed, &gpus, counters));
+        let check = settings.check.map(|seed| Check::new(seed, &gpus, &settings, counters));
         // The injector first, since the first delay that is asked for is the one that holds.
         observers.extend(injector.clone().map(|injector| Box::new(injector) as _));
         observers.extend(check.clone().map(|check| Box::new(check) as _));

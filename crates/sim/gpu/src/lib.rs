@@ -33,12 +33,12 @@ pub use counters::Counters;
 pub use delay::{Delay, Phase};
 pub use device::{Device, Host, Options, PRIVATE_APERTURE, SHARED_APERTURE};
 pub use memory::{
-    AddressSpace, Bus, Location, MemoryFault, PAGE_BYTES, Region, SvmAttributes, SvmError,
-    absorb_page_fault, host_pages_exist,
+    AddressSpace, Bus, Location, MemoryFault, PAGE_BYTES, RangeMap, Region, SvmAttributes,
+    SvmError, absorb_page_fault, host_pages_exist,
 };
 pub use observer::Observer;
 pub use packet_log::PacketLog;
 pub use queue::{Queue, QueueKind, QueueLayout};
 pub use sdma::{SdmaPacket, Surface};
 pub use symbols::KernelSymbol;
-pub use threads::Pinning;
+pub use threads::{Pinning, is_device_thread};

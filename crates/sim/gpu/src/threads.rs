@@ -64,7 +64,8 @@ fn set_affinity(thread: libc::pid_t, cores: &libc::cpu_set_t) {
     unsafe { libc::sched_setaffinity(thread, size_of_val(cores), cores) };
 }
 
-pub(crate) fn is_device_thread() -> bool {
+/// Whether this thread is one of the simulated device's.
+pub fn is_device_thread() -> bool {
     IS_DEVICE_THREAD.get()
 }
 

@@ -20,12 +20,14 @@ impl Barrier {
         self.arrived -= usize::from(std::mem::take(&mut wave.barrier) == Phase::Arrived);
     }
 
-    /// Lets the waves go, if all `live` ones have arrived.
+    /// Whether all `live` waves have arrived.
     #[inline]
-    pub fn open_if_full(&mut self, live: usize, waves: &mut [Wave]) {
-        if self.arrived == 0 || self.arrived < live {
-            return;
-        }
+    pub fn is_full(&self, live: usize) -> bool {
+        self.arrived > 0 && self.arrived >= live
+    }
+
+    /// Lets the waves go.
+    pub fn open(&mut self, waves: &mut [Wave]) {
         self.arrived = 0;
         for wave in waves.iter_mut().filter(|wave| wave.barrier == Phase::Arrived) {
             wave.barrier = Phase::Released;

@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use crate::encoding::{MOST_WORDS, decode};
 use crate::execute::{self, Memory, Operation, Stop};
 use crate::instruction::Instruction;
-use crate::{AccessKind, FaultKind, Target};
+use crate::twin::Role;
+use crate::{AccessKind, FaultKind, Target, idioms};
 
 /// Bounds the work between two looks at the budget.
 const LONGEST_BLOCK: u32 = 256;
@@ -17,6 +18,7 @@ pub(crate) struct Step {
     pub pc: u64,
     pub operation: Operation,
     pub size: u8,
+    pub role: Role,
     /// The block's instructions up to and including this one.
     pub count: u32,
 }
@@ -76,7 +78,16 @@ fn read_block(target: Target, start: u64, memory: &mut Memory) -> Result<Block, 
     while count < LONGEST_BLOCK {
         let bound = read_instruction(target, pc, memory).and_then(|(instruction, illegal)| {
             let next = pc.wrapping_add(instruction.size.into());
-            Ok((instruction, next, execute::bind(&instruction, next, illegal)?))
+            let operation = execute::bind(&instruction, next, illegal)?;
+            Ok((
+                instruction,
+                next,
+                if memory.checked {
+                    for_checker(operation, &instruction, pc, memory)
+                } else {
+                    operation
+                },
+            ))
         });
         let (instruction, next, operation) = match bound {
             Ok(bound) => bound,
@@ -89,6 +100,7 @@ fn read_block(target: Target, start: u64, memory: &mut Memory) -> Result<Block, 
             pc,
             operation,
             size: instruction.size,
+            role: Role::of(instruction.meaning),
             count,
         }));
         pc = next;
@@ -98,6 +110,35 @@ fn read_block(target: Target, start: u64, memory: &mut Memory) -> Result<Block, 
         }
     }
     Ok(Block { steps: steps.into(), count, end: pc })
+}
+
+/// Adds to an operation what only a checker needs to hear.
+fn for_checker(
+    operation: Option<Operation>,
+    instruction: &Instruction,
+    pc: u64,
+    memory: &mut Memory,
+) -> Option<Operation> {
+    if idioms::waits_for_stores(instruction) {
+        return Some(Box::new(move |gang| {
+            gang.each(|context| {
+                context.memory.tell(|checker, wave| checker.stores_done(wave));
+                Ok(())
+            });
+            operation.as_ref().is_some_and(|operation| operation(gang))
+        }));
+    }
+    let (operation, target) = (operation?, instruction.target);
+    let mut read = |pc| Some(read_instruction(target, pc, memory).ok()?.0);
+    if !idioms::is_flag(instruction, pc, &mut read) {
+        return Some(operation);
+    }
+    Some(Box::new(move |gang| {
+        gang.memory.is_flag = true;
+        let has_stopped = operation(gang);
+        gang.memory.is_flag = false;
+        has_stopped
+    }))
 }
 
 /// The instruction at `pc`, and its fault should it be illegal.

@@ -4,14 +4,14 @@
 use std::mem;
 use std::ops::Range;
 
-use crate::code::CodeCache;
+use crate::code::{CodeCache, Step};
 use crate::execute::{
-    Arrival, GANG_LANES, Gang, LaneFault, Memory, Staging, Stop, Translations, preload,
+    Arrival, GANG_LANES, Gang, LaneFault, Memory, Staging, Stop, Tape, Translations, preload,
 };
 use crate::host::{FloatEnvironment, Simd};
 use crate::watch::Touched;
 use crate::wave::{State, Wave};
-use crate::{Device, Fault, Workgroup, lanes};
+use crate::{Device, Fault, Workgroup, lanes, twin};
 
 /// Instructions in one wave's turn: enough to hide the switch, and a few microseconds lost when
 /// the wave only spins on another.
@@ -35,6 +35,7 @@ pub struct Core {
     code: CodeCache,
     translations: Translations,
     staging: Box<Staging>,
+    tape: Tape,
     simd: Simd,
     instructions: u64,
 }
@@ -52,6 +53,7 @@ impl Core {
             code: CodeCache::default(),
             translations: Translations::default(),
             staging: Box::default(),
+            tape: Tape::default(),
             simd: Simd::BASELINE,
             instructions: 0,
         }
@@ -74,6 +76,19 @@ impl Core {
 
     /// Runs `workgroup` for about `budget` wave instructions.
     pub fn run(
+        &mut self,
+        workgroup: &mut Workgroup,
+        device: &mut dyn Device,
+        budget: u64,
+    ) -> Outcome {
+        let outcome = self.take_turns(workgroup, device, budget);
+        if let Some(checker) = device.checker() {
+            checker.paused(outcome, &mut workgroup.whereabouts());
+        }
+        outcome
+    }
+
+    fn take_turns(
         &mut self,
         workgroup: &mut Workgroup,
         device: &mut dyn Device,
@@ -114,7 +129,8 @@ impl Core {
         let waves = &mut workgroup.waves[members.clone()];
         let mut simd = self.simd;
         simd.width = waves[0].width;
-        let mut memory = Memory::new(device, &mut self.translations, members.start as u32, simd);
+        let mut memory =
+            Memory::new(device, &mut self.translations, &mut self.tape, members.start as u32, simd);
         let mut gang = Gang {
             waves,
             stops: Default::default(),
@@ -124,22 +140,31 @@ impl Core {
             simd,
         };
         let limit = limit.min(self.instructions + TURN * members.len() as u64);
-        run_gang(&mut gang, &mut self.code, &mut self.instructions, limit);
+        let (code, count) = (&mut self.code, &mut self.instructions);
+        if gang.waves[0].twin.is_none() {
+            run_gang(&mut gang, code, count, limit, |gang, step| (step.operation)(gang));
+        } else {
+            let mut twin = gang.waves[0].twin.take();
+            run_gang(&mut gang, code, count, limit, |gang, step| twin::run(gang, step, &mut twin));
+            gang.waves[0].twin = twin.filter(|twin| !twin.has_registers_of(&gang.waves[0]));
+        }
 
         let stops = gang.stops;
         let mut progressed = false;
         for (index, (stop, touched)) in members.zip(stops.into_iter().zip(memory.touched)) {
-            progressed |= end_turn(workgroup, index, stop, touched).map_err(|mut fault| {
-                self.code.name_in(&mut fault.kind, memory.pc, &mut memory);
-                let wave = &mut workgroup.waves[index];
-                let lane = fault.lane.unwrap_or(lanes::first(wave.exec())) as u32;
-                wave.pc = memory.pc;
-                Fault { kind: fault.kind, pc: memory.pc, wave: index as u32, lane }
-            })?;
+            progressed |=
+                end_turn(workgroup, index, stop, touched, memory.pc).map_err(|mut fault| {
+                    self.code.name_in(&mut fault.kind, memory.pc, &mut memory);
+                    let wave = &mut workgroup.waves[index];
+                    let lane = fault.lane.unwrap_or(lanes::first(wave.exec())) as u32;
+                    wave.pc = memory.pc;
+                    Fault { kind: fault.kind, pc: memory.pc, wave: index as u32, lane }
+                })?;
         }
-        workgroup
-            .barrier
-            .open_if_full(workgroup.live, &mut workgroup.waves[..workgroup.wave_count]);
+        if workgroup.barrier.is_full(workgroup.live) {
+            memory.tell(|checker, _| checker.barrier(&mut workgroup.whereabouts()));
+            workgroup.barrier.open(&mut workgroup.waves[..workgroup.wave_count]);
+        }
         Ok(progressed)
     }
 }
@@ -148,9 +173,12 @@ impl Core {
 fn next_gang(workgroup: &mut Workgroup, device: &dyn Device) -> Option<Range<usize>> {
     let first = workgroup.turn;
     let (leader, others) = workgroup.waves[first..workgroup.wave_count].split_first()?;
-    let is_along = |wave: &&Wave| matches!(wave.state, State::Ready) && wave.pc == leader.pc;
+    let is_along = |wave: &&Wave| {
+        matches!(wave.state, State::Ready) && wave.pc == leader.pc && wave.twin.is_none()
+    };
     let room = GANG_LANES / leader.width.lanes() - 1;
     let size = match leader.state {
+        State::Ready if leader.twin.is_some() => 1,
         State::Ready => 1 + others.iter().take(room).take_while(is_along).count(),
         State::Preloading { .. } => 1,
         State::AtGlobalSync(ticket) => {
@@ -165,7 +193,13 @@ fn next_gang(workgroup: &mut Workgroup, device: &dyn Device) -> Option<Range<usi
 
 /// Runs until a wave stops, the waves part ways, or `count` reaches `limit`. Each is then left at its
 /// next instruction, and any stop other than a jump is in `stops`.
-fn run_gang(gang: &mut Gang, code: &mut CodeCache, count: &mut u64, limit: u64) {
+fn run_gang(
+    gang: &mut Gang,
+    code: &mut CodeCache,
+    count: &mut u64,
+    limit: u64,
+    mut run: impl FnMut(&mut Gang, &Step) -> bool,
+) {
     let (mut pc, size) = (gang.waves[0].pc, gang.waves.len() as u64);
     gang.memory.pc = pc;
     if let State::Preloading { address, first, words } = gang.waves[0].state {
@@ -183,7 +217,7 @@ fn run_gang(gang: &mut Gang, code: &mut CodeCache, count: &mut u64, limit: u64) 
         };
         let last = block.steps.iter().find(|step| {
             gang.memory.pc = step.pc;
-            (step.operation)(gang)
+            run(gang, step)
         });
         *count += size * u64::from(last.map_or(block.count, |step| step.count));
         pc = last.map_or(block.end, |step| step.pc.wrapping_add(step.size.into()));
@@ -200,12 +234,13 @@ fn run_gang(gang: &mut Gang, code: &mut CodeCache, count: &mut u64, limit: u64) 
     }
 }
 
-/// Acts on why a wave's turn has ended, and tells whether it got on.
+/// Acts on why a wave's turn has ended, at `pc`, and tells whether it got on.
 fn end_turn(
     workgroup: &mut Workgroup,
     index: usize,
     stop: Option<Stop>,
     touched: Touched,
+    pc: u64,
 ) -> Result<bool, Box<LaneFault>> {
     let wave = &mut workgroup.waves[index];
     let is_asleep = matches!(stop, Some(Stop::Sleep));
@@ -215,9 +250,17 @@ fn end_turn(
     let repeats = mem::replace(&mut wave.touched, touched) == touched;
     let spins = repeats && touched.polled.is_some() && stop.is_none();
     wave.state = match wave.undeclared.map(Stop::wave_fault).or(stop) {
-        None | Some(Stop::Jump(_) | Stop::Sleep | Stop::Stall) => State::Ready,
-        Some(Stop::GlobalSync(ticket)) => State::AtGlobalSync(*ticket),
+        None | Some(Stop::Jump(_) | Stop::Sleep | Stop::Stall | Stop::Parted(_)) => State::Ready,
+        Some(Stop::Fork(again)) => {
+            (wave.pc, wave.twin) = (again, Some(Box::new(wave.clone())));
+            State::Ready
+        }
+        Some(Stop::GlobalSync(ticket)) => {
+            wave.barrier_pc = pc;
+            State::AtGlobalSync(*ticket)
+        }
         Some(Stop::Arrive(arrival)) => {
+            wave.barrier_pc = pc;
             let is_first = workgroup.barrier.arrive(wave);
             if arrival == Arrival::Asking {
                 wave.scc = is_first;

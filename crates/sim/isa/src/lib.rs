@@ -15,6 +15,7 @@
 //! This crate is a part of the `rocdev` command and its libraries, and promises no Rust API.
 
 mod barrier;
+mod checker;
 mod code;
 mod core;
 mod device;
@@ -25,17 +26,22 @@ mod fault;
 mod float;
 mod gws;
 mod host;
+mod idioms;
 mod instruction;
 mod lanes;
 mod target;
 #[cfg(test)]
 mod tests;
+mod twin;
 mod watch;
 mod wave;
 mod workgroup;
 
 pub use crate::core::{Core, Outcome};
-pub use device::{Access, CacheOperation, Checker, Device, Mapping, Path, Refused};
+pub use checker::{
+    Access, CacheOperation, Checker, Decision, LdsAccess, Others, Path, Refused, Whereabouts,
+};
+pub use device::{Device, Mapping};
 pub use dispatch::{Dispatch, KernelDescriptor, Placement};
 pub use fault::{AccessKind, Fault, FaultKind};
 pub use gws::GlobalWaveSync;

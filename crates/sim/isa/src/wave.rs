@@ -55,12 +55,17 @@ pub(crate) enum Phase {
     Released,
 }
 
+#[derive(Clone)]
 pub(crate) struct Wave {
     pub pc: u64,
     pub target: Target,
     pub width: Width,
     pub state: State,
     pub barrier: Phase,
+    /// The address of the latest barrier that it has come to.
+    pub barrier_pc: u64,
+    /// See [`crate::twin`].
+    pub twin: Option<Box<Wave>>,
     /// Whether it has waited for no load since its last barrier.
     pub has_left_barrier: bool,
     /// What its latest turn touched.
@@ -95,6 +100,8 @@ impl Default for Wave {
             target: Target::default(),
             width: Width::default(),
             barrier: Phase::Away,
+            barrier_pc: 0,
+            twin: None,
             scratch_base: FLAT_SCRATCH,
             state: State::Ended,
             has_left_barrier: false,
@@ -142,6 +149,15 @@ impl Wave {
             (self.barrier, self.has_left_barrier) = (Phase::Away, true);
         }
         is_open
+    }
+
+    pub fn copy_scalars(&mut self, other: &Self) {
+        (self.scalars, self.scc) = (other.scalars, other.scc);
+    }
+
+    pub fn has_registers_of(&self, other: &Self) -> bool {
+        let mut vectors = self.vectors.iter().zip(&other.vectors);
+        (&self.scalars, self.scc) == (&other.scalars, other.scc) && vectors.all(|(a, b)| a.0 == b.0)
     }
 
     pub fn hash_registers(&self, mut hasher: impl Hasher) -> u64 {

@@ -5,10 +5,12 @@ use crate::execute::Lds;
 use crate::instruction::{EXEC, ID_REGISTERS, M0};
 use crate::lanes::join;
 use crate::wave::{Phase, State, Wave, mode};
-use crate::{Dispatch, Family, Placement, Target, Watch};
+use crate::{Dispatch, Family, Others, Placement, Target, Watch, Whereabouts};
 
 /// Bytes at the start of a kernel with preloaded arguments, for firmware that cannot preload.
 const PRELOAD_HEADER: u64 = 256;
+/// The pair of scalar registers in which compiled code keeps it.
+const RETURN_ADDRESS: u8 = 30;
 
 /// The waves and LDS of one workgroup. Reuse it: starting it again allocates and clears nothing.
 #[derive(Default)]
@@ -81,6 +83,20 @@ impl Workgroup {
             wave.undeclared = None;
         }
     }
+
+    /// Where each wave is that has not ended.
+    pub(crate) fn whereabouts(&self) -> impl Iterator<Item = Whereabouts> {
+        (0..).zip(&self.waves[..self.wave_count]).filter_map(|(index, wave)| {
+            let waits_for = match wave.state {
+                State::Ended => return None,
+                State::AtGlobalSync(_) => Some(Others::Workgroups),
+                _ => (wave.barrier == Phase::Arrived).then_some(Others::Waves),
+            };
+            let pc = if waits_for.is_some() { wave.barrier_pc } else { wave.pc };
+            let call = wave.scalar_pair(RETURN_ADDRESS).wrapping_sub(4);
+            Some(Whereabouts { wave: index, pc, call, waits_for })
+        })
+    }
 }
 
 /// `HW_ID`, or RDNA's `HW_ID1`.
@@ -113,7 +129,7 @@ fn set_state(wave: &mut Wave, dispatch: &Dispatch, hardware_id: u32) {
     };
     wave.mode = rsrc1 >> 12 & 0xff | nans | flag(26, mode::CLAMP_OVERFLOW);
     wave.pc = dispatch.kernel.entry;
-    wave.state = State::Ready;
+    (wave.state, wave.twin) = (State::Ready, None);
     (wave.scc, wave.barrier, wave.has_left_barrier) = (false, Phase::Away, false);
     wave.hardware_id = hardware_id;
     wave.shared_aperture = (dispatch.shared_aperture >> 32) as u32;

@@ -2,7 +2,7 @@
 //!
 //! A [`Machine`] comes from a built-in name, a TOML description or a dump of a real machine's
 //! [`Topology`], and is validated in full when loaded. [`Settings`] travel from the launcher to the
-//! preloaded library through the environment, and [`Stats`] travel back through files.
+//! preloaded library through the environment, and [`Stats`] and [`Finding`]s travel back through files.
 //!
 //! This crate only describes. `sim-driver` presents the machine to ROCr, and `sim-gpu` runs it.
 //!
@@ -13,6 +13,7 @@
 mod description;
 mod dump;
 mod error;
+mod findings;
 mod machine;
 mod model;
 mod settings;
@@ -21,7 +22,8 @@ pub mod sysfs;
 mod topology;
 
 pub use error::Error;
+pub use findings::{Finding, Journal, SourceLine, for_stderr};
 pub use machine::Machine;
-pub use settings::{Failure, Injection, Settings, SettingsError};
+pub use settings::{Failure, Injection, Selection, Settings, SettingsError, Suppressions};
 pub use stats::{Counter, Ioctl, Stats};
 pub use topology::{Gpu, GpuSet, Topology};

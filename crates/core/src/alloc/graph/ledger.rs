@@ -32,7 +32,7 @@ pub(super) struct Uses(SmallVec<[(u64, Point); 1]>);
 
 impl Uses {
     fn add(&mut self, stream: u64, end: &Point) {
-        self.0.retain(|(other, end)| *other != stream && !end.has_passed());
+        self.0.retain(|(other, end)| *other != stream && !end.is_behind());
         self.0.push((stream, end.clone()));
     }
 

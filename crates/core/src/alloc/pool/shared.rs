@@ -81,7 +81,7 @@ impl Hoard for Shared {
             return;
         }
         // What the host has waited for is any stream's to have, whatever the options.
-        stock.arena().retire(|_, point| point.has_passed());
+        stock.arena().retire(|_, point| point.is_behind());
         if stock.arena().has_pending() {
             owe_settling();
         }

@@ -164,7 +164,7 @@ impl Stock {
             self.unparked_sizes[0] = object.capacity();
             let range = object.address()..object.address() + object.capacity();
             // As idle memory it joins more neighbours, and is the best fit for more streams.
-            let is_idle = self.options.opportunistic && freed.point.has_passed();
+            let is_idle = self.options.opportunistic && freed.point.is_behind();
             let Freed { stamp, point } = if is_idle { Freed::default() } else { freed };
             self.arena.give_back(range, stamp, point);
         }

@@ -34,11 +34,17 @@ impl Runner {
         let copying = if is_within_gpu { Copying::Async } else { copying };
         let mut backlog = self.strand.backlog();
         // The source must be read before this returns, and earlier work may be what writes it.
-        if from.object.is_none() && copying != Copying::Borrowed && backlog != Backlog::None {
-            self.wait()?;
-            backlog = self.strand.backlog();
+        if from.object.is_none() && copying != Copying::Borrowed {
+            if backlog != Backlog::None {
+                self.wait()?;
+                backlog = self.strand.backlog();
+            }
+            self.strand.announce_done();
         }
         Copier { runner: self, copying }.copy_behind(backlog, to, from, extent)?;
+        if to.object.is_none() {
+            self.strand.announce_done();
+        }
         if copying == Copying::Blocking { self.wait() } else { Ok(()) }
     }
 }
@@ -96,6 +102,16 @@ impl Copier<'_> {
 
     fn through_bar(&self, to: &End, from: &End, extent: Extent) {
         self.by_cpu(to, from, extent);
+        if let Some(line) = self.runner.strand.line() {
+            for row in extent.rows() {
+                line.announce_copy(
+                    to.on_gpu.offset(row).address,
+                    from.on_cpu.offset(row).address,
+                    extent.width,
+                    true,
+                );
+            }
+        }
         let last = [extent.width - 1, extent.height - 1, extent.depth - 1];
         let (to, from) = (to.on_cpu.offset(last).address, from.on_cpu.offset(last).address);
         // SAFETY: these are the last bytes of the rows just copied.

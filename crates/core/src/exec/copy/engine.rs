@@ -59,6 +59,9 @@ impl Copier<'_> {
             address: ends[at].on_gpu.offset(row).address,
             owner: route[at],
         });
+        strand
+            .line()
+            .inspect(|line| line.announce_copy(target.address, source.address, bytes, false));
         // SAFETY: the rows are valid and mapped, and the strand holds both signals.
         let start = move |after: Option<&Completion>, done: &Completion| unsafe {
             hsa::copy_async(target, source, bytes, after.map(Completion::signal), done.signal())

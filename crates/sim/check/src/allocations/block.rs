@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::host::Stack;
 use crate::report::bytes;
 
 /// The most padding that a block gets on one side.
@@ -40,6 +41,8 @@ pub struct Block {
     pub(super) is_owned_by_program: bool,
     /// Whether only the parts of it that have been lent may be used.
     pub(super) is_divided: bool,
+    /// Where the program allocated it.
+    pub(super) stack: Option<Stack>,
 }
 
 impl Block {
@@ -53,12 +56,17 @@ impl Block {
             label: None,
             is_owned_by_program: false,
             is_divided: false,
+            stack: None,
         }
     }
 
     /// The bytes that were asked for.
     pub fn size(&self) -> u64 {
         self.range.end - self.range.start
+    }
+
+    pub(super) fn is_device_memory(&self) -> bool {
+        matches!(self.label.as_deref(), Some("device memory" | "graph memory"))
     }
 
     pub(super) fn distance(&self, address: u64) -> u64 {

@@ -13,6 +13,7 @@ use super::parts::Parts;
 use super::pins::Pins;
 use super::{Block, Origin, RED_ZONE_BYTES};
 use crate::memory::translation::Translation;
+use crate::report::Text;
 
 const QUARANTINE_BYTES: u64 = 256 << 20;
 /// The newest block stays even if it is over that, but not so large that it might crowd others out.
@@ -64,6 +65,7 @@ impl Heap {
             whole.is_divided = true;
             self.parts.insert(Block {
                 label: Some(kind),
+                stack: self.owned_parts.get(&range.start).and_then(|part| part.stack.clone()),
                 ..Block::new(range.clone(), range, whole.origin)
             });
         }
@@ -74,8 +76,12 @@ impl Heap {
         self.pins.insert(host, range);
     }
 
-    pub(super) fn unpin(&mut self, host: u64) {
-        self.pins.remove(host).into_iter().for_each(|block| self.remember(block));
+    /// Returns the ranges that are no longer pinned.
+    pub(super) fn unpin(&mut self, host: u64) -> Vec<Range<u64>> {
+        let ended = self.pins.remove(host);
+        let ranges = ended.iter().map(|block| block.range.clone()).collect();
+        ended.into_iter().for_each(|block| self.remember(block));
+        ranges
     }
 
     fn remember(&mut self, block: Block) {
@@ -192,6 +198,32 @@ impl Heap {
     pub fn is_near_miss(&self, address: u64) -> bool {
         let distance = self.nearest(address).map(|block| block.distance(address));
         distance.is_some_and(|distance| (1..=RED_ZONE_BYTES).contains(&distance))
+    }
+
+    /// Whether races count on the page of `address`: on any but those that a runtime keeps to itself.
+    pub fn is_programs(&self, address: u64) -> bool {
+        self.holder(address)
+            .is_none_or(|it| it.origin != Origin::Pool || it.is_divided || it.label.is_some())
+    }
+
+    pub fn is_managed(&self, address: u64) -> bool {
+        self.holder(address).is_some_and(|block| block.origin == Origin::Pages)
+    }
+
+    /// Whether `address` is not known to lie in device memory.
+    pub fn is_host_memory(&self, address: u64) -> bool {
+        self.nearest(address).is_none_or(|block| !block.is_device_memory())
+    }
+
+    /// Says where `address` lies, and where that was allocated.
+    pub fn place(&self, address: u64) -> Text {
+        let block = self.nearest(address);
+        let stack = block.and_then(|it| {
+            it.stack.as_ref().or_else(|| self.owned_parts.get(&it.range.start)?.stack.as_ref())
+        });
+        let allocation =
+            stack.map(|stack| stack.describe("allocated at").in_background().indented());
+        Text::from(self.locate(address)).and(allocation.unwrap_or_default())
     }
 
     /// Says where `address` lies.

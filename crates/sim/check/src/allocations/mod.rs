@@ -10,12 +10,25 @@ use std::ops::Range;
 
 pub use self::block::{Block, Origin, RED_ZONE_BYTES};
 pub(crate) use self::heap::Heap;
+use sim_gpu::PAGE_BYTES;
+
 use crate::Check;
+use crate::host::{self, Stack};
 use crate::report::{bytes, note};
 use crate::state::State;
 
 /// How many leaked allocations are named.
 const MAX_LEAKS_LISTED: usize = 10;
+
+impl State {
+    /// `range` has been freed.
+    fn end_use(&mut self, range: &Range<u64>) {
+        self.judge_host();
+        self.free_in_order(range);
+        self.check_unused(range, None);
+        self.unset.define(range);
+    }
+}
 
 impl Check {
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
@@ -26,7 +39,16 @@ impl Check {
 
     /// Holds accesses to the bounds of `block` from now on.
     pub fn allocated(&self, block: Block) {
-        self.change(|state| state.heap.insert(block));
+        self.change(|state| {
+            state.history.forget(&block.padded);
+            state.unset.share(&block.padded, false);
+            state.heap.insert(block);
+        });
+    }
+
+    /// Other processes can reach the `size` bytes at `address` from now on.
+    pub fn exported(&self, address: u64, size: u64) {
+        self.change(|state| state.unset.share(&(address..address.saturating_add(size)), true));
     }
 
     /// The live or quarantined block that holds `address`, if only in a red zone.
@@ -40,7 +62,8 @@ impl Check {
         self.change(|state| {
             let range = state.heap.get_mut(address)?.range.clone();
             let released = state.heap.free(address)?;
-            state.check_unused(&range, None);
+            state.end_use(&range);
+            host::unguard(range.clone());
             Some(released)
         })
     }
@@ -62,24 +85,27 @@ impl Check {
     /// size of 0 frees the one that is there.
     pub fn lent(&self, address: u64, size: u64, kind: String) {
         self.change(|state| match size {
-            0 => state
-                .heap
-                .parts
-                .free(address)
-                .into_iter()
-                .for_each(|it| state.check_unused(&it, None)),
-            _ => state.heap.lend(address..address.saturating_add(size), kind),
+            0 => state.heap.parts.free(address).into_iter().for_each(|range| state.end_use(&range)),
+            _ => {
+                let range = address..address.saturating_add(size);
+                state.history.forget(&range);
+                state.unset.allocate(&range);
+                state.heap.lend(range, kind);
+            }
         });
     }
 
     /// The program's memory at `host` has been pinned, and GPUs find it at `range`.
     pub fn pinned(&self, host: u64, range: Range<u64>) {
+        if host == range.start {
+            host::guard(range.clone());
+        }
         self.change(|state| state.heap.pin(host, range));
     }
 
     /// One pin of the memory at `host` is about to end.
     pub fn unpinning(&self, host: u64) {
-        self.change(|state| state.heap.unpin(host));
+        self.change(|state| state.heap.unpin(host).into_iter().for_each(host::unguard));
     }
 
     /// The code object `image` has been loaded as part of `executable`, `offset` bytes above the
@@ -112,21 +138,36 @@ impl Check {
 
     /// Forgets every block, as ROCr does when it shuts down.
     pub fn forget_blocks(&self) {
+        host::unguard(0..u64::MAX);
         self.change(|state| (state.heap, state.variables) = Default::default());
     }
 
     /// The `size` bytes at `address` have been handed to the program, as this `kind` of memory.
     pub fn given_to_program(&self, address: u64, size: u64, kind: String) {
-        let heap = &mut self.state.lock().heap;
-        match heap.get_mut(address).filter(|block| block.size() == size && !block.is_divided) {
-            Some(block) => (block.is_owned_by_program, block.label) = (true, Some(kind)),
-            None => {
-                let range = address..address + size;
-                let part =
-                    Block { label: Some(kind), ..Block::new(range.clone(), range, Origin::Pool) };
-                heap.owned_parts.insert(address, part);
+        let stack = Some(Stack::here());
+        self.change(|State { heap, unset, .. }| {
+            match heap.get_mut(address).filter(|block| block.size() == size && !block.is_divided) {
+                Some(block) => {
+                    (block.is_owned_by_program, block.label, block.stack) =
+                        (true, Some(kind), stack);
+                    match block.is_device_memory() {
+                        true => unset.allocate(&block.range),
+                        false => {
+                            host::guard(address..(address + size).next_multiple_of(PAGE_BYTES))
+                        }
+                    }
+                }
+                None => {
+                    let range = address..address + size;
+                    let part = Block {
+                        label: Some(kind),
+                        stack,
+                        ..Block::new(range.clone(), range, Origin::Pool)
+                    };
+                    heap.owned_parts.insert(address, part);
+                }
             }
-        }
+        });
     }
 
     /// The program has given back what starts at `address`, by a pointer `offset` bytes into it.
@@ -143,6 +184,7 @@ impl Check {
     /// Notes what the program has not freed.
     pub fn exiting(&self) {
         let mut state = self.state.lock();
+        state.judge_host();
         state.report_refused_code();
         let leaks = Vec::from_iter(state.heap.owned());
         if leaks.is_empty() {

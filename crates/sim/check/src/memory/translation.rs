@@ -75,6 +75,20 @@ pub(crate) struct Page {
     pub cached: Option<u16>,
     /// Its place in the dispatch's footprint.
     pub marks: Option<u16>,
+    /// Its place in the history, unless it is scratch memory.
+    pub history: Option<u32>,
+    /// Whether it is not a runtime's own.
+    pub is_programs: bool,
+    pub sharing: Sharing,
+    pub has_unset: bool,
+}
+
+/// Whether the host uses a page as its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    Device,
+    Host,
+    Managed,
 }
 
 impl Page {

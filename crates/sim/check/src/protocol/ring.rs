@@ -12,6 +12,7 @@ use sim_gpu::{Bus, Location, Packet, PacketKind, Queue, Scope};
 use super::arguments::Arguments;
 use super::first_difference;
 use crate::memory::pages;
+use crate::report::Text;
 use crate::state::State;
 
 /// A producer may lose its core between a header and the doorbell, but not for this long.
@@ -146,9 +147,19 @@ impl State {
             let kernel = self.kernels.find(bus, object);
             if self.agents[gpu].needs_system_acquire && packet.acquire() != Scope::System {
                 let title = "missing acquire: on gfx12, every dispatch needs one of system scope";
-                self.reporter.finding(title, object, || format!("for {}", kernel.name));
+                self.reporter.finding(title, object, || {
+                    Text::from(format!("for {}", kernel.name)).about(&kernel)
+                });
             }
-            self.begin_work(queue, index, kernel, [arguments, object..object.saturating_add(1)]);
+            let task = self.order.claim_packet(queue.layout().slot_address(index));
+            self.reporter.count(&task, &kernel);
+            self.begin_work(
+                queue,
+                index,
+                task,
+                kernel,
+                [arguments, object..object.saturating_add(1)],
+            );
         }
     }
 

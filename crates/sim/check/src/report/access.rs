@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sim_isa::AccessKind;
 
-use super::{Kernel, Reporter, bytes};
+use super::{Kernel, Reporter, Text, bytes};
 use crate::allocations::Heap;
 
 pub(crate) struct BadAccess {
@@ -49,11 +49,11 @@ impl BadAccess {
     fn cause(&self) -> String {
         match &self.problem {
             Problem::Stale => {
-                "\nit has changed since this GPU cached it, with no system-scope acquire".into()
+                "it has changed since this GPU cached it, with no system-scope acquire".into()
             }
             Problem::Unreleased { gpu, writer } => {
                 let name = &writer.name;
-                format!("\n{name} wrote it on GPU {gpu}, with no system-scope release since")
+                format!("{name} wrote it on GPU {gpu}, with no system-scope release since")
             }
             _ => String::new(),
         }
@@ -67,12 +67,12 @@ impl Reporter {
         heap: &Heap,
         bad: &BadAccess,
         culprit: u64,
-        by: impl FnOnce() -> String,
+        by: impl FnOnce() -> Text,
     ) {
         let title = bad.title(heap);
         self.once(title, culprit, || {
-            let (kind, size, place) = (bad.kind, bytes(bad.size), heap.locate(bad.address));
-            format!("invalid {kind} of {size}: {title}\n{}\n{place}{}", by(), bad.cause())
+            let lead = format!("invalid {} of {}: {title}", bad.kind, bytes(bad.size));
+            Text::from(lead).and(by()).and(heap.place(bad.address)).and(bad.cause())
         });
     }
 }

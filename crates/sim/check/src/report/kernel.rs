@@ -7,7 +7,7 @@ use cpp_demangle::Symbol;
 use sim_gpu::{Bus, KernelSymbol};
 use sim_isa::Dispatch;
 
-use super::source;
+use super::{Frame, Text, source};
 
 #[derive(Default)]
 pub(crate) struct Kernel {
@@ -30,7 +30,14 @@ pub(crate) struct Kernels {
 pub(crate) fn demangle(name: &str) -> String {
     // Without the prefix, a kernel called `f` would be read as the type `float`.
     let symbol = name.starts_with("_Z").then(|| Symbol::new(name).ok()).flatten();
-    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.into())
+    printable(&symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.into()))
+}
+
+/// A name from the program must not steer a terminal, nor start a line.
+pub(super) fn printable(name: &str) -> String {
+    name.chars()
+        .map(|it| if it.is_control() { it.escape_default().to_string() } else { it.into() })
+        .collect()
 }
 
 impl Kernels {
@@ -74,13 +81,13 @@ pub(crate) struct Site<'a> {
 }
 
 impl Site<'_> {
-    pub fn describe(&self) -> String {
+    pub fn describe(&self) -> Text {
         let Self { gpu, workgroup: [x, y, z], wave, .. } = self;
-        let (thread, place) = (self.thread(), self.place());
         let lane = self.lane.map_or("all lanes".into(), |lane| format!("lane {lane}"));
-        format!(
-            "{place}\nby thread {thread} in workgroup ({x},{y},{z}): wave {wave}, {lane}, GPU {gpu}"
-        )
+        let thread = self.thread();
+        self.place(None).and(format!(
+            "by thread {thread} in workgroup ({x},{y},{z}): wave {wave}, {lane}, GPU {gpu}"
+        ))
     }
 
     fn thread(&self) -> String {
@@ -94,20 +101,35 @@ impl Site<'_> {
         format!("({},{},{})", item % width, item / width % height, item / width / height)
     }
 
-    /// The instruction's function and line, then those that it is inlined in, up to the kernel.
-    fn place(&self) -> String {
+    /// The instruction's function and line, then those that it is inlined in, up to the kernel. If it
+    /// lies in another function, the `call` of that follows.
+    pub fn place(&self, call: Option<u64>) -> Text {
         let (name, entry) = (&self.kernel.name, self.dispatch.kernel.entry);
-        let frames = self.kernel.image.as_ref().and_then(|(image, load_address)| {
-            source::frames(image, self.pc.wrapping_sub(*load_address))
-        });
-        let Some(frames) = frames.filter(|frames| !frames.is_empty()) else {
-            // Functions that the kernel calls may lie before it.
-            let sign = if self.pc < entry { '-' } else { '+' };
-            return format!("at {name}{sign}{:#x}", self.pc.abs_diff(entry));
+        let frames_at = |pc: u64| {
+            let (image, load_address) = self.kernel.image.as_ref()?;
+            source::frames(image, pc.wrapping_sub(*load_address))
+                .filter(|frames| !frames.is_empty())
         };
-        let lines = Vec::from_iter(frames.iter().map(ToString::to_string));
-        let is_in_kernel = frames.last().is_some_and(|frame| frame.function == *name);
-        let caller = if is_in_kernel { String::new() } else { format!("\ncalled from {name}") };
-        format!("at {}{caller}", lines.join("\ninlined in "))
+        let is_in_kernel =
+            |frames: &[Frame]| frames.last().is_some_and(|frame| frame.function == *name);
+        let (own, caller) =
+            (frames_at(self.pc), call.and_then(frames_at).filter(|it| is_in_kernel(it)));
+        let text = match &own {
+            Some(frames) => Text::of_frames("at", "inlined in", frames),
+            // Functions that the kernel calls may lie before it.
+            None => format!(
+                "at {name}{}{:#x}",
+                if self.pc < entry { '-' } else { '+' },
+                self.pc.abs_diff(entry)
+            )
+            .into(),
+        };
+        let caller = match (own, caller) {
+            (Some(frames), _) if is_in_kernel(&frames) => Text::default(),
+            (_, Some(frames)) => Text::of_frames("called from", "inlined in", &frames),
+            (Some(_), None) => format!("called from {name}").into(),
+            (None, None) => Text::default(),
+        };
+        text.and(caller).about(self.kernel)
     }
 }

@@ -54,15 +54,6 @@ impl Footprint {
         smaller.slots.keys().filter_map(|&page| Some((page, self.get(page)?, other.get(page)?)))
     }
 
-    /// An address that this has changed and `other` has used, and what `other` did with it.
-    pub(super) fn conflict(&self, other: &Self) -> Option<(u64, &'static str)> {
-        self.shared(other).find_map(|(page, own, theirs)| {
-            let uses = [(&theirs.read, "reads"), (&theirs.changed, "writes")];
-            let shared = |(set, verb)| Some((page + own.changed.first_shared(set)? as u64, verb));
-            uses.into_iter().find_map(shared)
-        })
-    }
-
     /// An address of cached memory that this has changed and `reader` has read.
     pub(super) fn passed_through_caches(&self, reader: &Self) -> Option<u64> {
         self.shared(reader).filter(|(_, own, _)| own.is_cached).find_map(|(page, own, theirs)| {

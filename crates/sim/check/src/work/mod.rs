@@ -1,8 +1,4 @@
-//! Dispatches and copies between their start and their completion, and races between them.
-//!
-//! Two pieces of work whose lives overlap have no dependency between them: a barrier, a signal or a
-//! wait by the host would have kept the second from starting. So if one changes bytes that the
-//! other uses, the result depends on timing, unless they order themselves from within.
+//! Dispatches and copies between their start and their completion.
 
 mod agent;
 mod footprint;
@@ -12,6 +8,7 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use sim_gpu::{Queue, QueueKind};
 
 pub(crate) use self::agent::AgentScope;
@@ -19,10 +16,12 @@ use self::agent::Unfenced;
 use self::footprint::Footprint;
 use self::overhangs::Overhangs;
 pub(crate) use self::overhangs::Suspect;
-use crate::report::Kernel;
+use crate::crew::Crew;
+use crate::order::{Packet, Task};
+use crate::report::{Kernel, Text};
 use crate::state::State;
 
-/// How many finished pieces of work a running one is compared with, for each purpose.
+/// How many finished dispatches a new one is compared with.
 const MAX_COMPARED: usize = 32;
 
 pub(crate) struct Work {
@@ -40,21 +39,18 @@ pub(crate) struct Work {
     pub overhangs: Overhangs,
     /// Whether it has used an atomic, a fence or a flag, by which it may have ordered itself.
     pub synchronises: bool,
-    /// Work that finished while this was running.
-    overlapped: Vec<Arc<Work>>,
+    pub task: Arc<Task>,
+    /// All accesses before this time come before its own.
+    pub floor: u64,
+    /// Its workgroups that have begun and not ended, but for one that has its turn.
+    pub crews: FxHashMap<[u32; 3], Box<Crew>>,
     /// Dispatches that finished before this one began, with no fences between.
     unfenced: Vec<Unfenced>,
 }
 
 impl Work {
     pub fn describe(&self) -> String {
-        let Self { queue, gpu, kernel, .. } = self;
-        match self.index {
-            Some(index) => {
-                format!("{} (packet {index} of queue {queue} on GPU {gpu})", kernel.name)
-            }
-            None => format!("a copy engine (queue {queue} on GPU {gpu})"),
-        }
+        self.task.packet.get().map_or_else(String::new, Packet::describe)
     }
 }
 
@@ -70,11 +66,20 @@ impl State {
         &mut self,
         queue: &Queue,
         index: u64,
+        task: Arc<Task>,
         kernel: Arc<Kernel>,
         needs: [Range<u64>; 2],
     ) -> usize {
         self.works_begun += 1;
         let (gpu, index) = (queue.layout().gpu, key(queue, index));
+        task.packet.get_or_init(|| Packet {
+            kernel: kernel.clone(),
+            queue: queue.layout().id,
+            gpu,
+            index,
+        });
+        let follows_all = self.order.begin(&task) && self.running.is_empty();
+        self.note_progress();
         self.running.push(Work {
             serial: self.works_begun,
             queue: queue.layout().id,
@@ -85,48 +90,32 @@ impl State {
             footprint: Footprint::default(),
             overhangs: Overhangs::default(),
             synchronises: false,
-            overlapped: Vec::new(),
+            task,
+            floor: if follows_all { self.order.tick() } else { 0 },
+            crews: FxHashMap::default(),
             unfenced: index.map_or_else(Vec::new, |_| self.agents[gpu].unfenced()),
         });
         self.running.len() - 1
     }
 
-    /// Ends a life. Each pair that overlapped is compared when the second of them ends.
+    /// Ends a life.
     pub fn end_work(&mut self, queue: &Queue, index: u64) {
         let Some(place) = self.find_work(queue, index) else { return };
         let mut work = self.running.swap_remove(place);
         for Suspect { access, pc, site } in work.overhangs.suspects.drain(..) {
             self.reporter.access(&self.heap, &access, pc, || site);
         }
-        let (overlapped, unfenced) =
-            (mem::take(&mut work.overlapped), mem::take(&mut work.unfenced));
-        if !work.synchronises {
-            overlapped.into_iter().for_each(|other| self.check_race(&work, &other));
-            unfenced.into_iter().for_each(|earlier| self.check_fenced(earlier, &work));
+        work.task.life.lock().ended = Some(self.order.tick());
+        for unfenced in mem::take(&mut work.unfenced).into_iter().filter(|_| !work.synchronises) {
+            self.check_fenced(unfenced, &work);
         }
-        let may_race = !work.synchronises && !self.running.is_empty();
-        let needs_fences = work.footprint.has_changed_cached_memory();
-        if !may_race && !needs_fences {
-            return;
+        if work.footprint.has_changed_cached_memory() {
+            self.agents[work.gpu].add(Arc::new(work));
         }
-        let work = Arc::new(work);
-        for other in self.running.iter_mut().filter(|other| may_race && !other.synchronises) {
-            if other.overlapped.len() < MAX_COMPARED {
-                other.overlapped.push(work.clone());
-            }
-        }
-        if needs_fences {
-            self.agents[work.gpu].add(work);
-        }
-    }
-
-    fn check_race(&mut self, a: &Work, b: &Work) {
-        let title = "missing dependency: work that nothing orders uses the same memory";
-        for [writer, user] in [[a, b], [b, a]] {
-            if let Some((address, verb)) = writer.footprint.conflict(&user.footprint) {
-                return self.report_pair(title, writer, user, verb, address);
-            }
-        }
+        self.unset.sweep();
+        self.recent.clear();
+        self.note_progress();
+        self.forget_if_settled();
     }
 
     /// Reports that `writer` changes the byte at `address`, and what `user` does with it.
@@ -140,8 +129,11 @@ impl State {
     ) {
         let culprit = writer.kernel.object ^ user.kernel.object.rotate_left(32);
         self.reporter.finding(title, culprit, || {
-            let (writer, user) = (writer.describe(), user.describe());
-            format!("{writer} writes it\n{user} {verb} it\n{}", self.heap.locate(address))
+            let words = format!("{} writes it\n{} {verb} it", writer.describe(), user.describe());
+            Text::from(words)
+                .about(&writer.kernel)
+                .about(&user.kernel)
+                .and(self.heap.place(address))
         });
     }
 
@@ -162,11 +154,10 @@ impl State {
                 None => "memory freed under running work",
             };
             self.reporter.finding(title, work.kernel.object, || {
-                format!(
-                    "{} uses it and has not completed\n{}",
-                    work.describe(),
-                    self.heap.locate(address)
-                )
+                let user = Text::from(format!("{} uses it and has not completed", work.describe()));
+                user.about(&work.kernel)
+                    .and(work.task.submission().indented())
+                    .and(self.heap.place(address))
             });
         }
     }

@@ -3,13 +3,13 @@
 //! The GPU has no atomics of one or two bytes, so the compiler reads the whole word, and then
 //! updates it with the other bytes unchanged. Such a read is an error only if no such update follows.
 
-use crate::report::BadAccess;
+use crate::report::{BadAccess, Text};
 
 /// A read that is reported when its dispatch ends, unless it is excused before.
 pub(crate) struct Suspect {
     pub access: BadAccess,
     pub pc: u64,
-    pub site: String,
+    pub site: Text,
 }
 
 #[derive(Default)]

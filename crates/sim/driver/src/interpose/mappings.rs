@@ -101,6 +101,9 @@ unsafe extern "C" fn mmap64(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn munmap(at: *mut c_void, len: usize) -> c_int {
     end_svm_ranges(at, len);
+    if driver_from_outside().is_some_and(|driver| driver.check.is_some()) {
+        sim_check::unguard(at as u64..(at as u64).saturating_add(len as u64));
+    }
     // SAFETY: the arguments are those of the C function.
     unsafe { next().1(at, len) }
 }

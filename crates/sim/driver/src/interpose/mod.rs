@@ -17,6 +17,7 @@ mod route;
 mod searches;
 mod signals;
 mod status;
+mod transfers;
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};

@@ -1,4 +1,5 @@
-//! SIGSEGV and SIGBUS, which tell a device thread that the program has taken a page away.
+//! SIGSEGV and SIGBUS, which tell a device thread that the program has taken a page away. With
+//! SIGTRAP, they also show the checking mode the host's accesses.
 //!
 //! Once the program has opened the driver, the driver's handler stays in front of the program's. The program sets and reads
 //! back its own actions as ever, and gets every signal that is not a GPU's fault.
@@ -9,6 +10,7 @@ use std::sync::atomic::{AtomicI32, AtomicU32, AtomicUsize};
 use std::{mem, process, ptr};
 
 use libc::{SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sighandler_t, siginfo_t};
+use sim_check::{PageFault, Remedy};
 
 use super::call_next;
 
@@ -22,7 +24,10 @@ struct Wish {
     flags: AtomicI32,
 }
 
-static WISHES: [Wish; 2] = [Wish::new(libc::SIGSEGV), Wish::new(libc::SIGBUS)];
+static WISHES: [Wish; 3] =
+    [Wish::new(libc::SIGSEGV), Wish::new(libc::SIGBUS), Wish::new(libc::SIGTRAP)];
+/// The bit of the flags register that traps after each instruction.
+const TRAP_FLAG: i64 = 1 << 8;
 /// The process that has device threads. A child of `vfork` shares these variables, but not its actions.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 
@@ -71,12 +76,47 @@ pub(super) fn catch_page_faults() {
     }
 }
 
+/// Deals with a signal that is the simulator's own doing, and returns whether it was.
+fn absorb(signal: c_int, address: u64, registers: &mut [i64; 23]) -> bool {
+    let [pc, error, flags] =
+        [libc::REG_RIP, libc::REG_ERR, libc::REG_EFL].map(|number| number as usize);
+    if signal == libc::SIGTRAP {
+        return sim_check::end_step().then(|| registers[flags] &= !TRAP_FLAG).is_some();
+    }
+    let (pc, is_write) = (registers[pc] as u64, registers[error] & 2 != 0);
+    // SAFETY: an instruction that has got as far as a write can be read.
+    let is_atomic = is_write && unsafe { is_atomic(pc as *const u8) };
+    let remedy = sim_check::page_fault(PageFault { address, pc, is_write, is_atomic });
+    if remedy == Some(Remedy::Step) {
+        registers[flags] |= TRAP_FLAG;
+    }
+    remedy.is_some() || sim_gpu::absorb_page_fault(address)
+}
+
+/// Whether it has the prefix `lock`, or is an exchange.
+///
+/// # Safety
+/// `code` points to an instruction.
+unsafe fn is_atomic(mut code: *const u8) -> bool {
+    // SAFETY: an opcode follows the prefixes for sizes.
+    unsafe {
+        while matches!(*code, 0x66 | 0x40..=0x4f) {
+            code = code.add(1);
+        }
+        matches!(*code, 0xf0 | 0x86 | 0x87)
+    }
+}
+
 unsafe extern "C-unwind" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes a whole record.
     let (is_fault, address) = unsafe { ((*info).si_code > 0, (*info).si_addr()) };
-    if is_fault && sim_gpu::absorb_page_fault(address as u64) {
+    // SAFETY: and the interrupted thread's registers.
+    let registers = unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
+    if is_fault && absorb(signal, address as u64, registers) {
         return;
     }
+    // A trap does not come again by itself.
+    let is_fault = is_fault && signal != libc::SIGTRAP;
     let Some(wish) = Wish::of(signal) else { return };
     let handler = match wish.flags.load(SeqCst) & SA_RESETHAND {
         0 => wish.handler.load(SeqCst),

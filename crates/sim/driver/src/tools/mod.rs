@@ -5,6 +5,7 @@
 //! offer to any tool.
 
 mod allocation;
+mod order;
 mod rocr;
 
 use sim_check::{Block, Check, Origin};

@@ -22,7 +22,7 @@ pub(crate) use self::bus::TranslationCache;
 pub use self::bus::{Bus, MemoryFault};
 pub use self::host_pages::host_pages_exist;
 pub use self::lost_pages::absorb_page_fault;
-use self::range_map::RangeMap;
+pub use self::range_map::RangeMap;
 pub(crate) use self::shootdown::Reader;
 use self::shootdown::Shootdown;
 pub use self::svm::{SvmAttributes, SvmError};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// A value must mean the same at every address of its range, since ranges are split freely.
-pub(super) struct RangeMap<V> {
+pub struct RangeMap<V> {
     /// The end and value of each range, by its start.
     ranges: BTreeMap<u64, (u64, V)>,
 }
@@ -16,6 +16,7 @@ impl<V> Default for RangeMap<V> {
 }
 
 impl<V: Clone> RangeMap<V> {
+    /// The range that holds `address`.
     pub fn get(&self, address: u64) -> Option<(Range<u64>, &V)> {
         let (&start, (end, value)) = self.ranges.range(..=address).next_back()?;
         (address < *end).then_some((start..*end, value))

@@ -7,7 +7,7 @@ mod source;
 mod vector;
 
 pub(crate) use gang::{GANG_LANES, Gang};
-pub(crate) use memory::{Lds, Memory, Translations, preload};
+pub(crate) use memory::{Lds, Memory, Tape, Translations, preload};
 
 use crate::FaultKind;
 use crate::gws::Ticket;
@@ -35,6 +35,10 @@ pub(crate) enum Stop {
     Barrier,
     GlobalSync(Box<Ticket>),
     End,
+    /// It has loaded bytes that were never set, and runs the instruction here again with a twin.
+    Fork(u64),
+    /// A twin's access goes elsewhere than the wave's, in this lane.
+    Parted(usize),
     Fault(Box<LaneFault>),
 }
 

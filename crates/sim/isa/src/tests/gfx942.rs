@@ -123,7 +123,7 @@ fn a_checker_learns_the_scope_of_accesses_and_cache_instructions() {
     let coherent: Vec<_> = recorder.accesses.iter().map(|(access, _)| access.glc).collect();
     assert_eq!(coherent, [false, false, true, true]);
     use CacheOperation::*;
-    let caches = [InvalidateVectorL1, WriteBackDieL2, InvalidateDieL2, WriteBackL2, InvalidateL2];
+    let caches = [InvalidateWorkgroup, WriteBackDieL2, InvalidateDieL2, WriteBackL2, InvalidateL2];
     assert_eq!(recorder.caches, caches);
 }
 

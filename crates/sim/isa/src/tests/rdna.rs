@@ -1,7 +1,9 @@
 //! What RDNA adds or changes.
 
 use super::rig::{DATA, PerLane, Recorder, Rig, UNTOUCHED, check_lanes_on};
-use crate::CacheOperation::{InvalidateDieL2, InvalidateL2, InvalidateVectorL1, WriteBackL2};
+use crate::CacheOperation::{
+    InvalidateDieL2, InvalidateL2, InvalidateVectorL1, InvalidateWorkgroup, WriteBackL2,
+};
 use crate::Target::{Gfx1100, Gfx1151, Gfx1201};
 use crate::{Outcome, Placement, Target, Width};
 
@@ -203,7 +205,7 @@ fn a_checker_hears_of_each_family_s_cache_instructions() {
         global_load_u8 v8, v0, s[0:1] scope:SCOPE_SE; global_load_u8 v8, v0, s[0:1] scope:SCOPE_DEV";
     let gfx11 = "buffer_gl0_inv; buffer_gl1_inv; global_load_u8 v8, v0, s[0:1] dlc; global_load_u8 v8, v0, s[0:1] glc";
     for (target, source, caches) in [
-        (Gfx1100, gfx11, &[InvalidateVectorL1; 2][..]),
+        (Gfx1100, gfx11, &[InvalidateWorkgroup, InvalidateVectorL1][..]),
         (Gfx1201, gfx12, &[WriteBackL2, InvalidateL2, InvalidateDieL2]),
     ] {
         let mut rig = Rig::on(target, source);

@@ -109,7 +109,7 @@ impl Checker for Recorder {
         Ok(old)
     }
 
-    fn cache(&mut self, operation: CacheOperation) {
+    fn cache(&mut self, _: u32, operation: CacheOperation) {
         self.caches.push(operation);
     }
 }

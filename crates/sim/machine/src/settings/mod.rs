@@ -1,6 +1,7 @@
 //! The settings of a simulated run, and their form as environment variables.
 
 mod injection;
+mod selection;
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::{env, process};
 
 pub use self::injection::{Failure, Injection};
+pub use self::selection::{Selection, Suppressions};
 use crate::Machine;
 
 const MACHINE: &str = "ROCDEV_SIM_MACHINE";
@@ -16,6 +18,8 @@ const REPORTS: &str = "ROCDEV_SIM_REPORTS";
 const PACKET_LOG: &str = "ROCDEV_SIM_PACKET_LOG";
 const PIN: &str = "ROCDEV_SIM_PIN";
 const CHECK: &str = "ROCDEV_SIM_CHECK";
+const KERNELS: &str = "ROCDEV_SIM_CHECK_KERNELS";
+const SUPPRESS: &str = "ROCDEV_SIM_CHECK_SUPPRESS";
 const INJECT: &str = "ROCDEV_SIM_INJECT";
 
 /// What the launcher tells the preloaded library, in the program and all its children.
@@ -33,6 +37,8 @@ pub struct Settings {
     pub pin: bool,
     /// The seed of the checking mode, if that is on.
     pub check: Option<u64>,
+    /// Which of its findings are wanted.
+    pub selection: Selection,
     /// A failure to bring about.
     pub inject: Option<Injection>,
 }
@@ -48,6 +54,9 @@ pub enum SettingsError {
         "`{0}` is not allocation=N, queue=N, signal=N or device-loss=N, with N from 1, or N+ to last"
     )]
     Injection(String),
+    /// The line with this number is no suppression.
+    #[error("line {0} is not `kernel: PATTERN` or `file: PATTERN`")]
+    Suppression(usize),
 }
 
 impl Settings {
@@ -62,6 +71,7 @@ impl Settings {
             packet_log: None,
             pin: false,
             check: None,
+            selection: Selection::default(),
             inject: None,
         }
     }
@@ -70,6 +80,7 @@ impl Settings {
     /// program may change its directory.
     pub fn to_env(&self) -> Vec<(&'static str, Option<OsString>)> {
         let absolute = |path: &Path| std::path::absolute(path).unwrap_or(path.into()).into();
+        let unless_empty = |text: String| (!text.is_empty()).then(|| text.into());
         let machine = match Machine::is_built_in(&self.machine) {
             true => self.machine.clone(),
             false => absolute(self.machine.as_ref()),
@@ -81,6 +92,8 @@ impl Settings {
             (PACKET_LOG, self.packet_log.as_deref().map(absolute)),
             (PIN, self.pin.then(|| "1".into())),
             (CHECK, self.check.map(|seed| seed.to_string().into())),
+            (KERNELS, unless_empty(self.selection.kernels.join("\n"))),
+            (SUPPRESS, unless_empty(self.selection.suppressions.to_string())),
             (INJECT, self.inject.map(|injection| injection.to_string().into())),
         ]
     }
@@ -101,6 +114,10 @@ impl Settings {
             packet_log: get(PACKET_LOG).map(PathBuf::from),
             pin: get(PIN).is_some_and(|value| value != "0"),
             check: text(CHECK).map(seed).transpose()?,
+            selection: Selection {
+                kernels: text(KERNELS).unwrap_or_default().lines().map(String::from).collect(),
+                suppressions: text(SUPPRESS).unwrap_or_default().parse()?,
+            },
             inject: text(INJECT).map(|text| text.parse()).transpose()?,
         })
     }
@@ -127,6 +144,10 @@ mod tests {
             packet_log: Some("/packets.jsonl".into()),
             pin: true,
             check: Some(0),
+            selection: Selection {
+                kernels: vec!["a*".into(), "b".into()],
+                suppressions: "file: c.hip".parse().unwrap(),
+            },
             inject: Some(Injection { failure: Failure::Queue, nth: 7, is_lasting: true }),
         };
         assert_eq!(round_trip(&full), full);

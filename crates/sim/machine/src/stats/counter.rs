@@ -77,6 +77,10 @@ counters! {
     VramBytesLive "vram_bytes_live",
     /// Findings of the checking mode that fail the run.
     CheckFindings "check_findings",
+    /// Those that a suppression has left out.
+    CheckSuppressed "check_suppressed",
+    /// The dispatches that it has checked, but for rocdev's copies and fills.
+    CheckedKernels "check_kernels",
 }
 
 impl Counter {

@@ -8,7 +8,7 @@ use sim_isa::{Access, AccessKind, Path, Refused};
 use super::Turn;
 use super::piece::Piece;
 use crate::memory::PAGE;
-use crate::memory::translation::{Page, Translation};
+use crate::memory::translation::{Page, Sharing, Translation};
 use crate::report::{BadAccess, Kernel, Problem, Site};
 use crate::state::State;
 use crate::work::Suspect;
@@ -66,7 +66,7 @@ impl<'a> Turn<'a> {
         Ok(true)
     }
 
-    /// Gives a page its places in the cache and in the footprint.
+    /// Gives a page its places in the cache, the history and the footprint.
     fn enter(&mut self, path: Path, address: u64, translation: &Translation) -> Page {
         let (state, gpu) = (&mut *self.state, self.gpu);
         let mut page = Page {
@@ -77,10 +77,23 @@ impl<'a> Turn<'a> {
             is_contended: false,
             cached: None,
             marks: None,
+            history: None,
+            is_programs: false,
+            sharing: Sharing::Device,
+            has_unset: !translation.coherent && state.unset.may_have(address),
         };
+        if page.has_unset {
+            state.unset.page(address);
+        }
         // Nobody else ever looks at a wave's scratch memory.
         if path == Path::Scratch {
             return Page { usable: [0, PAGE as u16], ..page };
+        }
+        page.history = Some(state.history.slot(address));
+        page.is_programs = self.crew.by.task().moment.is_none() || state.heap.is_programs(address);
+        if translation.location == Location::Host {
+            page.sharing =
+                if state.heap.is_managed(address) { Sharing::Managed } else { Sharing::Host };
         }
         page.marks = state.running[self.work].footprint.slot(address, !translation.coherent);
         if !translation.coherent {
@@ -184,7 +197,7 @@ impl<'a> Turn<'a> {
             kernel,
             dispatch: self.dispatch,
             gpu: self.gpu,
-            workgroup: self.workgroup,
+            workgroup: self.crew.by.group.id,
             wave: access.wave,
             lane: (access.path != Path::Scalar).then_some(access.lane + lanes_before as u32),
             pc: access.pc,

@@ -1,32 +1,58 @@
 //! Performs and checks the memory accesses of one turn of a workgroup.
 
 mod admit;
+mod order;
 mod piece;
+mod twin;
 
+use std::mem::{self, ManuallyDrop};
+use std::ops::Range;
 use std::sync::atomic::{Ordering::SeqCst, fence};
 
 use parking_lot::MutexGuard;
 use sim_gpu::{AddressSpace, PAGE_BYTES};
-use sim_isa::{Access, AccessKind, CacheOperation, Checker, Dispatch, Path, Refused};
+use sim_isa::{
+    Access, AccessKind, CacheOperation, Checker, Decision, Dispatch, LdsAccess, Outcome, Path,
+    Refused, Whereabouts,
+};
 
+use self::order::Effect;
 use self::piece::{Piece, split};
 use super::translation::Page;
+use crate::crew::{Crew, SharedMemory};
+use crate::races::Kind;
 use crate::report::Problem;
 use crate::state::State;
+use crate::unset::{self, Use};
+
+/// What one run of lanes can store.
+const MOST_STORED: usize = 16 * 64;
 
 pub(crate) struct Turn<'a> {
     state: MutexGuard<'a, State>,
     memory: &'a AddressSpace,
     dispatch: &'a Dispatch,
-    workgroup: [u32; 3],
+    crew: ManuallyDrop<Box<Crew>>,
     gpu: usize,
     /// The dispatch's place in `state.running`.
     work: usize,
     /// The first byte past its block, on its page, of the atomic that is being admitted.
     overhang: Option<usize>,
+    /// The running instruction's number in the history, or 0 until it has one.
+    record: u32,
+    is_flag: bool,
+    has_read_unset: bool,
+    /// Whether the turn has changed any memory.
+    has_changed: bool,
+    /// Whether the workgroup has ended.
+    is_over: bool,
 }
 
 impl Checker for Turn<'_> {
+    fn begin(&mut self, is_flag: bool) {
+        (self.record, self.is_flag) = (0, is_flag);
+    }
+
     fn load(&mut self, access: &Access, data: &mut [u8]) -> Result<(), Refused> {
         if access.glc {
             self.state.running[self.work].synchronises = true;
@@ -39,7 +65,16 @@ impl Checker for Turn<'_> {
             #[inline(always)]
             |piece, part| {
                 match self.admit(access, piece)? {
-                    Some(page) => self.read(access, piece, page, &mut data[part]),
+                    Some(page) => {
+                        self.read(access, piece, page, &mut data[part]);
+                        let kind = if access.glc || self.is_flag { Kind::Poll } else { Kind::Read };
+                        self.enter_in_history(access, piece, page, kind, &Effect::NONE);
+                        if page.has_unset
+                            && let Some(unset) = self.state.unset.made(piece.page)
+                        {
+                            self.has_read_unset |= unset::any(&unset.bits[piece.bytes.clone()]);
+                        }
+                    }
                     None => data[part].fill(0),
                 }
                 Ok(())
@@ -55,6 +90,7 @@ impl Checker for Turn<'_> {
             #[inline(always)]
             |piece, part| {
                 if let Some(page) = self.admit(access, piece)? {
+                    self.judge_store(access, piece, page, &data[part.clone()]);
                     self.write(access, piece, page, &data[part]);
                 }
                 Ok(())
@@ -87,13 +123,90 @@ impl Checker for Turn<'_> {
         }
     }
 
-    fn cache(&mut self, operation: CacheOperation) {
+    fn cache(&mut self, wave: u32, operation: CacheOperation) {
+        use CacheOperation::{InvalidateDieL2, InvalidateL2, InvalidateVectorL1, WriteBackL2};
         self.state.running[self.work].synchronises = true;
+        self.crew.waves[wave as usize].has_fenced |= operation == WriteBackL2;
+        if matches!(operation, InvalidateL2 | InvalidateDieL2 | InvalidateVectorL1) {
+            self.crew.acquire(wave, &mut self.state.order);
+        }
         match operation {
-            CacheOperation::WriteBackL2 => self.state.release(self.memory, self.gpu),
-            CacheOperation::InvalidateL2 => self.state.acquire(self.gpu),
+            WriteBackL2 => self.state.release(self.memory, self.gpu),
+            InvalidateL2 => self.state.acquire(self.gpu),
             // Narrower scopes leave this L2 alone: it stands for all of a GPU's.
             _ => {}
+        }
+    }
+
+    fn stores_done(&mut self, wave: u32) {
+        let wave = &mut self.crew.waves[wave as usize];
+        // On RDNA only a release waits for stores, and gfx11's has no other instruction.
+        (wave.unwaited, wave.has_fenced) =
+            (None, wave.has_fenced || self.dispatch.target.is_rdna());
+    }
+
+    fn lds(&mut self, access: &LdsAccess) {
+        self.has_read_unset |= self.crew.use_lds(&mut self.state, access, self.is_flag);
+    }
+
+    fn dropped(&mut self, access: &Access) {
+        let title = "float atomic on fine-grained memory: this GPU does nothing for it";
+        let State { reporter, heap, .. } = &mut *self.state;
+        reporter.finding(title, access.pc, || {
+            let fix =
+                "to fix it, use coarse-grained memory, or atomicAdd without -munsafe-fp-atomics";
+            let spot = self.crew.spot(access.wave, Some(access.lane), access.pc);
+            spot.doing("updates it").and(heap.place(access.address)).and(fix)
+        });
+    }
+
+    fn barrier(&mut self, waves: &mut dyn Iterator<Item = Whereabouts>) {
+        self.crew.check_barrier(&mut self.state, waves);
+        self.crew.pass_barrier(self.state.order.tick());
+    }
+
+    fn grid_barrier(&mut self, wave: u32) {
+        self.has_changed = true;
+        self.crew.meet_grid(wave, self.state.order.tick());
+    }
+
+    fn paused(&mut self, outcome: Outcome, waves: &mut dyn Iterator<Item = Whereabouts>) {
+        if outcome != Outcome::Waiting || self.has_changed {
+            self.state.note_progress();
+        }
+        self.crew.waits(waves);
+        self.is_over = matches!(outcome, Outcome::Done | Outcome::Fault(_));
+    }
+
+    fn take_unset(&mut self) -> bool {
+        mem::take(&mut self.has_read_unset)
+    }
+
+    fn differences(&mut self, access: &Access, bits: &mut [u8]) {
+        self.read_differences(access, bits);
+    }
+
+    fn set_differences(&mut self, access: &Access, bits: &[u8]) {
+        self.write_differences(access, bits);
+    }
+
+    fn parted(&mut self, wave: u32, lane: u32, pc: u64, over: Decision) {
+        let origin = self.crew.waves[wave as usize].origin.take();
+        self.state.report_unset(
+            origin.as_deref(),
+            &self.crew.spot(wave, Some(lane), pc),
+            Use::Decision(over),
+        );
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses it after this.
+        let crew = unsafe { ManuallyDrop::take(&mut self.crew) };
+        match self.is_over {
+            true => self.state.spare_lds.push(crew.lds),
+            false => _ = self.state.running[self.work].crews.insert(crew.by.group.id, crew),
         }
     }
 }
@@ -108,7 +221,69 @@ impl<'a> Turn<'a> {
     ) -> Self {
         let (gpu, serial) = (state.running[work].gpu, state.running[work].serial);
         state.recent.serve(serial, memory.generation());
-        Self { state, memory, dispatch, workgroup, gpu, work, overhang: None }
+        let State { running, order, spare_lds, lds_made, .. } = &mut *state;
+        let own = &mut running[work];
+        let crew = own.crews.remove(&workgroup).unwrap_or_else(|| {
+            let lds = spare_lds
+                .pop()
+                .unwrap_or_else(|| SharedMemory::new(mem::replace(lds_made, *lds_made + 1)));
+            own.task.dispatch.get_or_init(|| *dispatch);
+            Box::new(Crew::new(own.task.clone(), workgroup, [own.floor, order.tick()], lds))
+        });
+        let (crew, [is_flag, has_read_unset, has_changed, is_over]) =
+            (ManuallyDrop::new(crew), [false; 4]);
+        Self {
+            state,
+            memory,
+            dispatch,
+            crew,
+            gpu,
+            work,
+            overhang: None,
+            record: 0,
+            is_flag,
+            has_read_unset,
+            has_changed,
+            is_over,
+        }
+    }
+
+    /// Enters a store in the history, before it takes effect, and makes its bytes set ones.
+    #[inline(always)]
+    fn judge_store(&mut self, access: &Access, piece: &Piece, page: Page, data: &[u8]) {
+        let mut was_unset = false;
+        if page.has_unset
+            && let Some(unset) = self.state.unset.made(piece.page)
+        {
+            was_unset = unset::any(&unset.bits[piece.bytes.clone()]);
+            unset.bits[piece.bytes.clone()].fill(0);
+        }
+        if page.history.is_none() {
+            return;
+        }
+        let (mut few, mut many);
+        let old = if data.len() <= 16 {
+            few = [0; 16];
+            &mut few[..data.len()]
+        } else {
+            many = [0; MOST_STORED];
+            &mut many[..data.len()]
+        };
+        match page.cached {
+            Some(slot) => _ = self.state.caches[self.gpu].page(slot).read(piece.bytes.start, old),
+            None => page.host.read(piece.bytes.start, old),
+        }
+        let is_idle_at = &|bytes: Range<usize>| {
+            let part = bytes.start - piece.bytes.start..bytes.end - piece.bytes.start;
+            !was_unset && old[part.clone()] == data[part]
+        };
+        let (is_idle, is_lone) = (
+            !was_unset && super::host_page::equal(old, data),
+            data.len() <= access.lane_size as usize,
+        );
+        self.has_changed |= !is_idle;
+        let kind = if access.glc { Kind::Swap } else { Kind::Write };
+        self.enter_in_history(access, piece, page, kind, &Effect { is_idle, is_idle_at, is_lone });
     }
 
     fn update<const SIZE: usize>(
@@ -138,10 +313,21 @@ impl<'a> Turn<'a> {
                     }
                     None => {}
                 }
+                if let Some(page) = page {
+                    self.enter_in_history(
+                        access,
+                        piece,
+                        page,
+                        Kind::of_atomic(update),
+                        &Effect::NONE,
+                    );
+                }
                 Ok(())
             },
         )?;
-        Ok(u64::from_le_bytes(old))
+        let old = u64::from_le_bytes(old);
+        self.has_changed |= (update(old) ^ old) << (64 - 8 * SIZE) != 0;
+        Ok(old)
     }
 
     #[inline(always)]

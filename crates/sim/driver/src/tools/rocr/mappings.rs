@@ -1,4 +1,4 @@
-//! Follows virtual-memory mappings, and imports of other processes' memory.
+//! Follows virtual-memory mappings, and memory that processes share.
 //!
 //! Their memory must go when the program says so, since others may be counting on it. Only their
 //! addresses are kept from reuse, so that a stale pointer leads nowhere.
@@ -79,6 +79,8 @@ fn remove(address: u64, origin: Origin, call: impl FnOnce() -> Status) -> (Statu
 }
 
 wrap! {
+    amd[256] ipc_create(address: u64, size: u64, handle: usize);
+    amd[440] export_dmabuf(address: u64, size: u64, descriptor: usize, offset: usize);
     amd[264] ipc_attach(handle: usize, size: u64, count: u32, agents: usize, address: *mut u64);
     amd[272] ipc_detach(address: u64);
     amd[456] reserve(address: usize, size: u64, wanted: u64, flags: u64);
@@ -86,6 +88,23 @@ wrap! {
     amd[488] map(address: u64, size: u64, offset: u64, memory: Handle, flags: u64);
     amd[496] unmap(address: u64, size: u64);
     amd[568] reserve_aligned(address: usize, size: u64, wanted: u64, alignment: u64, flags: u64);
+}
+
+unsafe extern "C" fn ipc_create(address: u64, size: u64, handle: usize) -> Status {
+    with_check(|check| check.exported(address, size));
+    // SAFETY: the caller's arguments.
+    unsafe { next::ipc_create(address, size, handle) }
+}
+
+unsafe extern "C" fn export_dmabuf(
+    address: u64,
+    size: u64,
+    descriptor: usize,
+    offset: usize,
+) -> Status {
+    with_check(|check| check.exported(address, size));
+    // SAFETY: the caller's arguments.
+    unsafe { next::export_dmabuf(address, size, descriptor, offset) }
 }
 
 unsafe extern "C" fn ipc_attach(

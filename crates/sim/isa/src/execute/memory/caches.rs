@@ -26,7 +26,7 @@ pub(super) fn bind(name: &str, scope: Scope) -> Option<Operation> {
     let invalidate = match scope {
         Scope::System => Some(InvalidateL2),
         Scope::Agent => Some(InvalidateDieL2),
-        Scope::Workgroup => Some(InvalidateVectorL1),
+        Scope::Workgroup => Some(InvalidateWorkgroup),
         Scope::Wave => None,
     };
     match name {
@@ -34,7 +34,8 @@ pub(super) fn bind(name: &str, scope: Scope) -> Option<Operation> {
         "inv" => with(invalidate),
         "wbinv" => with(write_back.into_iter().chain(invalidate)),
         "invl2" => with([InvalidateL2]),
-        "wbinvl1" | "wbinvl1_vol" | "gl0_inv" | "gl1_inv" => with([InvalidateVectorL1]),
+        "wbinvl1" | "wbinvl1_vol" | "gl1_inv" => with([InvalidateVectorL1]),
+        "gl0_inv" => with([InvalidateWorkgroup]),
         _ => None,
     }
 }

@@ -22,9 +22,26 @@ impl Memory<'_> {
         }
     }
 
+    pub(super) fn checked_transfer(
+        &mut self,
+        transfer: Transfer,
+        path: Path,
+        addresses: &Addresses,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        self.taped(
+            (transfer, path),
+            |lane| addresses.0[lane],
+            lanes,
+            data,
+            |memory, data| memory.hand_over(transfer, path, addresses, lanes, data),
+        )
+    }
+
     /// One call for each run of neighbouring lanes with consecutive addresses, or for each atomic.
     /// Lanes that load what the lane before them has loaded need none.
-    pub(super) fn checked_transfer(
+    fn hand_over(
         &mut self,
         transfer: Transfer,
         path: Path,

@@ -10,13 +10,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
 use super::bulk::{FEWEST_LANES, Stretch};
-use super::{Addresses, Direction, Transfer, Translations, Update, pack, unpack, with_size};
+use super::{Addresses, Direction, Tape, Transfer, Translations, Update, pack, unpack, with_size};
 use crate::execute::gang::MOST_MEMBERS;
 use crate::execute::{Flow, Stop};
 use crate::host::Simd;
 use crate::lanes::{Lanes, ZERO, active, first, try_each};
 use crate::watch::Touched;
-use crate::{AccessKind, CacheOperation, Device, FaultKind, Mapping, Path};
+use crate::{Access, AccessKind, CacheOperation, Checker, Device, FaultKind, Mapping, Path};
 
 /// A gang's way to global memory.
 pub(crate) struct Memory<'a> {
@@ -29,7 +29,10 @@ pub(crate) struct Memory<'a> {
     /// The index in its workgroup of the gang's first wave.
     pub(super) first_wave: u32,
     pub(super) simd: Simd,
-    pub(super) checked: bool,
+    pub checked: bool,
+    /// Whether the running instruction is one of the [idioms](crate::idioms) for a flag.
+    pub is_flag: bool,
+    pub tape: &'a mut Tape,
     translations: &'a mut Translations,
 }
 
@@ -86,11 +89,23 @@ impl<'a> Memory<'a> {
     pub fn new(
         device: &'a mut dyn Device,
         translations: &'a mut Translations,
+        tape: &'a mut Tape,
         first_wave: u32,
         simd: Simd,
     ) -> Self {
         let (checked, touched) = (device.checker().is_some(), Default::default());
-        Self { checked, device, pc: 0, member: 0, touched, first_wave, simd, translations }
+        Self {
+            checked,
+            is_flag: false,
+            tape,
+            device,
+            pc: 0,
+            member: 0,
+            touched,
+            first_wave,
+            simd,
+            translations,
+        }
     }
 
     /// A word of code.
@@ -102,8 +117,16 @@ impl<'a> Memory<'a> {
 
     pub(super) fn cache(&mut self, operation: CacheOperation) {
         fence(SeqCst);
-        if let Some(checker) = self.device.checker() {
-            checker.cache(operation);
+        if !self.tape.is_replaying() {
+            self.tell(|checker, wave| checker.cache(wave, operation));
+        }
+    }
+
+    /// Gives `news` the checker, if there is one, and the running wave's index.
+    #[inline(always)]
+    pub fn tell(&mut self, news: impl FnOnce(&mut dyn Checker, u32)) {
+        if let Some(checker) = self.checked.then(|| self.device.checker()).flatten() {
+            news(checker, self.first_wave + self.member as u32);
         }
     }
 
@@ -229,6 +252,9 @@ impl<'a> Memory<'a> {
             {
                 transfer.set_value(data, lane, 0);
                 lanes &= !(1 << lane);
+                let access =
+                    Access { lane: lane as u32, ..self.describe(transfer, Path::Vector, address) };
+                self.tell(|checker, _| checker.dropped(&access));
             }
         }
         lanes

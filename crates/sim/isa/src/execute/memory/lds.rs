@@ -2,10 +2,10 @@
 
 use super::bulk::{FEWEST_LANES, Stretch};
 use super::{Direction, Memory, Transfer, Update, pack, unpack, with_size};
-use crate::FaultKind;
 use crate::execute::{Flow, Stop};
 use crate::host::Simd;
-use crate::lanes::{Lanes, ZERO, active, try_each};
+use crate::lanes::{LANES, Lanes, ZERO, active, first, try_each};
+use crate::{FaultKind, LdsAccess, Path};
 
 /// The hardware allocates, and checks bounds, in these units.
 const GRANULE: u32 = 512;
@@ -32,17 +32,97 @@ impl Lds {
         self.requested.next_multiple_of(GRANULE)
     }
 
-    /// A lane that ends out of bounds loads 0 and stores nothing, unless the run is `checked`.
+    /// A lane that ends out of bounds loads 0 and stores nothing, unless the run is checked.
     #[inline(always)]
     pub(super) fn transfer(
         &mut self,
         transfer: Transfer,
-        memory: &Memory,
+        memory: &mut Memory,
         offsets: &Lanes,
         lanes: u64,
         data: &mut [Lanes],
     ) -> Flow {
-        let (size, simd, width) = (transfer.size, memory.simd, memory.simd.width);
+        match memory.checked {
+            false => self.perform(transfer, memory.simd, offsets, lanes, data),
+            true if lanes == 0 => Ok(()),
+            true => self.checked_transfer(transfer, memory, offsets, lanes, data),
+        }
+    }
+
+    #[inline(never)]
+    fn checked_transfer(
+        &mut self,
+        transfer: Transfer,
+        memory: &mut Memory,
+        offsets: &Lanes,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        memory.taped(
+            (transfer, Path::Lds),
+            |lane| offsets[lane].into(),
+            lanes,
+            data,
+            |memory, data| {
+                memory.simd.run_knowing(
+                    data,
+                    #[inline(always)]
+                    |simd, data| {
+                        self.announce(transfer, memory, offsets, lanes, data)?;
+                        self.perform(transfer, simd, offsets, lanes, data)
+                    },
+                )
+            },
+        )
+    }
+
+    /// Tells the checker of a transfer, unless it is out of bounds.
+    #[inline(always)]
+    fn announce(
+        &self,
+        transfer: Transfer,
+        memory: &mut Memory,
+        offsets: &Lanes,
+        lanes: u64,
+        data: &[Lanes],
+    ) -> Flow {
+        let (size, mut used) = (transfer.size, Lanes([offsets[first(lanes)]; LANES]));
+        used.merge(offsets, lanes);
+        let extremes =
+            used.iter().fold([u32::MAX, 0], |[low, high], &it| [low.min(it), high.max(it)]);
+        if extremes[1] as usize + size > self.requested as usize {
+            return self.check(transfer, offsets, lanes);
+        }
+        let value = |lane: usize| {
+            let mut bytes = [0; 16];
+            pack(&mut bytes[..size], data, lane);
+            bytes
+        };
+        let changes_nothing =
+            &|lane: usize| self.bytes[offsets[lane] as usize..][..size] == value(lane)[..size];
+        let agree = &|lane, other| value(lane) == value(other);
+        let update = match transfer.direction {
+            Direction::Atomic(update) => Some(transfer.update(update, data, first(lanes))),
+            _ => None,
+        };
+        let (access, kind) = (memory.describe(transfer, Path::Lds, 0), transfer.access());
+        let update = update.as_ref().map(|update| update as _);
+        let access =
+            LdsAccess { access, kind, update, lanes, offsets, extremes, changes_nothing, agree };
+        memory.tell(|checker, _| checker.lds(&access));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn perform(
+        &mut self,
+        transfer: Transfer,
+        simd: Simd,
+        offsets: &Lanes,
+        lanes: u64,
+        data: &mut [Lanes],
+    ) -> Flow {
+        let (size, width) = (transfer.size, simd.width);
         let (mut lowest, mut last, mut any_bits) = (u32::MAX, 0, size as u32);
         width.each(
             #[inline(always)]
@@ -65,7 +145,7 @@ impl Lds {
                 stretch().load(lanes, data)
             }
             Direction::Store if is_inside && lanes == width.all() => stretch().store(data),
-            _ => return self.each_lane(transfer, memory.checked, offsets, lanes, data),
+            _ => return self.each_lane(transfer, offsets, lanes, data),
         }
         Ok(())
     }
@@ -88,14 +168,10 @@ impl Lds {
     fn each_lane(
         &mut self,
         transfer: Transfer,
-        checked: bool,
         offsets: &Lanes,
         lanes: u64,
         data: &mut [Lanes],
     ) -> Flow {
-        if checked {
-            self.check(transfer, offsets, lanes)?;
-        }
         let granted = self.granted() as usize;
         let mut window = Window(&mut self.bytes[..granted]);
         let misaligned = |lane: usize| !offsets[lane].is_multiple_of(transfer.size as u32);

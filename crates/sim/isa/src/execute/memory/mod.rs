@@ -18,6 +18,7 @@ mod lds;
 mod resource;
 mod scalar;
 mod swizzled;
+mod tape;
 mod texture;
 mod translations;
 mod transposed;
@@ -30,6 +31,7 @@ pub(crate) use global::Memory;
 pub(crate) use lds::Lds;
 pub(super) use scalar::bind as bind_scalar;
 pub(crate) use scalar::preload;
+pub(crate) use tape::Tape;
 pub(super) use texture::bind_image;
 pub(crate) use translations::Translations;
 

@@ -142,9 +142,9 @@ fn load(context: &mut Context, transfer: Transfer, address: u64, first: u8, word
     if !bytes.is_empty() {
         memory.note(transfer, address);
         let access = memory.describe(transfer, Path::Scalar, address);
-        match memory.checked.then(|| memory.device.checker()).flatten() {
-            Some(checker) => checker.load(&access, bytes).map_err(|refused| refused.address),
-            None => memory.read(&mut { Mapping::EMPTY }, address, bytes),
+        match memory.checked {
+            true => memory.load_scalar(&access, bytes)?,
+            false => memory.read(&mut { Mapping::EMPTY }, address, bytes),
         }
         .map_err(|address| {
             Stop::wave_fault(FaultKind::Memory { address, access: AccessKind::Read })

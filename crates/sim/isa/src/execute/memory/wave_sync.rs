@@ -17,6 +17,7 @@ pub(super) fn bind(name: &str, fields: LdsFields, illegal: FaultKind) -> Option<
         _ => return None,
     };
     operation(move |context| {
+        context.memory.tell(|checker, wave| checker.grid_barrier(wave));
         let wave = &*context.wave;
         let unit = context.memory.device.global_wave_sync();
         let unit = unit.ok_or_else(|| Stop::wave_fault(illegal))?;

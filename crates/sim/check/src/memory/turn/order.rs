@@ -1,0 +1,126 @@
+//! Enters a wave's accesses to global memory in the history, and follows its flags.
+
+use std::ops::Range;
+
+use sim_isa::Access;
+
+use super::Turn;
+use super::piece::Piece;
+use crate::crew::Poll;
+use crate::memory::translation::{Page, Sharing};
+use crate::races::{Kind, Lanes, Space, Touch};
+
+/// What a store does to the bytes that were there.
+pub(super) struct Effect<'a> {
+    pub is_idle: bool,
+    pub is_idle_at: &'a dyn Fn(Range<usize>) -> bool,
+    /// Whether one lane makes it.
+    pub is_lone: bool,
+}
+
+impl Effect<'_> {
+    pub const NONE: Self = Self { is_idle: false, is_idle_at: &|_| false, is_lone: true };
+}
+
+impl Turn<'_> {
+    #[inline(always)]
+    pub(super) fn enter_in_history(
+        &mut self,
+        access: &Access,
+        piece: &Piece,
+        page: Page,
+        kind: Kind,
+        effect: &Effect,
+    ) {
+        let Some(slot) = page.history.filter(|_| !piece.meant.is_empty()) else { return };
+        // Runtimes order their own memory in ways that are not announced. Only its flags count.
+        if kind == Kind::Read && !page.is_programs {
+            return;
+        }
+        if self.record == 0 {
+            self.open_record(access, piece, page, kind, effect.is_lone);
+        }
+        if !matches!(kind, Kind::Read | Kind::Write) {
+            self.read_flag(slot, piece, page, kind);
+            if kind == Kind::Poll {
+                return;
+            }
+        }
+        let before = (piece.page + piece.bytes.start as u64 - access.address) as usize;
+        let lanes = Lanes { first: access.lane, size: access.lane_size };
+        let touch = Touch {
+            record: self.record,
+            kind,
+            bytes: piece.meant.clone(),
+            lanes: if before == 0 { lanes } else { Lanes { first: lanes.at(before), ..lanes } },
+            is_idle: effect.is_idle,
+            is_idle_at: effect.is_idle_at,
+            minds_lanes: kind == Kind::Write,
+        };
+        if let Some(clash) =
+            self.state.history.touch(slot, &self.crew.by, &touch).filter(|_| page.is_programs)
+        {
+            self.state.report_race(&clash, self.record, Space::Global(piece.page));
+        }
+    }
+
+    #[inline(never)]
+    fn open_record(
+        &mut self,
+        access: &Access,
+        piece: &Piece,
+        page: Page,
+        kind: Kind,
+        is_lone: bool,
+    ) {
+        let (state, crew) = (&mut *self.state, &mut *self.crew);
+        let is_plain = matches!(kind, Kind::Read | Kind::Write);
+        if !is_plain {
+            crew.flush_lds(state);
+        }
+        let wave = crew.select(access.wave);
+        if !is_plain {
+            let address = piece.page + piece.bytes.start as u64;
+            wave.poll = Some(Poll {
+                pc: access.pc,
+                address,
+                is_of_host_memory: page.sharing != Sharing::Device && page.is_programs,
+            });
+        }
+        let is_for_host = page.is_programs
+            && match (page.sharing, kind) {
+                (Sharing::Device, _) | (_, Kind::Read) | (Sharing::Managed, Kind::Update) => false,
+                (_, Kind::Write) => is_lone && (wave.has_fenced || self.is_flag),
+                _ => true,
+            };
+        if is_for_host {
+            let task = crew.by.task();
+            task.life.lock().talks_to_host = true;
+            state.judge_host();
+            if kind != Kind::Write {
+                state.order.meet_host(task);
+            }
+            if kind != Kind::Poll {
+                state.order.tell_host(task);
+            }
+        }
+        let time = state.order.tick();
+        if !kind.is_read() {
+            crew.stores(kind, time);
+        }
+        self.record = state.history.record(&crew.by, access.pc, kind, time);
+    }
+
+    #[inline(never)]
+    fn read_flag(&mut self, slot: u32, piece: &Piece, page: Page, kind: Kind) {
+        let state = &mut *self.state;
+        if let Some(flag) = state.history.read_flag(slot, &piece.meant, kind) {
+            // A runtime's counter is always a flag, and several grids may pass it on with no fence.
+            self.crew.sees(
+                flag,
+                if page.is_programs { kind } else { Kind::Poll },
+                &mut state.order,
+            );
+        }
+    }
+}
