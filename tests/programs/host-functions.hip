@@ -22,7 +22,7 @@ static void take_turns(hipStream_t stream) {
 }
 
 static void null_stream_rules(hipStream_t blocking, hipStream_t non_blocking) {
-  unsigned* value = upload(std::vector<unsigned>{1});
+  unsigned *value = upload(std::vector<unsigned>{1}), *other = upload(std::vector<unsigned>{7});
   stall(blocking);
   triple<<<1, 1, 0, blocking>>>(value);
   EXPECT_DATA(download(value, 1), 1, 3);
@@ -30,11 +30,13 @@ static void null_stream_rules(hipStream_t blocking, hipStream_t non_blocking) {
   Gate gate;
   gate.hold(non_blocking);
   triple<<<1, 1, 0, non_blocking>>>(value);
-  EXPECT_DATA(download(value, 1), 1, 3);
+  EXPECT_DATA(download(other, 1), 1, 7);
+  EXPECT_CODE(hipStreamQuery(non_blocking), hipErrorNotReady);
   gate.open();
   HIP(hipDeviceSynchronize());
   EXPECT_DATA(download(value, 1), 1, 9);
   HIP(hipFree(value));
+  HIP(hipFree(other));
 }
 
 int main() {

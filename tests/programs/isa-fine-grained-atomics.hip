@@ -1,6 +1,7 @@
 // gfx90a does hardware atomics on floats only in its L2 cache. On fine-grained memory they change
 // nothing and give 0, as AMD's "Hardware atomics operation support" says. gfx942 does them anywhere.
 // needs: gfx90a gfx942
+// skip: check (the dropped atomics are findings)
 #include "check.h"
 
 template <class T>

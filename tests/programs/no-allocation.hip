@@ -1,6 +1,7 @@
 // Once warm, launches of every kind, event records and waits, and pointer queries allocate nothing.
 // module: modules/axpy.hip --genco
 // only: rocdev (AMD's runtime allocates a command for each)
+// skip: check (the checker allocates for each)
 #include "allocations.h"
 #include "check.h"
 

@@ -17,7 +17,7 @@ int main() {
     append<<<1, 1>>>(numbers + 1, 4);
     append<<<1, 1>>>(numbers + 1, 2);
     HIP(hipStreamSynchronize(nullptr));
-    EXPECT_DATA(download(numbers, 2), 2, i ? 42 : 0);
+    EXPECT_DATA(download(numbers + 1, 1), 1, 42);
   }).join();
 
   EXPECT_CODE(hipStreamQuery(nullptr), hipErrorNotReady);

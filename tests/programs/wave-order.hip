@@ -1,5 +1,6 @@
 // After a barrier, every wave reads LDS before any wave's load from memory arrives, as rocPRIM assumes.
 // skip: hardware (it is a race, which the hardware only happens to win)
+// skip: check (it is that race)
 #include "check.h"
 
 __global__ void reuse(const int* input, int* seen) {

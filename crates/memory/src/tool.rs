@@ -18,6 +18,8 @@
 //! void rocdev_tool_v1_lent(void* address, size_t size, const char* kind);
 //! // Optional. HIP has loaded code of the program's, with null; or could not, for this reason.
 //! void rocdev_tool_v1_code(const char* refusal);
+//! // Optional. The program has registered its own memory, until ROCr unpins that.
+//! void rocdev_tool_v1_registered(void* address, size_t size);
 //! ```
 //!
 //! Any thread may call these, and they must not call back into the runtime. The same library may
@@ -50,6 +52,7 @@ struct Tool {
     unmap: extern "C" fn(usize, usize),
     lent: extern "C" fn(usize, usize, *const c_char),
     code: Option<extern "C" fn(*const c_char)>,
+    registered: Option<extern "C" fn(usize, usize)>,
     library: Library,
 }
 
@@ -65,6 +68,7 @@ impl Tool {
                 unmap: *library.get(b"rocdev_tool_v1_unmap\0")?,
                 lent: *library.get(b"rocdev_tool_v1_lent\0")?,
                 code: library.get(b"rocdev_tool_v1_code\0").ok().map(|function| *function),
+                registered: library.get(b"rocdev_tool_v1_registered\0").ok().map(|function| *function),
                 library,
             })
         }
@@ -122,6 +126,10 @@ pub(crate) fn allocated(object: &MemoryObject) {
     if let Some(tool) = Tool::of(object) {
         let kind = CString::new(object.kind().to_string()).unwrap_or_default();
         (tool.allocated)(object.address(), object.size(), kind.as_ptr());
+    } else if let Some(registered) = TOOL.as_ref().and_then(|tool| tool.registered)
+        && object.kind() == Kind::Registered
+    {
+        registered(object.address(), object.size());
     }
 }
 

@@ -97,15 +97,20 @@ impl Check {
 
     /// The program's memory at `host` has been pinned, and GPUs find it at `range`.
     pub fn pinned(&self, host: u64, range: Range<u64>) {
-        if host == range.start {
-            host::guard(range.clone());
-        }
         self.change(|state| state.heap.pin(host, range));
+    }
+
+    /// The program itself has asked for the pin of the `size` bytes at `address`.
+    pub fn registered(&self, address: u64, size: u64) {
+        host::guard_if_writable(address..address.saturating_add(size));
     }
 
     /// One pin of the memory at `host` is about to end.
     pub fn unpinning(&self, host: u64) {
-        self.change(|state| state.heap.unpin(host).into_iter().for_each(host::unguard));
+        self.change(|state| {
+            let sizes = state.heap.unpin(host).into_iter().map(|range| range.end - range.start);
+            sizes.for_each(|size| host::unguard(host..host + size));
+        });
     }
 
     /// The code object `image` has been loaded as part of `executable`, `offset` bytes above the

@@ -12,7 +12,7 @@ use crate::races::{Accessor, Group, Kind, Record, Sight};
 use crate::report::Spot;
 use crate::unset::Origin;
 
-/// A time that stands for whenever a wave next has a fence or a barrier.
+/// A time that stands for whenever a wave next passes a barrier.
 const LATER: u64 = u64::MAX;
 
 pub(crate) struct Crew {
@@ -101,19 +101,24 @@ impl Crew {
         }
     }
 
+    /// What the selected wave has seen counts at once.
+    pub fn trust_flags(&mut self) {
+        self.by.sight.acquired = self.by.sight.acquired.max(self.by.sight.seen);
+        self.waves[usize::from(self.by.wave)].sight = self.by.sight;
+    }
+
     /// A wave has a fence of agent or system scope.
     pub fn acquire(&mut self, wave: u32, order: &mut Order) {
         let Wave { sight, has_fenced, .. } = &mut self.waves[wave as usize];
-        sight.seen = sight.seen.min(order.tick());
-        (sight.acquired, *has_fenced) = (sight.seen, true);
+        (sight.acquired, *has_fenced) = (sight.acquired.max(sight.seen), true);
         if let Some((other, time)) = self.met.take() {
             order.meet(self.by.task(), &other, time);
         }
     }
 
-    /// A wave comes to the grid's barrier, which does for it what a flag would.
+    /// A wave comes to the grid's barrier, which does for it what a flag and a fence would.
     pub fn meet_grid(&mut self, wave: u32, time: u64) {
-        self.select(wave).sight.seen = LATER;
+        self.select(wave).sight.acquired = LATER;
         self.stores(Kind::Swap, time);
     }
 
@@ -124,8 +129,8 @@ impl Crew {
         };
         let sight = Sight {
             nearby: 0,
-            seen: latest(|it| it.seen).min(now),
-            acquired: latest(|it| it.acquired),
+            seen: latest(|it| it.seen),
+            acquired: latest(|it| it.acquired).min(now),
         };
         self.waves.iter_mut().for_each(|wave| wave.sight = sight);
         self.by.barrier = now;

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 pub use self::guard::{Lease, PageFault, Remedy, end_step, lend_to_kernel, page_fault, unguard};
-pub(crate) use self::guard::{guard, reclaim_from_device, watch};
+pub(crate) use self::guard::{guard, guard_if_writable, reclaim_from_device, watch};
 pub(crate) use self::stack::Stack;
 use crate::order::{HOST_LINE, Task};
 use crate::races::Accessor;

@@ -9,7 +9,7 @@ use std::slice;
 use memmap2::Mmap;
 
 use super::Stack;
-use crate::report::{Frame, Text, frames};
+use crate::report::{Frame, Text, frames, has_line_numbers};
 
 /// How many of the program's frames are shown.
 const SHOWN: usize = 3;
@@ -56,8 +56,9 @@ fn frames_at(address: usize) -> Option<Vec<Frame>> {
     }
     // SAFETY: the file is mapped as code already, so nobody changes it.
     let image = File::open(&path).and_then(|file| unsafe { Mmap::map(&file) }).ok();
-    let mut found = image.and_then(|image| frames(&image, own)).unwrap_or_default();
-    if found.is_empty() {
+    let mut found = image.as_ref().and_then(|image| frames(image, own)).unwrap_or_default();
+    // A launch's stub has no lines, where the rest of its file has.
+    if found.is_empty() && !image.is_some_and(|image| has_line_numbers(&image)) {
         found.push(Frame::unknown(format!("{name}+{own:#x}")));
     }
     Some(found)

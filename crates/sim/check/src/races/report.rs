@@ -99,7 +99,7 @@ impl State {
         let culprit = sides[0].1.culprit() ^ sides[1].1.culprit().rotate_left(32);
         self.reporter.finding(title, culprit, || {
             let [first, second] = sides.map(|(kind, spot)| {
-                spot.doing(if spot.task.doer == Doer::Free { "frees it" } else { kind.verb() })
+                spot.doing(if spot.task.doer == Doer::Free { "ends its life" } else { kind.verb() })
             });
             let place = match space {
                 Space::Global(page) => self.heap.place(page + *byte as u64),

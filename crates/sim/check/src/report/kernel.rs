@@ -15,6 +15,8 @@ pub(crate) struct Kernel {
     pub object: u64,
     /// Demangled.
     pub name: String,
+    /// ROCr's own have none.
+    pub has_symbol: bool,
     /// Its code object, if that has line numbers, and where it is loaded.
     image: Option<(Arc<[u8]>, u64)>,
 }
@@ -59,10 +61,10 @@ impl Kernels {
     pub fn find(&mut self, bus: &mut Bus<'_>, object: u64) -> Arc<Kernel> {
         let look_up = || {
             let Some(KernelSymbol { name, load_address }) = KernelSymbol::find(bus, object) else {
-                return Kernel { object, name: format!("the kernel at {object:#x}"), image: None };
+                return Kernel { object, name: format!("the kernel at {object:#x}"), has_symbol: false, image: None };
             };
             let image = self.images.get(&load_address).map(|(_, it)| (it.clone(), load_address));
-            Kernel { object, name: demangle(&name), image }
+            Kernel { object, name: demangle(&name), has_symbol: true, image }
         };
         self.by_object.entry(object).or_insert_with(|| Arc::new({ look_up }())).clone()
     }

@@ -14,7 +14,7 @@ use sim_machine::{Counter, Finding, Journal, Selection, Settings};
 
 pub(crate) use self::access::{BadAccess, Problem};
 pub(crate) use self::kernel::{Kernel, Kernels, Site, demangle};
-pub(crate) use self::source::{Frame, frames};
+pub(crate) use self::source::{Frame, frames, has_line_numbers};
 pub(crate) use self::spot::Spot;
 pub(crate) use self::text::Text;
 use crate::order::{Doer, Task};
@@ -81,7 +81,7 @@ impl Reporter {
 
     /// A dispatch of `kernel` is starting.
     pub fn count(&self, task: &Task, kernel: &Kernel) {
-        if task.doer == Doer::Gpu && self.selection.wants(std::slice::from_ref(&kernel.name)) {
+        if task.doer == Doer::Gpu && kernel.has_symbol && self.selection.wants(std::slice::from_ref(&kernel.name)) {
             self.counters.add(Counter::CheckedKernels, 1);
         }
     }

@@ -36,7 +36,7 @@ impl fmt::Display for Frame {
     }
 }
 
-pub(super) fn has_line_numbers(image: &[u8]) -> bool {
+pub(crate) fn has_line_numbers(image: &[u8]) -> bool {
     File::parse(image).is_ok_and(|file| file.section_by_name(".debug_line").is_some())
 }
 

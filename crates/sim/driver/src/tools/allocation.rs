@@ -47,6 +47,11 @@ unsafe extern "C" fn rocdev_tool_v1_allocated(address: usize, size: usize, kind:
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn rocdev_tool_v1_registered(address: usize, size: usize) {
+    with_check(|check| check.registered(address as u64, size as u64));
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn rocdev_tool_v1_freed(address: usize, offset: usize) {
     with_check(|check| check.taken_from_program(address as u64, offset as u64));
 }

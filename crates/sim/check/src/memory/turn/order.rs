@@ -115,12 +115,12 @@ impl Turn<'_> {
     fn read_flag(&mut self, slot: u32, piece: &Piece, page: Page, kind: Kind) {
         let state = &mut *self.state;
         if let Some(flag) = state.history.read_flag(slot, &piece.meant, kind) {
-            // A runtime's counter is always a flag, and several grids may pass it on with no fence.
-            self.crew.sees(
-                flag,
-                if page.is_programs { kind } else { Kind::Poll },
-                &mut state.order,
-            );
+            // The device library's grid barrier has its fence before its counter, and none after.
+            let may_be_runtimes = !page.is_programs || self.crew.by.task().moment.is_none();
+            self.crew.sees(flag, if may_be_runtimes { Kind::Poll } else { kind }, &mut state.order);
+            if may_be_runtimes {
+                self.crew.trust_flags();
+            }
         }
     }
 }
