@@ -68,7 +68,10 @@ impl Tool {
                 unmap: *library.get(b"rocdev_tool_v1_unmap\0")?,
                 lent: *library.get(b"rocdev_tool_v1_lent\0")?,
                 code: library.get(b"rocdev_tool_v1_code\0").ok().map(|function| *function),
-                registered: library.get(b"rocdev_tool_v1_registered\0").ok().map(|function| *function),
+                registered: library
+                    .get(b"rocdev_tool_v1_registered\0")
+                    .ok()
+                    .map(|function| *function),
                 library,
             })
         }

@@ -6,16 +6,19 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::Command;
 
 use rocdev_tests::{Outcome, Tree, dist};
+use serde_json::Value;
 
 use crate::gtest::{self, Verdict};
-use crate::library_cases::{self, Library};
-use crate::places::{NEWEST, products};
+use crate::library_cases::{self, Library, Settings};
+use crate::places::{NEWEST, products, source};
 
 const AT_LEAST: usize = 2000;
 /// A few more than must pass, since some cases skip themselves.
 const CHOSEN: usize = 2200;
 /// AMD's runtime gets every case that does not pass on rocdev, and one in so many of the others.
 const CONTROL_STEP: usize = 10;
+/// How many run under `--check`.
+const CHECKED: usize = 400;
 
 /// A case, and the program that has it.
 type Case = (String, String);
@@ -60,25 +63,82 @@ fn summary(runtime: &str, verdicts: &BTreeMap<Case, Verdict>) -> String {
     format!("{runtime}: of {all}, {passed} passed and {skipped} skipped\n{failures}")
 }
 
-fn passes(library: &Library, machine: &str) {
-    let Some(tree) = Tree::with(NEWEST, &[library.package]) else { return };
-    let folder = format!("/usr/libexec/rocm/{}", library.package);
-    let settings = (library.settings)(tree);
-    let command = |runtime: &str, program: &str| -> Command {
-        let mut command = tree.command(dist().join("bin/rocdev"));
-        command.args(["run", "--machine", machine, "--runtime", runtime, "--"]);
-        command.arg(format!("{folder}/{program}")).args(&settings.arguments);
-        command.envs(settings.variables.clone());
+/// A library's test programs on one machine.
+struct Programs {
+    tree: Tree,
+    folder: String,
+    settings: Settings,
+    machine: &'static str,
+}
+
+impl Programs {
+    fn of(library: &Library, machine: &'static str) -> Option<Self> {
+        let tree = Tree::with(NEWEST, &[library.package])?;
+        let folder = format!("/usr/libexec/rocm/{}", library.package);
+        Some(Self { tree, folder, settings: (library.settings)(tree), machine })
+    }
+
+    /// `options` are those of `rocdev run`.
+    fn command(&self, options: &[&str], program: &str) -> Command {
+        let mut command = self.tree.command(dist().join("bin/rocdev"));
+        command.args(["run", "--machine", self.machine]).args(options).arg("--");
+        command.arg(format!("{}/{program}", self.folder)).args(&self.settings.arguments);
+        command.envs(self.settings.variables.clone());
         command
-    };
-    let files = Outcome::of(tree.command("ls").arg(&folder)).succeeded().stdout;
-    let programs = files.lines().filter(|name| name.starts_with(library.programs));
-    let of_program = |program: &str| {
-        let small = gtest::list(command("rocdev", program)).into_iter();
-        let cases = small.map(|name| (program.to_owned(), name));
-        Vec::from_iter(cases.filter(|(program, name)| (library.is_small)(program, name)))
-    };
-    let ours = judge(&spread(programs.flat_map(of_program).collect()), |it| command("rocdev", it));
+    }
+
+    fn small_cases(&self, library: &Library) -> Vec<Case> {
+        let files = Outcome::of(self.tree.command("ls").arg(&self.folder)).succeeded().stdout;
+        let programs = files.lines().filter(|name| name.starts_with(library.programs));
+        let of_program = |program: &str| {
+            let small = gtest::list(self.command(&[], program)).into_iter();
+            let cases = small.map(|name| (program.to_owned(), name));
+            Vec::from_iter(cases.filter(|(program, name)| (library.is_small)(program, name)))
+        };
+        spread(programs.flat_map(of_program).collect())
+    }
+}
+
+/// `--check` finds nothing but the library's known mistakes.
+fn is_clean(library: &Library) {
+    let Some(programs) = Programs::of(library, "mi210") else { return };
+    let (reports, known) =
+        (tempfile::tempdir_in(products()).unwrap(), source("known-findings.txt"));
+    let verdicts = judge(&programs.small_cases(library)[..CHECKED], |program| {
+        let (_, report) = tempfile::NamedTempFile::new_in(&reports).unwrap().keep().unwrap();
+        let [report, known] = [&report, &known].map(|path| path.to_str().unwrap());
+        programs.command(&["--check", "--report", report, "--suppressions", known], program)
+    });
+    let mut found = Vec::new();
+    for report in fs::read_dir(&reports).unwrap() {
+        let report: Value =
+            serde_json::from_slice(&fs::read(report.unwrap().path()).unwrap()).unwrap_or_default();
+        let results = report["runs"][0]["results"].as_array().into_iter().flatten();
+        found.extend(
+            results.filter_map(|result| result["message"]["text"].as_str().map(String::from)),
+        );
+    }
+    let report = summary("rocdev", &verdicts) + &found.join("\n\n");
+    let path = products().join(format!("{}-checked.txt", library.package));
+    fs::write(&path, report).unwrap();
+    let ended_well = count(&verdicts, &Verdict::Passed) + count(&verdicts, &Verdict::Skipped);
+    assert_eq!((found.len(), ended_well), (0, CHECKED), "see {}", path.display());
+}
+
+#[test]
+fn blas_checked() {
+    is_clean(&library_cases::ROCBLAS);
+}
+
+#[test]
+fn prim_checked() {
+    is_clean(&library_cases::ROCPRIM);
+}
+
+fn passes(library: &Library, machine: &'static str) {
+    let Some(programs) = Programs::of(library, machine) else { return };
+    let command = |runtime: &str, program: &str| programs.command(&["--runtime", runtime], program);
+    let ours = judge(&programs.small_cases(library), |program| command("rocdev", program));
 
     let for_control = ours.iter().enumerate().filter_map(|(index, (case, verdict))| {
         (*verdict != Verdict::Passed || index % CONTROL_STEP == 0).then(|| case.clone())

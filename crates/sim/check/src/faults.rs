@@ -21,9 +21,10 @@ pub(crate) enum Code {
 }
 
 impl State {
+    /// `work` is a place in `running`.
     pub fn report_wave_fault(
         &mut self,
-        queue: &Queue,
+        work: usize,
         dispatch: &Dispatch,
         workgroup: [u32; 3],
         &Fault { kind, pc, wave, lane, .. }: &Fault,
@@ -48,8 +49,7 @@ impl State {
             }
             _ => (kind.to_string(), String::new()),
         };
-        let Some(work) = self.find_work(queue, dispatch.dispatch_id) else { return };
-        let (kernel, gpu) = (&*self.running[work].kernel, queue.layout().gpu);
+        let (kernel, gpu) = (&*self.running[work].kernel, self.running[work].gpu);
         let site = Site { kernel, dispatch, gpu, workgroup, wave, lane: Some(lane), pc };
         self.reporter.once("wave fault", pc, || {
             Text::from(title).and(site.describe()).and(details.trim_start())

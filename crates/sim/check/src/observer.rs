@@ -116,7 +116,10 @@ impl Observer for Check {
     }
 
     fn faulted(&self, queue: &Queue, dispatch: &Dispatch, workgroup: [u32; 3], fault: &Fault) {
-        self.state.lock().report_wave_fault(queue, dispatch, workgroup, fault);
+        let mut state = self.state.lock();
+        if let Some(work) = state.find_work(queue, dispatch.dispatch_id) {
+            state.report_wave_fault(work, dispatch, workgroup, fault);
+        }
     }
 
     fn unsimulated(&self, gpu: usize) {

@@ -4,7 +4,7 @@
 //! might as well have been otherwise. A wave that loads any gets a twin that runs on those other
 //! values, and whatever comes out differently in the two depends on bytes that nobody set.
 
-use crate::{AccessKind, Outcome};
+use crate::{AccessKind, Fault, Outcome};
 
 /// Sees each access, and performs those to memory other than LDS.
 #[allow(unused_variables)]
@@ -35,6 +35,11 @@ pub trait Checker {
 
     /// An access to LDS, which is in bounds, is about to take effect.
     fn lds(&mut self, access: &LdsAccess) {}
+
+    /// A load is out of bounds of LDS. Returns whether the wave goes on, as it would on hardware.
+    fn survives(&mut self, fault: &Fault) -> bool {
+        false
+    }
 
     /// The hardware does nothing for this atomic, since its memory is fine-grained.
     fn dropped(&mut self, access: &Access) {}

@@ -79,6 +79,7 @@ impl Crew {
         }
         if kind == Kind::Write {
             wave.unwaited.get_or_insert(time);
+            self.by.sight.acquired = wave.sight.acquired.max(wave.sight.polled);
         }
     }
 
@@ -93,6 +94,9 @@ impl Crew {
             sight.nearby = sight.nearby.max(flag.time);
         }
         sight.seen = sight.seen.max(flag.time);
+        if kind == Kind::Poll {
+            sight.polled = sight.polled.max(flag.time);
+        }
         self.waves[usize::from(self.by.wave)].sight = *sight;
         match kind {
             _ if self.by.shares_task_with(flag) => {}
@@ -130,6 +134,7 @@ impl Crew {
         let sight = Sight {
             nearby: 0,
             seen: latest(|it| it.seen),
+            polled: latest(|it| it.polled),
             acquired: latest(|it| it.acquired).min(now),
         };
         self.waves.iter_mut().for_each(|wave| wave.sight = sight);

@@ -173,7 +173,8 @@ pub(crate) fn guard(range: Range<u64>) {
 pub(crate) fn guard_if_writable(range: Range<u64>) {
     let pages = range.start.next_multiple_of(PAGE_BYTES)..range.end / PAGE_BYTES * PAGE_BYTES;
     // SAFETY: it changes no contents, and fails unless the page is writable.
-    let is_writable = |page: u64| unsafe { libc::madvise(page as *mut _, 1, libc::MADV_POPULATE_WRITE) } == 0;
+    let is_writable =
+        |page: u64| unsafe { libc::madvise(page as *mut _, 1, libc::MADV_POPULATE_WRITE) } == 0;
     if !pages.is_empty() && is_writable(pages.start) && is_writable(pages.end - PAGE_BYTES) {
         guard(pages);
     }

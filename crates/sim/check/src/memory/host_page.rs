@@ -42,7 +42,7 @@ pub(super) fn equal(a: &[u8], b: &[u8]) -> bool {
 
 /// Starts bringing `place` into the host's cache.
 #[inline(always)]
-pub(super) fn prefetch<T>(place: *const T) {
+pub(crate) fn prefetch<T>(place: *const T) {
     // SAFETY: a prefetch has no visible effect, whatever its address.
     unsafe { _mm_prefetch(place.cast(), _MM_HINT_T0) };
 }

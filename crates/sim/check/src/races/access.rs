@@ -85,6 +85,8 @@ pub(crate) struct Sight {
     /// The latest of any workgroup's, and the same as of its latest fence.
     pub seen: u64,
     pub acquired: u64,
+    /// The latest that it has polled for. A fence would only drop cached data, so a store needs none.
+    pub polled: u64,
 }
 
 /// A wave, a copy engine or the host, as it is about to make an access.

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::access::{Accessor, Kind, Record};
 use super::cells::{Cell, Lanes, Plane, words};
-use crate::memory::pages;
+use crate::memory::host_page::prefetch;
+use crate::memory::{PAGE, pages};
 
 /// Records are swept once there are this many, or four times as many as the last sweep left.
 const FEWEST_SWEPT: usize = 1 << 14;
@@ -66,16 +67,18 @@ impl History {
 
     /// The addresses of the pages in `range` that have been touched.
     pub fn known_in(&self, range: &Range<u64>) -> Vec<u64> {
-        let mut known =
-            match range.end - range.start > (self.slots.len() * crate::memory::PAGE) as u64 {
-                true => Vec::from_iter(self.slots.keys().copied().filter(|&page| {
-                    page < range.end && page + crate::memory::PAGE as u64 > range.start
-                })),
-                false => pages(range.clone())
-                    .map(|(page, _)| page)
-                    .filter(|page| self.slots.contains_key(page))
-                    .collect(),
-            };
+        let mut known = match range.end - range.start > (self.slots.len() * PAGE) as u64 {
+            true => Vec::from_iter(
+                self.slots
+                    .keys()
+                    .copied()
+                    .filter(|&page| page < range.end && page + PAGE as u64 > range.start),
+            ),
+            false => pages(range.clone())
+                .map(|(page, _)| page)
+                .filter(|page| self.slots.contains_key(page))
+                .collect(),
+        };
         known.sort_unstable();
         known
     }
@@ -108,6 +111,14 @@ impl History {
     #[inline(always)]
     pub fn get(&self, number: u32) -> &Record {
         &self.records[number as usize - 1]
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, slot: u32, byte: usize) {
+        let Page { write, reads: [first, second] } = &self.pages[slot as usize];
+        [write, first, second]
+            .into_iter()
+            .for_each(|plane| prefetch(plane.cells(&(byte..byte + 1)).as_ptr()));
     }
 
     /// The latest write to any of these bytes, which an atomic or volatile access of this `kind` reads.

@@ -61,7 +61,12 @@ impl Kernels {
     pub fn find(&mut self, bus: &mut Bus<'_>, object: u64) -> Arc<Kernel> {
         let look_up = || {
             let Some(KernelSymbol { name, load_address }) = KernelSymbol::find(bus, object) else {
-                return Kernel { object, name: format!("the kernel at {object:#x}"), has_symbol: false, image: None };
+                return Kernel {
+                    object,
+                    name: format!("the kernel at {object:#x}"),
+                    has_symbol: false,
+                    image: None,
+                };
             };
             let image = self.images.get(&load_address).map(|(_, it)| (it.clone(), load_address));
             Kernel { object, name: demangle(&name), has_symbol: true, image }

@@ -81,7 +81,10 @@ impl Reporter {
 
     /// A dispatch of `kernel` is starting.
     pub fn count(&self, task: &Task, kernel: &Kernel) {
-        if task.doer == Doer::Gpu && kernel.has_symbol && self.selection.wants(std::slice::from_ref(&kernel.name)) {
+        if task.doer == Doer::Gpu
+            && kernel.has_symbol
+            && self.selection.wants(std::slice::from_ref(&kernel.name))
+        {
             self.counters.add(Counter::CheckedKernels, 1);
         }
     }

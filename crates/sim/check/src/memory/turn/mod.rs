@@ -12,8 +12,8 @@ use std::sync::atomic::{Ordering::SeqCst, fence};
 use parking_lot::MutexGuard;
 use sim_gpu::{AddressSpace, PAGE_BYTES};
 use sim_isa::{
-    Access, AccessKind, CacheOperation, Checker, Decision, Dispatch, LdsAccess, Outcome, Path,
-    Refused, Whereabouts,
+    Access, AccessKind, CacheOperation, Checker, Decision, Dispatch, Fault, LdsAccess, Outcome,
+    Path, Refused, Whereabouts,
 };
 
 use self::order::Effect;
@@ -107,11 +107,12 @@ impl Checker for Turn<'_> {
     }
 
     fn prefetch(&mut self, addresses: &[u64], kind: AccessKind) {
-        let State { recent, caches, running, .. } = &mut *self.state;
+        let State { recent, caches, running, history, .. } = &mut *self.state;
         for address in addresses {
             let offset = (address % PAGE_BYTES) as usize;
             let Some(page) = recent.get(address - offset as u64) else { continue };
             page.host.prefetch(offset);
+            page.history.inspect(|&slot| history.prefetch(slot, offset));
             if let Some(slot) = page.cached {
                 caches[self.gpu].page(slot).prefetch(offset, kind != AccessKind::Read);
             }
@@ -147,6 +148,11 @@ impl Checker for Turn<'_> {
 
     fn lds(&mut self, access: &LdsAccess) {
         self.has_read_unset |= self.crew.use_lds(&mut self.state, access, self.is_flag);
+    }
+
+    fn survives(&mut self, fault: &Fault) -> bool {
+        self.state.report_wave_fault(self.work, self.dispatch, self.crew.by.group.id, fault);
+        true
     }
 
     fn dropped(&mut self, access: &Access) {
@@ -314,13 +320,12 @@ impl<'a> Turn<'a> {
                     None => {}
                 }
                 if let Some(page) = page {
-                    self.enter_in_history(
-                        access,
-                        piece,
-                        page,
-                        Kind::of_atomic(update),
-                        &Effect::NONE,
-                    );
+                    let kind = if self.record == 0 {
+                        Kind::of_atomic(update)
+                    } else {
+                        self.state.history.get(self.record).kind
+                    };
+                    self.enter_in_history(access, piece, page, kind, &Effect::NONE);
                 }
                 Ok(())
             },

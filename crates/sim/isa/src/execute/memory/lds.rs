@@ -4,8 +4,8 @@ use super::bulk::{FEWEST_LANES, Stretch};
 use super::{Direction, Memory, Transfer, Update, pack, unpack, with_size};
 use crate::execute::{Flow, Stop};
 use crate::host::Simd;
-use crate::lanes::{LANES, Lanes, ZERO, active, first, try_each};
-use crate::{FaultKind, LdsAccess, Path};
+use crate::lanes::{LANES, Lanes, ZERO, active, filter, first, try_each};
+use crate::{AccessKind, Fault, FaultKind, LdsAccess, Path};
 
 /// The hardware allocates, and checks bounds, in these units.
 const GRANULE: u32 = 512;
@@ -76,7 +76,7 @@ impl Lds {
         )
     }
 
-    /// Tells the checker of a transfer, unless it is out of bounds.
+    /// Tells the checker of a transfer.
     #[inline(always)]
     fn announce(
         &self,
@@ -86,12 +86,14 @@ impl Lds {
         lanes: u64,
         data: &[Lanes],
     ) -> Flow {
-        let (size, mut used) = (transfer.size, Lanes([offsets[first(lanes)]; LANES]));
-        used.merge(offsets, lanes);
-        let extremes =
-            used.iter().fold([u32::MAX, 0], |[low, high], &it| [low.min(it), high.max(it)]);
+        let size = transfer.size;
+        let (mut lanes, mut extremes) = (lanes, extremes_of(offsets, lanes));
         if extremes[1] as usize + size > self.requested as usize {
-            return self.check(transfer, offsets, lanes);
+            lanes = self.inside(transfer, memory, offsets, lanes)?;
+            extremes = extremes_of(offsets, lanes);
+        }
+        if lanes == 0 {
+            return Ok(());
         }
         let value = |lane: usize| {
             let mut bytes = [0; 16];
@@ -100,7 +102,10 @@ impl Lds {
         };
         let changes_nothing =
             &|lane: usize| self.bytes[offsets[lane] as usize..][..size] == value(lane)[..size];
-        let agree = &|lane, other| value(lane) == value(other);
+        let bits = u32::MAX >> (32 - 8 * size.min(4));
+        let agree = &|lane: usize, other: usize| {
+            data[..transfer.words()].iter().all(|words| (words[lane] ^ words[other]) & bits == 0)
+        };
         let update = match transfer.direction {
             Direction::Atomic(update) => Some(transfer.update(update, data, first(lanes))),
             _ => None,
@@ -191,13 +196,52 @@ impl Lds {
         Ok(())
     }
 
-    fn check(&self, transfer: Transfer, offsets: &Lanes, lanes: u64) -> Flow {
-        let (size, allocated) = (transfer.size as u32, self.requested);
-        let outside = |&lane: &usize| offsets[lane].saturating_add(size) > allocated;
-        let Some(lane) = active(lanes).find(outside) else { return Ok(()) };
-        let (offset, access) = (offsets[lane], transfer.access());
-        Err(Stop::lane_fault(FaultKind::LdsOverrun { offset, size, allocated, access }, lane))
+    /// The lanes that are in bounds. The checker may let the others' loads go on.
+    #[cold]
+    fn inside(
+        &self,
+        transfer: Transfer,
+        memory: &mut Memory,
+        offsets: &Lanes,
+        lanes: u64,
+    ) -> Result<u64, Stop> {
+        let (size, allocated, access) = (transfer.size as u32, self.requested, transfer.access());
+        let outside = filter(lanes, |lane| offsets[lane].saturating_add(size) > allocated);
+        // Assembly gets zeros by loading from a round address far outside.
+        let is_meant = |&lane: &usize| {
+            access == AccessKind::Read
+                && (1..2048).contains(&(offsets[lane] >> 20))
+                && offsets[lane] % (1 << 20) < CAPACITY
+        };
+        if let Some(lane) = active(outside).find(|lane| !is_meant(lane)) {
+            let (kind, pc, mut goes_on) = (
+                FaultKind::LdsOverrun { offset: offsets[lane], size, allocated, access },
+                memory.pc,
+                false,
+            );
+            if access == AccessKind::Read {
+                memory.tell(|checker, wave| {
+                    goes_on = checker.survives(&Fault { kind, pc, wave, lane: lane as u32 })
+                });
+            }
+            if !goes_on {
+                return Err(Stop::lane_fault(kind, lane));
+            }
+        }
+        Ok(lanes & !outside)
     }
+}
+
+/// The lowest and the highest among `lanes`.
+#[inline(always)]
+fn extremes_of(offsets: &Lanes, lanes: u64) -> [u32; 2] {
+    let mut used = Lanes([offsets[first(lanes)]; LANES]);
+    used.merge(offsets, lanes);
+    let (mut low, mut high) = (u32::MAX, 0);
+    for offset in used.0 {
+        (low, high) = (low.min(offset), high.max(offset));
+    }
+    [low, high]
 }
 
 /// The bytes that a workgroup can reach.
