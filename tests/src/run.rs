@@ -98,8 +98,13 @@ impl Run {
 
     /// Compiles `tests/PATH` to an executable for the GPUs of this run. Panics if it cannot.
     pub fn compile(&self, path: &str) -> PathBuf {
+        self.compile_with(path, &[])
+    }
+
+    /// The same, with further flags for the compiler.
+    pub fn compile_with(&self, path: &str, flags: &[&str]) -> PathBuf {
         let source = workspace().join("tests").join(path);
-        let build = |gpus: Gpus| compile_for(&gpus.targets(), &source, &[""; 0]);
+        let build = |gpus: Gpus| compile_for(&gpus.targets(), &source, flags);
         Gpus::of(self.machine.as_deref()).and_then(build).unwrap_or_else(|e| panic!("{e:#}"))
     }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use sim_machine::{Counter, Journal, Selection, Stats, Suppressions, for_stderr};
 
+use crate::environment::Runtime;
 use crate::sarif;
 
 #[derive(clap::Args)]
@@ -41,12 +42,17 @@ fn counted(count: u64, noun: &str) -> String {
 }
 
 impl Options {
-    pub fn selection(&self) -> Result<Selection> {
+    pub fn selection(&self, runtime: Runtime) -> Result<Selection> {
         let read = |path: &Path| {
             read_suppressions(path)
                 .with_context(|| format!("cannot use the suppressions {}", path.display()))
         };
-        let suppressions = self.suppressions.as_deref().map(read).transpose()?.unwrap_or_default();
+        let mut suppressions =
+            self.suppressions.as_deref().map(read).transpose()?.unwrap_or_default();
+        if runtime == Runtime::Amd {
+            // It has a true race, which the user can do nothing about.
+            suppressions.add_kernel("__amd_rocclr_initHeap");
+        }
         Ok(Selection { kernels: self.kernel.clone(), suppressions })
     }
 

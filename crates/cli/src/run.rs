@@ -45,7 +45,7 @@ pub struct Options {
 
 pub fn run(options: Options) -> Result<ExitCode> {
     let Options { stats, packet_log, pin, checking, inject, .. } = options;
-    let (check, selection) = (checking.check, checking.selection()?);
+    let (check, selection) = (checking.check, checking.selection(options.runtime)?);
     let needs_report = stats.is_some() || check;
     ensure!(
         options.trace.is_none() || options.runtime == Runtime::Rocdev,

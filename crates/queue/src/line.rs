@@ -12,7 +12,7 @@
 //! void rocdev_tool_v1_follow(uint64_t line, uint64_t earlier);
 //! // The host has seen all the work of a device finish.
 //! void rocdev_tool_v1_device_done(uint32_t device);
-//! // The next work of `line` is this packet, whose doorbell has yet to ring. `transfer` is null for a
+//! // The next work of `line` is the packet about to be written here. `transfer` is null for a
 //! // kernel, or else words such as "a copy".
 //! void rocdev_tool_v1_packet(uint64_t line, const void* packet, const char* transfer);
 //! // It is a copy that an engine will do, or that the CPU has just done into device memory.

@@ -100,14 +100,18 @@ impl<'a> Writer<'a> {
         let stale = std::mem::replace(&mut self.state.acquired, epoch) != epoch;
         let reads_outside = stale | dispatch.reads_host;
         let fences = self.fences(Purpose::Dispatch { reads_outside, is_announced: done.is_some() });
-        let position = self.push(&Packet::dispatch(dispatch, arguments, fences, signal));
-        if let Some(done) = done {
-            self.state.timeline.add_mark(position, done);
-        }
+        // First, since a GPU that is busy with the queue may not wait for the doorbell.
         if let Some(line) = self.line {
             let transfer =
                 dispatch.transfer.map(|it| if it.from.is_some() { c"a copy" } else { c"a fill" });
-            line.announce_packet(self.queue.ring.memory().packet_address(position - 1), transfer);
+            line.announce_packet(
+                self.queue.ring.memory().packet_address(self.state.written),
+                transfer,
+            );
+        }
+        let position = self.push(&Packet::dispatch(dispatch, arguments, fences, signal));
+        if let Some(done) = done {
+            self.state.timeline.add_mark(position, done);
         }
         Ok(())
     }

@@ -108,3 +108,12 @@ fn on_strix_halo_as_gfx1100() {
         |tree: Tree| tree.machine("strix-halo").env("HSA_OVERRIDE_GFX_VERSION", "11.0.0");
     continues_as_on_the_cpu(overridden, "Q4_K_M", &[(SHORT, "on")]);
 }
+
+#[test]
+fn under_the_checker() {
+    continues_as_on_the_cpu(
+        |tree| tree.machine("mi210").options(["--check"]),
+        "Q4_K_M",
+        &[(MEDIUM, "on"), (SHORT, "off")],
+    );
+}

@@ -4,7 +4,9 @@ mod caches;
 mod faults;
 mod injection;
 mod memory_errors;
+mod planted;
 mod protocol;
+mod reports;
 mod rig;
 mod scheduling;
 

@@ -24,9 +24,9 @@ fn a_seed_is_printed_and_repeats_its_order_of_workgroups() {
 
 #[test]
 fn either_of_two_queues_may_run_first() {
-    checked("mi210").run(|| {
+    // The race is the point, so the kernel's findings are left out.
+    checked("mi210").options(["--kernel", "none"]).run(|| {
         let rig = Rig::new(0);
-        // A lone store to coherent memory may be a flag, so this is no finding.
         let (queues, last) = ([(); 2].map(|()| rig.queue()), rig.host(Grain::Fine));
         let race = |_| {
             let (gate, done) = (rig.signal(), rig.signal());

@@ -101,8 +101,14 @@ impl Builtins {
         Call::one_group(&self.wait_value, 1, &[address as u64, value, size as u64, mask, condition])
     }
 
-    pub fn init_heap(&self, control: &MemoryObject, slabs: usize, slab_count: u32) -> Call {
-        let sizes = bytemuck::cast([control.size() as u32, slab_count]);
+    pub fn init_heap(
+        &self,
+        control: &MemoryObject,
+        cleared: usize,
+        slabs: usize,
+        slab_count: u32,
+    ) -> Call {
+        let sizes = bytemuck::cast([cleared as u32, slab_count]);
         Call::one_group(&self.init_heap, 256, &[control.address() as u64, slabs as u64, sizes])
     }
 

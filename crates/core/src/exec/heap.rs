@@ -95,9 +95,14 @@ impl HeapMemory {
             .then(|| allocate(slab_count.saturating_mul(SLAB_BYTES)))
             .transpose()?;
         let first_slab = slabs.as_ref().map_or(0, MemoryObject::address);
-        let call = device.builtins()?.init_heap(&control, first_slab, slab_count as u32);
-        // SAFETY: the device keeps both blocks until a reset, which waits for its work.
-        unsafe { strand.submit(call.room(), |writer| call.write(writer))? };
+        // The device library's waves clear the block with no barrier before one fills it in, so that
+        // is done again with no clearing.
+        for cleared in [control.size(), 0] {
+            let call =
+                device.builtins()?.init_heap(&control, cleared, first_slab, slab_count as u32);
+            // SAFETY: the device keeps both blocks until a reset, which waits for its work.
+            unsafe { strand.submit(call.room(), |writer| call.write(writer))? };
+        }
         // If the marker fails, later users wait for the same packet without one.
         let initialised = strand.announced_point().unwrap_or_else(|_| strand.point());
         Ok(Self { control, _slabs: slabs, initialised })

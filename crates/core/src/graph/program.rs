@@ -142,8 +142,10 @@ impl Program {
                 nodes.last().map_or_else(work, |node| node.act(work))
             };
             match step {
-                // SAFETY: promised by the caller.
-                Step::Run(run) => as_node(&|| Ok(unsafe { runner.strand.replay(run)? }))?,
+                Step::Run(run) => {
+                    // SAFETY: promised by the caller.
+                    as_node(&|| unsafe { runner.strand.replay(run) }.map_err(Into::into))?
+                }
                 // SAFETY: as above.
                 Step::Direct(operation) => as_node(&|| unsafe { operation.run(runner) })?,
                 Step::Node(after) => {

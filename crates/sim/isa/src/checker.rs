@@ -9,8 +9,8 @@ use crate::{AccessKind, Fault, Outcome};
 /// Sees each access, and performs those to memory other than LDS.
 #[allow(unused_variables)]
 pub trait Checker {
-    /// The accesses that follow are one instruction's. It `is_flag` if the code around it is that of
-    /// a load in a spinning loop, or of a volatile store.
+    /// The accesses that follow are one instruction's. It `is_flag` if it is an atomic that gives the
+    /// old value, or if the code around it is that of a load in a spinning loop or of a volatile store.
     fn begin(&mut self, is_flag: bool) {}
 
     /// Fills `data` from `access.address`.

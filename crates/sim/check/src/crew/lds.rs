@@ -209,7 +209,7 @@ impl Crew {
             self.lds.add_to_log(entry);
         } else {
             self.flush_lds(state);
-            self.enter_lds(state, &entry, Some(access));
+            self.enter_lds(state, &entry, Some(access), is_flag);
         }
         access.update.is_none()
             && zones & self.lds.unset != 0
@@ -229,30 +229,35 @@ impl Crew {
     pub fn flush_lds(&mut self, state: &mut State) {
         if !self.lds.log.is_empty() {
             let mut log = mem::take(&mut self.lds.log);
-            log.drain(..).for_each(|entry| self.enter_lds(state, &entry, None));
+            log.drain(..).for_each(|entry| self.enter_lds(state, &entry, None, false));
             self.lds.log = log;
         }
     }
 
     /// `access` is there if it has yet to take effect.
-    fn enter_lds(&mut self, state: &mut State, entry: &Logged, access: Option<&LdsAccess>) {
+    fn enter_lds(
+        &mut self,
+        state: &mut State,
+        entry: &Logged,
+        access: Option<&LdsAccess>,
+        is_flag: bool,
+    ) {
         self.select(entry.wave);
         let floor = mem::replace(&mut self.by.floor, self.by.barrier);
         let (kind, time) = (entry.kind, state.order.tick());
         let record = state.history.record(&self.by, entry.pc, kind, time);
-        let mut known = (u64::MAX, 0);
+        let (mut known, mut flag) = ((u64::MAX, 0), None);
         for (first, run) in entry.runs() {
             for (page, bytes) in pages(run.clone()) {
                 if known.0 != page {
                     known = (page, state.history.slot(self.lds.address + page));
                 }
-                if !matches!(kind, Kind::Read | Kind::Write)
-                    && let Some(flag) = state
-                        .history
-                        .read_flag(known.1, &bytes, kind)
-                        .filter(|flag| flag.time >= self.by.barrier && flag.time != time)
-                {
-                    self.sees(flag, kind, &mut state.order);
+                if is_flag || kind == Kind::Swap {
+                    let latest = state.history.read_flag(known.1, &bytes, kind);
+                    flag = latest
+                        .filter(|it| it.time >= self.by.barrier && it.time != time)
+                        .cloned()
+                        .or(flag);
                 }
                 let lane_at = |byte: usize| {
                     first + (page + byte as u64 - run.start) as usize / entry.size as usize
@@ -290,5 +295,7 @@ impl Crew {
             }
         }
         self.by.floor = floor;
+        // What an atomic reads orders later accesses, and not itself.
+        flag.inspect(|flag| self.sees(flag, kind, &mut state.order));
     }
 }

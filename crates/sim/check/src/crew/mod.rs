@@ -85,10 +85,6 @@ impl Crew {
 
     /// The selected wave reads `flag`, with an access of this `kind`.
     pub fn sees(&mut self, flag: &Record, kind: Kind, order: &mut Order) {
-        // An update does not wait for anything, so it says nothing of the store that came before.
-        if kind == Kind::Update && flag.kind == Kind::Write {
-            return;
-        }
         let sight = &mut self.by.sight;
         if Arc::ptr_eq(&self.by.group, &flag.group) {
             sight.nearby = sight.nearby.max(flag.time);

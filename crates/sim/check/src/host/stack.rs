@@ -84,7 +84,7 @@ impl Stack {
     }
 
     pub fn fingerprint(&self) -> u64 {
-        rustc_hash::FxBuildHasher.hash_one(&*self.0)
+        rustc_hash::FxBuildHasher.hash_one(*self.0)
     }
 
     /// Unwinding would cost more than a small launch, and a program comes the same way again and again.
@@ -93,8 +93,8 @@ impl Stack {
         let marker = 0u8;
         let depth = (&raw const marker).addr();
         let find = |known: &RefCell<Vec<(Walk, Stack)>>| {
-            // SAFETY: it was made here, and at the same depth.
             let is_same = |(walk, _): &&(Walk, Stack)| {
+                // SAFETY: it was made here, and at the same depth.
                 walk.slots[0] == depth && unsafe { walk.still_holds() }
             };
             known.borrow().iter().rev().find(is_same).map(|(_, stack)| stack.clone())

@@ -136,7 +136,7 @@ impl Plane {
         for (word, slot) in (0u32..).zip(&mut cells[words]) {
             *slot = Cell(cell + (((word * step) >> 16).min(63 - lanes.first) << 5));
         }
-        if (bytes.start | bytes.end) % 4 != 0 {
+        if !(bytes.start | bytes.end).is_multiple_of(4) {
             (cells[first], cells[last]) =
                 (edge(first, old[0], cells[first].0), edge(last, old[1], cells[last].0));
         }

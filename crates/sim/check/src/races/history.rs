@@ -153,6 +153,18 @@ impl History {
         }
         let clash =
             clash.or_else(|| judge.clash(&page.reads[0])).or_else(|| judge.clash(&page.reads[1]));
+        // Other waves' updates must follow a plain store too, so that is kept among the reads.
+        let old = page.write.cells(bytes)[0];
+        if touch.kind == Kind::Update
+            && old.record() != 0
+            && self.records[old.record() - 1].kind == Kind::Write
+        {
+            page.reads[1].fill(
+                bytes,
+                Cell::new(old.record() as u32, false),
+                Lanes { first: old.lane(), size: 0 },
+            );
+        }
         // Lanes that agree with the first leave its store a real one.
         if !(touch.is_idle && page.write.cells(bytes)[0].record() == cell.record()) {
             page.write.fill(bytes, cell, touch.lanes);

@@ -28,8 +28,8 @@ pub(crate) struct Reporter {
     journal: Option<Journal>,
     /// The kind and the culprit of each finding so far.
     seen: HashSet<(&'static str, u64)>,
-    /// Their kinds and source lines, since the compiler makes many instructions of one line.
-    seen_lines: HashSet<(&'static str, Vec<(String, u32)>)>,
+    /// Their titles and source lines, since the compiler makes many instructions of one line.
+    seen_lines: HashSet<(String, Vec<(String, u32)>)>,
     count: usize,
 }
 
@@ -108,8 +108,9 @@ impl Reporter {
         let lines = text.lines.iter().filter(|line| line.is_culprit);
         let mut lines = Vec::from_iter(lines.map(|it| (it.file.clone(), it.line)));
         lines.sort();
+        let title = text.words.lines().next().unwrap_or_default().into();
         if !self.selection.wants(&text.kernels)
-            || (!lines.is_empty() && !self.seen_lines.insert((kind, lines)))
+            || (!lines.is_empty() && !self.seen_lines.insert((title, lines)))
         {
             return;
         }

@@ -27,6 +27,11 @@ pub struct Suppressions {
 impl Suppressions {
     /// They travel in the environment.
     pub const MAX_BYTES: u64 = 64 << 10;
+
+    /// Leaves out the findings of the kernels that match `pattern`.
+    pub fn add_kernel(&mut self, pattern: &str) {
+        self.kernels.push(pattern.into());
+    }
 }
 
 impl FromStr for Suppressions {

@@ -8,7 +8,7 @@ use super::Turn;
 use super::piece::Piece;
 use crate::crew::Poll;
 use crate::memory::translation::{Page, Sharing};
-use crate::races::{Kind, Lanes, Space, Touch};
+use crate::races::{Kind, Lanes, Record, Space, Touch};
 
 /// What a store does to the bytes that were there.
 pub(super) struct Effect<'a> {
@@ -40,11 +40,13 @@ impl Turn<'_> {
         if self.record == 0 {
             self.open_record(access, piece, page, kind, effect.is_lone);
         }
-        if !matches!(kind, Kind::Read | Kind::Write) {
-            self.read_flag(slot, piece, page, kind);
-            if kind == Kind::Poll {
-                return;
-            }
+        let flag = match kind {
+            Kind::Read | Kind::Write => None,
+            Kind::Update if !self.is_flag => None,
+            _ => self.state.history.read_flag(slot, &piece.meant, kind).cloned(),
+        };
+        if kind == Kind::Poll {
+            return flag.map_or((), |flag| self.see(&flag, page, kind));
         }
         let before = (piece.page + piece.bytes.start as u64 - access.address) as usize;
         let lanes = Lanes { first: access.lane, size: access.lane_size };
@@ -62,6 +64,8 @@ impl Turn<'_> {
         {
             self.state.report_race(&clash, self.record, Space::Global(piece.page));
         }
+        // What an atomic reads orders later accesses, and not itself.
+        flag.inspect(|flag| self.see(flag, page, kind));
     }
 
     #[inline(never)]
@@ -112,15 +116,16 @@ impl Turn<'_> {
     }
 
     #[inline(never)]
-    fn read_flag(&mut self, slot: u32, piece: &Piece, page: Page, kind: Kind) {
-        let state = &mut *self.state;
-        if let Some(flag) = state.history.read_flag(slot, &piece.meant, kind) {
-            // The device library's grid barrier has its fence before its counter, and none after.
-            let may_be_runtimes = !page.is_programs || self.crew.by.task().moment.is_none();
-            self.crew.sees(flag, if may_be_runtimes { Kind::Poll } else { kind }, &mut state.order);
-            if may_be_runtimes {
-                self.crew.trust_flags();
-            }
+    fn see(&mut self, flag: &Record, page: Page, kind: Kind) {
+        // The device library's grid barrier has its fence before its counter, and none after.
+        let may_be_runtimes = !page.is_programs || self.crew.by.task().moment.is_none();
+        self.crew.sees(
+            flag,
+            if may_be_runtimes { Kind::Poll } else { kind },
+            &mut self.state.order,
+        );
+        if may_be_runtimes {
+            self.crew.trust_flags();
         }
     }
 }

@@ -144,7 +144,8 @@ fn write_back(wave: &mut Wave, destination: u16, values: &[Lanes]) {
     }
 }
 
-fn update(fields: LdsFields, transfer: Transfer, returns: bool) -> Option<Operation> {
+fn update(fields: LdsFields, mut transfer: Transfer, returns: bool) -> Option<Operation> {
+    transfer.cache.returns = returns;
     let returned = if returns { transfer.words() } else { 0 };
     operation(move |context| {
         run_atomic(context, transfer, fields.address, fields.offset.into(), fields.data)?;

@@ -111,7 +111,7 @@ impl Memory<'_> {
             }
             Mode::Off => {}
         }
-        self.begin();
+        self.begin(transfer.cache.returns);
         perform(self, data)?;
         if let Some(entry) = self.finish()? {
             entry.received[..words].copy_from_slice(&data[..words]);
@@ -138,7 +138,7 @@ impl Memory<'_> {
             let entry = self.tape.push();
             (entry.addresses.0[0], entry.lanes) = (access.address, 1);
         }
-        self.begin();
+        self.begin(false);
         if let Some(Err(refused)) = self.device.checker().map(|checker| checker.load(access, bytes))
         {
             return Ok(Err(refused.address));
@@ -149,8 +149,8 @@ impl Memory<'_> {
         Ok(Ok(()))
     }
 
-    fn begin(&mut self) {
-        let is_flag = self.is_flag;
+    fn begin(&mut self, returns: bool) {
+        let is_flag = self.is_flag || returns;
         self.tell(|checker, _| checker.begin(is_flag));
     }
 
