@@ -2,6 +2,7 @@
 
 mod caches;
 mod faults;
+mod footprint;
 mod injection;
 mod memory_errors;
 mod planted;

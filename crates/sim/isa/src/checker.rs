@@ -58,6 +58,11 @@ pub trait Checker {
         false
     }
 
+    /// Whether any byte of the 4 KiB page of global memory at `address` may have differences.
+    fn may_have_differences(&mut self, address: u64) -> bool {
+        false
+    }
+
     /// Fills `bits`, which are zero, with the differences at `access.address`.
     fn differences(&mut self, access: &Access, bits: &mut [u8]) {}
 

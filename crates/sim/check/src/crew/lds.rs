@@ -245,7 +245,7 @@ impl Crew {
         self.select(entry.wave);
         let floor = mem::replace(&mut self.by.floor, self.by.barrier);
         let (kind, time) = (entry.kind, state.order.tick());
-        let record = state.history.record(&self.by, entry.pc, kind, time);
+        let record = state.history.record(&self.by, Some((entry.pc, entry.size)), kind, time);
         let (mut known, mut flag) = ((u64::MAX, 0), None);
         for (first, run) in entry.runs() {
             for (page, bytes) in pages(run.clone()) {

@@ -12,6 +12,7 @@ use crate::state::State;
 const PATIENCE: Duration = Duration::from_millis(250);
 /// After this long, the user hears of a wait that might yet end.
 const LONG_WAIT: Duration = Duration::from_secs(10);
+const POLLS_BEFORE_TIMING: u32 = 32;
 /// How many places a report names.
 const MOST_PLACES: usize = 8;
 
@@ -25,14 +26,16 @@ pub(crate) struct Poll {
 
 /// How long no kernel of this process has got anywhere.
 pub(crate) struct Stall {
-    since: Instant,
+    /// The clock is read only once some polls have passed with no progress.
+    polls: u32,
+    since: Option<Instant>,
     /// How long it must have lasted at the next look.
     next_look: Option<Duration>,
 }
 
 impl Default for Stall {
     fn default() -> Self {
-        Self { since: Instant::now(), next_look: Some(PATIENCE) }
+        Self { polls: 0, since: None, next_look: Some(PATIENCE) }
     }
 }
 
@@ -116,10 +119,12 @@ impl State {
 
     /// Reports the kernels that are stuck, if they all have been for a while.
     pub fn look_for_deadlock(&mut self) {
-        let Some(waited) = self.stall.next_look.filter(|&due| self.stall.since.elapsed() > due)
-        else {
+        if self.stall.polls < POLLS_BEFORE_TIMING {
+            self.stall.polls += 1;
             return;
-        };
+        }
+        let elapsed = self.stall.since.get_or_insert_with(Instant::now).elapsed();
+        let Some(waited) = self.stall.next_look.filter(|&due| elapsed > due) else { return };
         self.stall.next_look = (waited == PATIENCE).then_some(LONG_WAIT);
         let (mut places, mut polls, mut is_at_grid) = (Vec::new(), Vec::new(), false);
         let mut crews = Vec::from_iter(self.running.iter().flat_map(|work| work.crews.values()));

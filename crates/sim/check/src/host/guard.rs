@@ -42,6 +42,8 @@ static GUARD: Mutex<Guard> = Mutex::new(Guard {
 /// Whether any block may be closed.
 static IS_WATCHING: AtomicBool = AtomicBool::new(false);
 
+static HAS_TOUCHES: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
     /// The pages that are open for this thread's step. An instruction touches four at most.
     static STEPPING: Cell<[u64; 4]> = const { Cell::new([0; 4]) };
@@ -152,6 +154,7 @@ impl Guard {
         let is_known = self.stacks.len() < self.stacks.capacity();
         let stack = if is_known { self.stacks.len() - 1 } else { usize::MAX };
         self.latest = (pc, bytes.start);
+        HAS_TOUCHES.store(true, Release);
         if self.touches.len() < self.touches.capacity() {
             self.touches.push(Touch { bytes, kind, stack, work: WORK.get() });
         }
@@ -220,11 +223,14 @@ pub(crate) fn reclaim_from_device() {
     }
 }
 
+#[inline]
 pub(super) fn take_touches() -> Option<(Vec<Touch>, Vec<Frames>)> {
-    let guard = &mut *lock();
-    // Drained, so that they keep their room.
-    (!guard.touches.is_empty())
-        .then(|| (guard.touches.drain(..).collect(), guard.stacks.drain(..).collect()))
+    HAS_TOUCHES.load(Acquire).then(|| {
+        let guard = &mut *lock();
+        HAS_TOUCHES.store(false, Release);
+        // Drained, so that they keep their room.
+        (guard.touches.drain(..).collect(), guard.stacks.drain(..).collect())
+    })
 }
 
 /// For the handler of SIGSEGV. `None` if the fault has another cause.

@@ -29,7 +29,7 @@ impl State {
             let task = Arc::new(Task { stack, ..self.order.host_task(same[0].work) });
             self.order.begin(&task);
             let accessor = Accessor::alone(task, 0);
-            let record = self.history.record(&accessor, 0, same[0].kind, self.order.tick());
+            let record = self.history.record(&accessor, None, same[0].kind, self.order.tick());
             for touch in same {
                 self.touch_range(&accessor, record, &touch.bytes, |_| false);
             }

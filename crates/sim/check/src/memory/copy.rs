@@ -87,7 +87,7 @@ impl<'a, 'bus> Transfer<'a, 'bus> {
         range: Range<u64>,
         preview: impl Fn(&mut Bus<'_>, u64, &mut [u8]),
     ) {
-        let record = self.state.history.record(&self.by, 0, kind, self.state.order.tick());
+        let record = self.state.history.record(&self.by, None, kind, self.state.order.tick());
         let (mut buffer, access) =
             ([0; PAGE], if kind.is_read() { AccessKind::Read } else { AccessKind::Write });
         for (page, bytes) in pages(range) {

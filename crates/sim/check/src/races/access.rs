@@ -74,6 +74,8 @@ pub(crate) struct Record {
     pub pc: u64,
     pub time: u64,
     pub wave: u8,
+    /// The bytes of each lane, or 0 if it has no lanes.
+    pub lane_size: u8,
     pub kind: Kind,
 }
 

@@ -3,9 +3,12 @@
 use std::ops::Range;
 use std::slice;
 
+use super::access::Record;
 use crate::memory::PAGE;
 
 const WORDS: usize = PAGE / 4;
+/// Whole waves mostly touch whole lines of this many bytes.
+const LINE: usize = 64;
 
 /// From the top: the number of a record, a lane, whether it stored what was there, and a bit for each
 /// byte. Record 0 is none.
@@ -29,6 +32,13 @@ impl Cell {
 
     pub fn lane(self) -> u32 {
         self.0 >> 5 & 63
+    }
+
+    /// Given that it stands for a line, what it is for the word at this `byte` of the page.
+    fn within_line(self, byte: usize, records: &[Record]) -> Self {
+        let Some(at) = self.record().checked_sub(1) else { return self };
+        let lanes = Lanes { first: self.lane(), size: records[at].lane_size.into() };
+        Self(self.0 & !(63 << 5) | lanes.at(byte % LINE).min(63) << 5)
     }
 
     pub fn is_idle(self) -> bool {
@@ -87,6 +97,8 @@ impl Lanes {
 pub(super) enum Plane {
     /// The same for all words, as a copy leaves them.
     Whole(Cell),
+    /// Each with the lane of its first word.
+    Lines(Box<[Cell; PAGE / LINE]>),
     Words(Box<[Cell; WORDS]>),
 }
 
@@ -97,28 +109,42 @@ impl Default for Plane {
 }
 
 impl Plane {
-    /// Those of the words that hold `bytes`, or one that stands for them all.
+    /// Those that stand for `bytes`.
     #[inline(always)]
     pub fn cells(&self, bytes: &Range<usize>) -> &[Cell] {
         match self {
             Self::Whole(cell) => slice::from_ref(cell),
+            Self::Lines(cells) => &cells[bytes.start / LINE..bytes.end.div_ceil(LINE)],
             Self::Words(cells) => &cells[words(bytes)],
+        }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, word: usize, records: &[Record]) -> Cell {
+        match self {
+            Self::Whole(cell) => *cell,
+            Self::Lines(cells) => cells[4 * word / LINE].within_line(4 * word, records),
+            Self::Words(cells) => cells[word],
         }
     }
 
     pub fn all_mut(&mut self) -> &mut [Cell] {
         match self {
             Self::Whole(cell) => slice::from_mut(cell),
+            Self::Lines(cells) => &mut **cells,
             Self::Words(cells) => &mut **cells,
         }
     }
 
     #[inline(always)]
-    pub fn fill(&mut self, bytes: &Range<usize>, cell: Cell, lanes: Lanes) {
+    pub fn fill(&mut self, bytes: &Range<usize>, cell: Cell, lanes: Lanes, records: &[Record]) {
         let cells = match self {
             _ if bytes.len() == PAGE => return *self = Self::Whole(cell),
             Self::Words(cells) => cells,
-            Self::Whole(_) => self.spread(),
+            _ if (bytes.start | bytes.end).is_multiple_of(LINE) => {
+                return self.fill_lines(bytes, cell, lanes);
+            }
+            _ => self.spread(records),
         };
         let (words, cell) = (words(bytes), cell.0 + (lanes.first << 5));
         let edge = |word: usize, old: Cell, new: u32| {
@@ -142,9 +168,21 @@ impl Plane {
         }
     }
 
+    #[inline]
+    fn fill_lines(&mut self, bytes: &Range<usize>, cell: Cell, lanes: Lanes) {
+        if let Self::Whole(old) = *self {
+            *self = Self::Lines(Box::new([old; PAGE / LINE]));
+        }
+        for (line, slot) in
+            self.all_mut()[bytes.start / LINE..bytes.end / LINE].iter_mut().enumerate()
+        {
+            *slot = Cell(cell.0 + (lanes.at(line * LINE).min(63) << 5));
+        }
+    }
+
     #[cold]
-    fn spread(&mut self) -> &mut Box<[Cell; WORDS]> {
-        *self = Self::Words(Box::new([self.cells(&(0..1))[0]; WORDS]));
+    fn spread(&mut self, records: &[Record]) -> &mut Box<[Cell; WORDS]> {
+        *self = Self::Words(Box::new(std::array::from_fn(|word| self.at(word, records))));
         let Self::Words(cells) = self else { unreachable!() };
         cells
     }

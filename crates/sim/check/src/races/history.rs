@@ -14,11 +14,16 @@ const FEWEST_SWEPT: usize = 1 << 14;
 /// A sweep looks at every page, so there is room for this many more records for each.
 const RECORDS_PER_PAGE: usize = 32;
 
+/// A record this many before is taken to be another workgroup's, where a mistake hides little.
+const REMOTE: u32 = 1024;
+
 #[derive(Default)]
 pub(crate) struct History {
     /// In order of time. The first has the number 1.
     records: Vec<Record>,
     kept: usize,
+    /// A time, and how many records come before it. That spares looking them up.
+    milestone: (u64, usize),
     /// Where each page is in `pages`, by its address.
     slots: FxHashMap<u64, u32>,
     pages: Vec<Page>,
@@ -57,6 +62,11 @@ impl History {
         self.records.is_empty() && self.pages.is_empty()
     }
 
+    /// All records so far come before `floor`, which a task has.
+    pub fn note_floor(&mut self, floor: u64) {
+        self.milestone = (floor, self.records.len());
+    }
+
     /// The place of the page at `address`.
     pub fn slot(&mut self, address: u64) -> u32 {
         *self.slots.entry(address).or_insert_with(|| {
@@ -93,18 +103,33 @@ impl History {
                 &mut self.pages[self.slots[&address] as usize];
             [write, first, second]
                 .into_iter()
-                .for_each(|plane| plane.fill(&bytes, Cell::default(), Lanes::ONE));
+                .for_each(|plane| plane.fill(&bytes, Cell::default(), Lanes::ONE, &self.records));
         }
     }
 
-    /// Adds a record, and returns its number. The numbers of earlier ones may change.
+    /// Adds a record, and returns its number. The numbers of earlier ones may change. A wave's
+    /// `access` is its instruction and the bytes of each lane.
     #[inline]
-    pub fn record(&mut self, by: &Accessor, pc: u64, kind: Kind, time: u64) -> u32 {
+    pub fn record(
+        &mut self,
+        by: &Accessor,
+        access: Option<(u64, u32)>,
+        kind: Kind,
+        time: u64,
+    ) -> u32 {
         let room = FEWEST_SWEPT.max(4 * self.kept + RECORDS_PER_PAGE * self.pages.len());
         if self.records.len() >= room.min(Cell::RECORDS - 1) {
             self.sweep();
         }
-        self.records.push(Record { group: by.group.clone(), pc, time, wave: by.wave, kind });
+        let (pc, lane_size) = access.map_or((0, 0), |(pc, size)| (pc, size as u8));
+        self.records.push(Record {
+            group: by.group.clone(),
+            pc,
+            time,
+            wave: by.wave,
+            lane_size,
+            kind,
+        });
         self.records.len() as u32
     }
 
@@ -135,24 +160,26 @@ impl History {
     /// Enters an access, and gives an earlier one that it races with.
     #[inline(always)]
     pub fn touch(&mut self, slot: u32, by: &Accessor, touch: &Touch) -> Option<Box<Clash>> {
+        let past = if by.floor >= self.milestone.0 { self.milestone.1 } else { 0 };
         let (page, judge) =
-            (&mut self.pages[slot as usize], Judge { records: &self.records, by, touch });
+            (&mut self.pages[slot as usize], Judge { records: &self.records, past, by, touch });
         let (cell, bytes) = (Cell::new(touch.record, touch.is_idle), &touch.bytes);
         let clash = judge.clash(&page.write);
         if touch.kind.is_read() {
             let [first, second] = &mut page.reads;
-            if judge.follows_all(first) {
-                first.fill(bytes, cell, touch.lanes);
+            // A lone word's read from much earlier in this dispatch is not worth a miss of the cache.
+            let is_remote = matches!(first.cells(bytes), [old] if by.floor == self.milestone.0 && by.floor > 0 && (past + 1..touch.record.saturating_sub(REMOTE) as usize).contains(&old.record()));
+            if !is_remote && judge.follows_all(first) {
+                first.fill(bytes, cell, touch.lanes, &self.records);
             } else if by.floor > 0
                 || !judge.is_another_tasks(second)
                 || judge.is_another_tasks(first)
             {
-                second.fill(bytes, cell, touch.lanes);
+                second.fill(bytes, cell, touch.lanes, &self.records);
             }
             return clash;
         }
-        let clash =
-            clash.or_else(|| judge.clash(&page.reads[0])).or_else(|| judge.clash(&page.reads[1]));
+        let clash = clash.or(judge.clash(&page.reads[0])).or(judge.clash(&page.reads[1]));
         // Other waves' updates must follow a plain store too, so that is kept among the reads.
         let old = page.write.cells(bytes)[0];
         if touch.kind == Kind::Update
@@ -163,11 +190,12 @@ impl History {
                 bytes,
                 Cell::new(old.record() as u32, false),
                 Lanes { first: old.lane(), size: 0 },
+                &self.records,
             );
         }
         // Lanes that agree with the first leave its store a real one.
         if !(touch.is_idle && page.write.cells(bytes)[0].record() == cell.record()) {
-            page.write.fill(bytes, cell, touch.lanes);
+            page.write.fill(bytes, cell, touch.lanes, &self.records);
         }
         clash
     }
@@ -201,11 +229,14 @@ impl History {
         let mut numbers = numbers[1..].iter();
         self.records.retain(|_| numbers.next() != Some(&0));
         self.kept = self.records.len();
+        self.milestone.1 = self.records.partition_point(|record| record.time < self.milestone.0);
     }
 }
 
 struct Judge<'a> {
     records: &'a [Record],
+    /// The accessor follows the records up to this number.
+    past: usize,
     by: &'a Accessor,
     touch: &'a Touch<'a>,
 }
@@ -213,7 +244,7 @@ struct Judge<'a> {
 impl Judge<'_> {
     #[inline(always)]
     fn follows(&self, cell: Cell) -> bool {
-        cell.record().checked_sub(1).is_none_or(|at| self.by.follows(&self.records[at]))
+        cell.record() <= self.past || self.by.follows(&self.records[cell.record() - 1])
     }
 
     /// Nearly always, the newest and the oldest tell. `None` if they do not.
@@ -225,7 +256,7 @@ impl Judge<'_> {
         let [oldest, newest] =
             cells.iter().fold([cells[0]; 2], |[low, high], &cell| [low.min(cell), high.max(cell)]);
         match newest.record().checked_sub(1) {
-            Some(at) if self.records[at].time >= self.by.floor => {
+            Some(at) if at >= self.past && self.records[at].time >= self.by.floor => {
                 let follows = self.follows(newest);
                 (!follows || oldest.record() == newest.record()).then_some(follows)
             }
@@ -252,18 +283,31 @@ impl Judge<'_> {
 
     #[inline(always)]
     fn clash(&self, plane: &Plane) -> Option<Box<Clash>> {
+        if matches!(plane, Plane::Whole(cell) if cell.record() == 0) {
+            return None;
+        }
         let cells = plane.cells(&self.touch.bytes);
+        // Atomics on one word are the commonest unordered accesses.
+        if let ([cell], Kind::Swap | Kind::Update) = (cells, self.touch.kind)
+            && cell
+                .record()
+                .checked_sub(1)
+                .is_none_or(|at| matches!(self.records[at].kind, Kind::Swap | Kind::Update))
+        {
+            return None;
+        }
         let meets_itself = self.touch.minds_lanes
             && cells
                 .iter()
                 .fold(false, |any, cell| any | (cell.record() == self.touch.record as usize));
-        if meets_itself || !self.follows_all(plane) { self.search(cells) } else { None }
+        if meets_itself || !self.follows_all(plane) { self.search(plane) } else { None }
     }
 
     #[inline(never)]
-    fn search(&self, cells: &[Cell]) -> Option<Box<Clash>> {
+    fn search(&self, plane: &Plane) -> Option<Box<Clash>> {
         let (touch, mut harmless) = (self.touch, 0);
-        for (word, &cell) in words(&touch.bytes).zip(cells.iter().cycle()) {
+        for word in words(&touch.bytes) {
+            let cell = plane.at(word, self.records);
             let Some(shared) = cell
                 .overlap(word, &touch.bytes)
                 .filter(|_| cell.record() != harmless && cell.record() != 0)

@@ -52,7 +52,7 @@ impl State {
     pub fn overwrite(&mut self, task: Arc<Task>, range: &Range<u64>) {
         self.order.begin(&task);
         let by = Accessor::alone(task, 0);
-        let record = self.history.record(&by, 0, Kind::Write, self.order.tick());
+        let record = self.history.record(&by, None, Kind::Write, self.order.tick());
         self.touch_range(&by, record, range, |_| false);
     }
 

@@ -52,8 +52,14 @@ impl State {
     #[cold]
     pub fn report_lanes(&mut self, by: &Accessor, access: &Access, lanes: [u32; 2], offset: u32) {
         let (wave, time) = (access.wave as u8, self.order.tick());
-        let record =
-            Record { group: by.group.clone(), pc: access.pc, time, wave, kind: Kind::Write };
+        let record = Record {
+            group: by.group.clone(),
+            pc: access.pc,
+            time,
+            wave,
+            lane_size: 0,
+            kind: Kind::Write,
+        };
         self.report_clash(
             &Clash { earlier: record.clone(), lanes, byte: 0 },
             &record,

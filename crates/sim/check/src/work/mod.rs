@@ -79,6 +79,10 @@ impl State {
             index,
         });
         let follows_all = self.order.begin(&task) && self.running.is_empty();
+        let floor = if follows_all { self.order.tick() } else { 0 };
+        if follows_all {
+            self.history.note_floor(floor);
+        }
         self.note_progress();
         self.running.push(Work {
             serial: self.works_begun,
@@ -91,7 +95,7 @@ impl State {
             overhangs: Overhangs::default(),
             synchronises: false,
             task,
-            floor: if follows_all { self.order.tick() } else { 0 },
+            floor,
             crews: FxHashMap::default(),
             unfenced: index.map_or_else(Vec::new, |_| self.agents[gpu].unfenced()),
         });

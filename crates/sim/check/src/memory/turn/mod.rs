@@ -112,7 +112,9 @@ impl Checker for Turn<'_> {
             let offset = (address % PAGE_BYTES) as usize;
             let Some(page) = recent.get(address - offset as u64) else { continue };
             page.host.prefetch(offset);
-            page.history.inspect(|&slot| history.prefetch(slot, offset));
+            if let Some(slot) = page.history {
+                history.prefetch(slot, offset);
+            }
             if let Some(slot) = page.cached {
                 caches[self.gpu].page(slot).prefetch(offset, kind != AccessKind::Read);
             }
@@ -186,6 +188,10 @@ impl Checker for Turn<'_> {
 
     fn take_unset(&mut self) -> bool {
         mem::take(&mut self.has_read_unset)
+    }
+
+    fn may_have_differences(&mut self, address: u64) -> bool {
+        self.has_unset(address / PAGE_BYTES * PAGE_BYTES)
     }
 
     fn differences(&mut self, access: &Access, bits: &mut [u8]) {
@@ -331,7 +337,7 @@ impl<'a> Turn<'a> {
             },
         )?;
         let old = u64::from_le_bytes(old);
-        self.has_changed |= (update(old) ^ old) << (64 - 8 * SIZE) != 0;
+        self.has_changed = self.has_changed || (update(old) ^ old) << (64 - 8 * SIZE) != 0;
         Ok(old)
     }
 

@@ -8,7 +8,7 @@ use super::Turn;
 use super::piece::Piece;
 use crate::crew::Poll;
 use crate::memory::translation::{Page, Sharing};
-use crate::races::{Kind, Lanes, Record, Space, Touch};
+use crate::races::{Kind, Lanes, Space, Touch};
 
 /// What a store does to the bytes that were there.
 pub(super) struct Effect<'a> {
@@ -38,16 +38,35 @@ impl Turn<'_> {
             return;
         }
         if self.record == 0 {
-            self.open_record(access, piece, page, kind, effect.is_lone);
+            self.open_record(
+                access,
+                piece,
+                page.is_programs.then_some(page.sharing),
+                kind,
+                effect.is_lone,
+            );
         }
-        let flag = match kind {
-            Kind::Read | Kind::Write => None,
-            Kind::Update if !self.is_flag => None,
-            _ => self.state.history.read_flag(slot, &piece.meant, kind).cloned(),
-        };
-        if kind == Kind::Poll {
-            return flag.map_or((), |flag| self.see(&flag, page, kind));
+        match kind {
+            Kind::Read | Kind::Write => {
+                self.touch(access, piece, slot, page.is_programs, kind, effect)
+            }
+            Kind::Update if !self.is_flag => {
+                self.touch(access, piece, slot, page.is_programs, kind, effect)
+            }
+            _ => self.touch_flag(access, piece, slot, page.is_programs, kind),
         }
+    }
+
+    #[inline(always)]
+    fn touch(
+        &mut self,
+        access: &Access,
+        piece: &Piece,
+        slot: u32,
+        is_programs: bool,
+        kind: Kind,
+        effect: &Effect,
+    ) {
         let before = (piece.page + piece.bytes.start as u64 - access.address) as usize;
         let lanes = Lanes { first: access.lane, size: access.lane_size };
         let touch = Touch {
@@ -60,20 +79,19 @@ impl Turn<'_> {
             minds_lanes: kind == Kind::Write,
         };
         if let Some(clash) =
-            self.state.history.touch(slot, &self.crew.by, &touch).filter(|_| page.is_programs)
+            self.state.history.touch(slot, &self.crew.by, &touch).filter(|_| is_programs)
         {
             self.state.report_race(&clash, self.record, Space::Global(piece.page));
         }
-        // What an atomic reads orders later accesses, and not itself.
-        flag.inspect(|flag| self.see(flag, page, kind));
     }
 
+    /// `sharing` is that of the program's memory, and `None` for a runtime's.
     #[inline(never)]
     fn open_record(
         &mut self,
         access: &Access,
         piece: &Piece,
-        page: Page,
+        sharing: Option<Sharing>,
         kind: Kind,
         is_lone: bool,
     ) {
@@ -88,15 +106,16 @@ impl Turn<'_> {
             wave.poll = Some(Poll {
                 pc: access.pc,
                 address,
-                is_of_host_memory: page.sharing != Sharing::Device && page.is_programs,
+                is_of_host_memory: sharing.is_some_and(|it| it != Sharing::Device),
             });
         }
-        let is_for_host = page.is_programs
-            && match (page.sharing, kind) {
-                (Sharing::Device, _) | (_, Kind::Read) | (Sharing::Managed, Kind::Update) => false,
-                (_, Kind::Write) => is_lone && (wave.has_fenced || self.is_flag),
-                _ => true,
-            };
+        let is_for_host = match (sharing, kind) {
+            (None | Some(Sharing::Device), _)
+            | (_, Kind::Read)
+            | (Some(Sharing::Managed), Kind::Update) => false,
+            (_, Kind::Write) => is_lone && (wave.has_fenced || self.is_flag),
+            _ => true,
+        };
         if is_for_host {
             let task = crew.by.task();
             task.life.lock().talks_to_host = true;
@@ -112,15 +131,29 @@ impl Turn<'_> {
         if !kind.is_read() {
             crew.stores(kind, time);
         }
-        self.record = state.history.record(&crew.by, access.pc, kind, time);
+        self.record =
+            state.history.record(&crew.by, Some((access.pc, access.lane_size)), kind, time);
     }
 
     #[inline(never)]
-    fn see(&mut self, flag: &Record, page: Page, kind: Kind) {
+    fn touch_flag(
+        &mut self,
+        access: &Access,
+        piece: &Piece,
+        slot: u32,
+        is_programs: bool,
+        kind: Kind,
+    ) {
+        let flag = self.state.history.read_flag(slot, &piece.meant, kind).cloned();
+        // What an atomic reads orders later accesses, and not itself.
+        if kind != Kind::Poll {
+            self.touch(access, piece, slot, is_programs, kind, &Effect::NONE);
+        }
+        let Some(flag) = flag else { return };
         // The device library's grid barrier has its fence before its counter, and none after.
-        let may_be_runtimes = !page.is_programs || self.crew.by.task().moment.is_none();
+        let may_be_runtimes = !is_programs || self.crew.by.task().moment.is_none();
         self.crew.sees(
-            flag,
+            &flag,
             if may_be_runtimes { Kind::Poll } else { kind },
             &mut self.state.order,
         );

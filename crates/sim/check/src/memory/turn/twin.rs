@@ -11,7 +11,7 @@ use crate::unset::{self, Origin, Use};
 
 impl Turn<'_> {
     /// Whether `page` may have unset bytes. If so, they have been made.
-    fn has_unset(&mut self, page: u64) -> bool {
+    pub(super) fn has_unset(&mut self, page: u64) -> bool {
         let state = &mut *self.state;
         state.recent.get(page).map(|page| page.has_unset).unwrap_or_else(|| {
             let has = state.unset.may_have(page)

@@ -1,5 +1,7 @@
 //! Hands accesses to the device's [`Checker`](crate::Checker).
 
+use std::mem;
+
 use super::global::fault;
 use super::{Addresses, Direction, Memory, Transfer, pack, unpack};
 use crate::execute::Flow;
@@ -57,6 +59,12 @@ impl Memory<'_> {
             checker.prefetch(&addresses.0[..self.simd.width.lanes()], transfer.access());
         }
         let mut buffer = [0; 16 * LANES];
+        let steps = addresses.0[..self.simd.width.lanes()]
+            .windows(2)
+            .map(|pair| pair[1].wrapping_sub(pair[0]));
+        let mut is_one_run = merges
+            && lanes == self.simd.width.all()
+            && steps.fold(0, |strays, step| strays | step ^ size as u64) == 0;
         while lanes != 0 {
             let lane = first(lanes);
             let address = addresses.0[lane];
@@ -64,7 +72,10 @@ impl Memory<'_> {
                 let expected = address.wrapping_add(((next - lane) * size) as u64);
                 merges && lanes >> next & 1 != 0 && addresses.0[next] == expected
             };
-            let count = 1 + (lane + 1..LANES).take_while(follows).count();
+            let count = match mem::take(&mut is_one_run) {
+                true => self.simd.width.lanes(),
+                false => 1 + (lane + 1..LANES).take_while(follows).count(),
+            };
             let access = Access { address, lane: lane as u32, ..template };
             let bytes = &mut buffer[..count * size];
             match transfer.direction {

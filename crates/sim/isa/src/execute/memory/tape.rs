@@ -102,9 +102,16 @@ impl Memory<'_> {
                 entry.sent[..words].copy_from_slice(&data[..words]);
             }
             Mode::Off if matches!(transfer.direction, Direction::Atomic(_)) => {
-                let template = self.describe(transfer, path, 0);
-                if active(lanes).any(|lane| {
-                    self.differences(&Access { address: address(lane), ..template }) != [0; 64]
+                let (template, mut set_page) = (self.describe(transfer, path, 0), None);
+                if active(lanes).map(&address).any(|address| {
+                    if path != Path::Lds && set_page != Some(address >> 12) {
+                        self.tell(|checker, _| {
+                            set_page =
+                                (!checker.may_have_differences(address)).then_some(address >> 12)
+                        });
+                    }
+                    set_page.is_none()
+                        && self.differences(&Access { address, ..template }) != [0; 64]
                 }) {
                     return Err(Stop::Fork(self.pc));
                 }
