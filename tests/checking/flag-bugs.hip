@@ -2,6 +2,7 @@
 #include "planted.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define LOAD(p, order) __hip_atomic_load(p, order, __HIP_MEMORY_SCOPE_AGENT)
@@ -117,8 +118,11 @@ void stream_value() {
   RESULT(download(out, 256), 256, 7);
 }
 
-// Managed memory is read with no wait.
+// Managed memory is read with no wait, by a thread that blocks all signals.
 void host_managed() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
   int* values;
   HIP(hipMallocManaged(&values, 1024));
   set_to<<<1, 256>>>(values, 3);

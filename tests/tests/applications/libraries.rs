@@ -17,8 +17,6 @@ const AT_LEAST: usize = 2000;
 const CHOSEN: usize = 2200;
 /// AMD's runtime gets every case that does not pass on rocdev, and one in so many of the others.
 const CONTROL_STEP: usize = 10;
-/// How many run under `--check`.
-const CHECKED: usize = 400;
 
 /// A case, and the program that has it.
 type Case = (String, String);
@@ -99,12 +97,12 @@ impl Programs {
     }
 }
 
-/// `--check` finds nothing but the library's known mistakes.
-fn is_clean(library: &Library) {
+/// In so many `cases`, `--check` finds nothing but the library's known mistakes.
+fn is_clean(library: &Library, cases: usize) {
     let Some(programs) = Programs::of(library, "mi210") else { return };
     let (reports, known) =
         (tempfile::tempdir_in(products()).unwrap(), source("known-findings.txt"));
-    let verdicts = judge(&programs.small_cases(library)[..CHECKED], |program| {
+    let verdicts = judge(&programs.small_cases(library)[..cases], |program| {
         let (_, report) = tempfile::NamedTempFile::new_in(&reports).unwrap().keep().unwrap();
         let [report, known] = [&report, &known].map(|path| path.to_str().unwrap());
         programs.command(&["--check", "--report", report, "--suppressions", known], program)
@@ -122,17 +120,17 @@ fn is_clean(library: &Library) {
     let path = products().join(format!("{}-checked.txt", library.package));
     fs::write(&path, report).unwrap();
     let ended_well = count(&verdicts, &Verdict::Passed) + count(&verdicts, &Verdict::Skipped);
-    assert_eq!((found.len(), ended_well), (0, CHECKED), "see {}", path.display());
+    assert_eq!((found.len(), ended_well), (0, cases), "see {}", path.display());
 }
 
 #[test]
 fn blas_checked() {
-    is_clean(&library_cases::ROCBLAS);
+    is_clean(&library_cases::ROCBLAS, CHOSEN);
 }
 
 #[test]
 fn prim_checked() {
-    is_clean(&library_cases::ROCPRIM);
+    is_clean(&library_cases::ROCPRIM, 400);
 }
 
 fn passes(library: &Library, machine: &'static str) {

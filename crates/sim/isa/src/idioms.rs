@@ -28,7 +28,7 @@ const IDLE: [&str; 18] = [
     "v_readfirstlane",
 ];
 
-/// Whether `instruction`, at `pc`, is a load that a loop spins on, or a store that is waited for at
+/// Whether `instruction`, at `pc`, is a load that a loop spins on or swaps from, or a store that is waited for at
 /// once, as a volatile one is. `read` decodes the code around it.
 pub(crate) fn is_flag(
     instruction: &Instruction,
@@ -43,7 +43,8 @@ pub(crate) fn is_flag(
         let next = read(pc + u64::from(instruction.size));
         return next.is_some_and(|next| waits_for_stores(&next));
     }
-    (name.contains("load") || name.starts_with("ds_read_")) && is_spun_on(name, pc, read).is_some()
+    (name.contains("load") || name.starts_with("ds_read_"))
+        && (is_spun_on(name, pc, read).is_some() || seeds_swap(instruction, pc, read))
 }
 
 /// Whether all of the wave's stores to memory are done after it.
@@ -55,6 +56,26 @@ pub(crate) fn waits_for_stores(instruction: &Instruction) -> bool {
         "s_wait_storecnt_dscnt" => fields.immediate >> 8 == 0,
         _ => false,
     }
+}
+
+/// Whether a compare-and-swap of the same address follows, which checks what was loaded.
+fn seeds_swap(
+    load: &Instruction,
+    pc: u64,
+    read: &mut dyn FnMut(u64) -> Option<Instruction>,
+) -> bool {
+    let address = |instruction: &Instruction| match instruction.fields {
+        Fields::Lds(it) => Some((it.address, None, i32::from(it.offset))),
+        Fields::Flat(it) => Some((it.address, it.scalar_address, it.offset)),
+        _ => None,
+    };
+    let mut at = pc + u64::from(load.size);
+    let following = std::iter::from_fn(|| read(at).inspect(|next| at += u64::from(next.size)));
+    let access = following.take(LONGEST_SPIN).find(|next| address(next).is_some());
+    access.is_some_and(|it| {
+        (it.meaning.contains("cmpswap") || it.meaning.contains("cmpst"))
+            && address(&it) == address(load)
+    })
 }
 
 fn is_spun_on(load: &str, pc: u64, read: &mut dyn FnMut(u64) -> Option<Instruction>) -> Option<()> {

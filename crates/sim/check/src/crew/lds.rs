@@ -172,6 +172,7 @@ impl Crew {
     pub fn use_lds(&mut self, state: &mut State, access: &LdsAccess, is_flag: bool) -> bool {
         let (wave, size, [lowest, highest]) =
             (access.access.wave, access.access.lane_size, access.extremes);
+        let is_flag = is_flag || (access.access.glc && access.kind == AccessKind::Read);
         let kind = match (access.kind, access.update) {
             (_, Some(update)) => Kind::of_atomic(update),
             (AccessKind::Write, _) => Kind::Write,

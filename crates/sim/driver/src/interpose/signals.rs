@@ -9,8 +9,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicUsize};
 use std::{mem, process, ptr};
 
-use libc::{SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sighandler_t, siginfo_t};
+use libc::{SA_RESETHAND, SA_SIGINFO, SIG_DFL, SIG_IGN, sighandler_t, siginfo_t, sigset_t};
 use sim_check::{PageFault, Remedy};
+use sim_machine::Settings;
 
 use super::call_next;
 
@@ -166,3 +167,29 @@ unsafe extern "C" fn signal(number: c_int, handler: sighandler_t) -> sighandler_
         None => unsafe { call_next!(signal(number: c_int, handler: sighandler_t) -> sighandler_t) },
     }
 }
+
+/// A thread that had the checking mode's signals blocked would die of them.
+fn without_ours(how: c_int, mut set: sigset_t) -> sigset_t {
+    // SAFETY: the name is a C string, and the set is whole.
+    unsafe {
+        if how != libc::SIG_UNBLOCK && !libc::getenv(Settings::CHECK_VARIABLE.as_ptr()).is_null() {
+            libc::sigdelset(&mut set, libc::SIGSEGV);
+            libc::sigdelset(&mut set, libc::SIGTRAP);
+        }
+    }
+    set
+}
+
+macro_rules! masking {
+    ($($name:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(how: c_int, new: Option<&sigset_t>, old: *mut sigset_t) -> c_int {
+            let new = new.map(|set| without_ours(how, *set));
+            let new = new.as_ref().map_or(ptr::null(), ptr::from_ref);
+            // SAFETY: the arguments are those of the C function.
+            unsafe { call_next!($name(how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int) }
+        }
+    )*};
+}
+
+masking!(pthread_sigmask sigprocmask);

@@ -3,7 +3,7 @@
 mod injection;
 mod selection;
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString};
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::{env, process};
@@ -17,7 +17,10 @@ const RUN: &str = "ROCDEV_SIM_RUN";
 const REPORTS: &str = "ROCDEV_SIM_REPORTS";
 const PACKET_LOG: &str = "ROCDEV_SIM_PACKET_LOG";
 const PIN: &str = "ROCDEV_SIM_PIN";
-const CHECK: &str = "ROCDEV_SIM_CHECK";
+const CHECK: &str = match Settings::CHECK_VARIABLE.to_str() {
+    Ok(name) => name,
+    Err(_) => unreachable!(),
+};
 const KERNELS: &str = "ROCDEV_SIM_CHECK_KERNELS";
 const SUPPRESS: &str = "ROCDEV_SIM_CHECK_SUPPRESS";
 const INJECT: &str = "ROCDEV_SIM_INJECT";
@@ -60,6 +63,9 @@ pub enum SettingsError {
 }
 
 impl Settings {
+    /// The variable that is set in a checked run, for those who may not allocate.
+    pub const CHECK_VARIABLE: &CStr = c"ROCDEV_SIM_CHECK";
+
     /// A new, plain run on `machine`.
     pub fn new(machine: impl Into<OsString>) -> Self {
         let machine = machine.into();
