@@ -59,9 +59,14 @@ fn sample(cases: &BTreeSet<Case>) -> BTreeSet<&Case> {
     kinds.into_values().flat_map(spread).collect()
 }
 
-fn agree_with_the_cpu(machine: &str, at_least: usize, chosen: impl Fn(&Case) -> bool) {
+fn agree_with_the_cpu(
+    machine: &str,
+    options: &[&str],
+    at_least: usize,
+    chosen: impl Fn(&Case) -> bool,
+) {
     let Some(tree) = Tree::with(RELEASE, &PACKAGES) else { return };
-    let machine = tree.machine(machine).timeout(PATIENCE);
+    let machine = tree.machine(machine).options(options.iter().copied()).timeout(PATIENCE);
     let mut cases = supported(&machine, &["support"]);
     cases.retain(chosen);
     let operations: BTreeSet<_> = cases.iter().map(|case| &case.operation).collect();
@@ -82,16 +87,23 @@ fn has_a_lattice_format(case: &Case) -> bool {
 
 #[test]
 fn every_operation_agrees_with_the_cpu() {
-    agree_with_the_cpu("mi210", 100, |case| !has_a_lattice_format(case));
+    agree_with_the_cpu("mi210", &[], 100, |case| !has_a_lattice_format(case));
 }
 
 #[test]
 fn every_operation_agrees_with_the_cpu_on_rx7900xtx() {
-    agree_with_the_cpu("rx7900xtx", 100, |case| !has_a_lattice_format(case));
+    agree_with_the_cpu("rx7900xtx", &[], 100, |case| !has_a_lattice_format(case));
 }
 
 #[test]
 fn operations_on_lattice_formats_agree_with_the_cpu() {
     // The CPU cannot copy them.
-    agree_with_the_cpu("mi210", 3, |case| has_a_lattice_format(case) && case.operation != "CPY");
+    agree_with_the_cpu("mi210", &[], 3, |case| {
+        has_a_lattice_format(case) && case.operation != "CPY"
+    });
+}
+
+#[test]
+fn every_operation_passes_the_checker() {
+    agree_with_the_cpu("mi210", &["--check"], 100, |case| !has_a_lattice_format(case));
 }

@@ -23,13 +23,17 @@ fn xgmi_pairs(description: &str) -> BTreeSet<[String; 2]> {
 }
 
 /// `processes` is `one`, or the number of GPUs.
-fn collectives_are_right(machine: &str, processes: &str) {
+fn collectives_are_right(machine: &str, processes: &str, options: &[&str]) {
     let Some(tree) = Tree::with(NEWEST, &[&Tree::COMPILER[..], &["librccl-dev"]].concat()) else {
         return;
     };
     let program = tree.compile_for("gfx90a", &source("collectives.cpp"), &["-O1", "-lrccl"]);
     let description = NamedTempFile::new().unwrap();
-    let run = tree.machine(machine).timeout(PATIENCE).env("NCCL_SOCKET_IFNAME", "lo");
+    let run = tree
+        .machine(machine)
+        .options(options.iter().copied())
+        .timeout(PATIENCE)
+        .env("NCCL_SOCKET_IFNAME", "lo");
     let run = run.env("NCCL_TOPO_DUMP_FILE", description.path());
     let outcome = run.program(program.unwrap(), &[processes, "1", "1001", "100000"]).succeeded();
 
@@ -50,22 +54,27 @@ fn collectives_are_right(machine: &str, processes: &str) {
 
 #[test]
 fn rccl_over_xgmi_in_one_process() {
-    collectives_are_right("mi250x-node", "one");
+    collectives_are_right("mi250x-node", "one", &[]);
 }
 
 #[test]
 fn rccl_over_xgmi_in_a_process_for_each_gpu() {
-    collectives_are_right("mi250x-node", "8");
+    collectives_are_right("mi250x-node", "8", &[]);
 }
 
 #[test]
 fn rccl_over_pcie_in_one_process() {
-    collectives_are_right("mi210-dual-socket", "one");
+    collectives_are_right("mi210-dual-socket", "one", &[]);
 }
 
 #[test]
 fn rccl_over_pcie_in_a_process_for_each_gpu() {
-    collectives_are_right("mi210-dual-socket", "2");
+    collectives_are_right("mi210-dual-socket", "2", &[]);
+}
+
+#[test]
+fn rccl_passes_the_checker() {
+    collectives_are_right("mi210-dual-socket", "one", &["--check"]);
 }
 
 #[test]
