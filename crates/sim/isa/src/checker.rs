@@ -27,6 +27,18 @@ pub trait Checker {
     /// cache can overlap. Those of inactive lanes mean nothing.
     fn prefetch(&mut self, addresses: &[u64], kind: AccessKind) {}
 
+    /// Loads a word from each of these scattered addresses, for as many of `lanes` as it can at once.
+    /// Returns the lanes that are left for [`Self::load`].
+    fn gather(
+        &mut self,
+        access: &Access,
+        addresses: &[u64; 64],
+        lanes: u64,
+        words: &mut [u32; 64],
+    ) -> u64 {
+        lanes
+    }
+
     /// A wave executed a cache instruction.
     fn cache(&mut self, wave: u32, operation: CacheOperation);
 

@@ -30,6 +30,11 @@ impl Cell {
         (self.0 >> Self::RECORD_SHIFT) as usize
     }
 
+    #[inline(always)]
+    pub fn in_lane(self, lane: u32) -> Self {
+        Self(self.0 & !(63 << 5) | lane << 5)
+    }
+
     pub fn lane(self) -> u32 {
         self.0 >> 5 & 63
     }
@@ -38,7 +43,7 @@ impl Cell {
     fn within_line(self, byte: usize, records: &[Record]) -> Self {
         let Some(at) = self.record().checked_sub(1) else { return self };
         let lanes = Lanes { first: self.lane(), size: records[at].lane_size.into() };
-        Self(self.0 & !(63 << 5) | lanes.at(byte % LINE).min(63) << 5)
+        self.in_lane(lanes.at(byte % LINE).min(63))
     }
 
     pub fn is_idle(self) -> bool {

@@ -15,7 +15,7 @@ const FEWEST_SWEPT: usize = 1 << 14;
 const RECORDS_PER_PAGE: usize = 32;
 
 /// A record this many before is taken to be another workgroup's, where a mistake hides little.
-const REMOTE: u32 = 1024;
+const REMOTE: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -140,8 +140,8 @@ impl History {
 
     #[inline(always)]
     pub fn prefetch(&self, slot: u32, byte: usize) {
-        let Page { write, reads: [first, second] } = &self.pages[slot as usize];
-        [write, first, second]
+        let Page { write, reads: [first, _] } = &self.pages[slot as usize];
+        [write, first]
             .into_iter()
             .for_each(|plane| prefetch(plane.cells(&(byte..byte + 1)).as_ptr()));
     }
@@ -157,6 +157,36 @@ impl History {
         Some(record)
     }
 
+    /// Enters a plain read of one word, by a task that follows all others, if the numbers of the
+    /// records alone can tell that it is no race. Returns whether it has.
+    #[inline(always)]
+    pub fn read_word(
+        &mut self,
+        slot: u32,
+        by: &Accessor,
+        word: usize,
+        record: u32,
+        lane: u32,
+    ) -> bool {
+        let (Page { write, reads: [Plane::Words(reads), _] }, (floor, past)) =
+            (&mut self.pages[slot as usize], self.milestone)
+        else {
+            return false;
+        };
+        if by.floor == 0
+            || by.floor != floor
+            || write.cells(&(4 * word..4 * word + 4))[0].record() > past
+        {
+            return false;
+        }
+        let old = reads[word].record();
+        if old <= past {
+            reads[word] = Cell::new(record, false).in_lane(lane);
+        }
+        // Another workgroup's read races with whatever this one would, but for its own writes.
+        old <= past || old + REMOTE < record as usize
+    }
+
     /// Enters an access, and gives an earlier one that it races with.
     #[inline(always)]
     pub fn touch(&mut self, slot: u32, by: &Accessor, touch: &Touch) -> Option<Box<Clash>> {
@@ -167,9 +197,7 @@ impl History {
         let clash = judge.clash(&page.write);
         if touch.kind.is_read() {
             let [first, second] = &mut page.reads;
-            // A lone word's read from much earlier in this dispatch is not worth a miss of the cache.
-            let is_remote = matches!(first.cells(bytes), [old] if by.floor == self.milestone.0 && by.floor > 0 && (past + 1..touch.record.saturating_sub(REMOTE) as usize).contains(&old.record()));
-            if !is_remote && judge.follows_all(first) {
+            if judge.follows_all(first) {
                 first.fill(bytes, cell, touch.lanes, &self.records);
             } else if by.floor > 0
                 || !judge.is_another_tasks(second)

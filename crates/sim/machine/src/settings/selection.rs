@@ -39,14 +39,14 @@ impl FromStr for Suppressions {
 
     fn from_str(text: &str) -> Result<Self, SettingsError> {
         let mut all = Self::default();
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim))
-        {
+        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        for (number, line) in (1..).zip(lines.map(str::trim)) {
             let rule = line
                 .split_once(':')
                 .map(|(key, pattern)| (key.trim().to_lowercase(), pattern.trim()));
             match rule
                 .as_ref()
-                .filter(|(_, it)| !it.is_empty() && !it.contains(['\0', '\r']))
+                .filter(|(_, it)| !it.is_empty() && !it.contains('\0'))
                 .map(|(key, it)| (&**key, *it))
             {
                 _ if line.is_empty() || line.starts_with('#') => {}
@@ -103,8 +103,8 @@ mod tests {
 
     #[test]
     fn a_file_as_people_save_it_is_a_clean_one() {
-        let saved = "\u{feff}# known\r\n\r\n  Kernel :  ns::a* \r\nFILE: C:b.hip\r\n"
-            .parse::<Suppressions>();
+        let saved =
+            "\u{feff}# known\r\n\r\n  Kernel :  ns::a* \rFILE: C:b.hip\r\n".parse::<Suppressions>();
         assert_eq!(saved.unwrap().to_string(), "kernel:ns::a*\nfile:C:b.hip\n");
         assert_eq!("\nkernel:".parse::<Suppressions>(), Err(SettingsError::Suppression(2)));
         assert_eq!("ns::scale".parse::<Suppressions>(), Err(SettingsError::Suppression(1)));

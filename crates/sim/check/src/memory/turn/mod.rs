@@ -1,6 +1,7 @@
 //! Performs and checks the memory accesses of one turn of a workgroup.
 
 mod admit;
+mod gather;
 mod order;
 mod piece;
 mod twin;
@@ -107,23 +108,17 @@ impl Checker for Turn<'_> {
     }
 
     fn prefetch(&mut self, addresses: &[u64], kind: AccessKind) {
-        let State { recent, caches, running, history, .. } = &mut *self.state;
-        for address in addresses {
-            let offset = (address % PAGE_BYTES) as usize;
-            let Some(page) = recent.get(address - offset as u64) else { continue };
-            page.host.prefetch(offset);
-            if let Some(slot) = page.history {
-                history.prefetch(slot, offset);
-            }
-            if let Some(slot) = page.cached {
-                caches[self.gpu].page(slot).prefetch(offset, kind != AccessKind::Read);
-            }
-            if let Some(slot) = page.marks {
-                let marks = running[self.work].footprint.marks(slot);
-                let set = if kind == AccessKind::Read { &marks.read } else { &marks.changed };
-                set.prefetch(offset);
-            }
-        }
+        self.prefetch_all(addresses, kind);
+    }
+
+    fn gather(
+        &mut self,
+        access: &Access,
+        addresses: &[u64; 64],
+        lanes: u64,
+        words: &mut [u32; 64],
+    ) -> u64 {
+        self.load_plain_words(access, addresses, lanes, words)
     }
 
     fn cache(&mut self, wave: u32, operation: CacheOperation) {

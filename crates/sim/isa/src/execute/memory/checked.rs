@@ -57,6 +57,9 @@ impl Memory<'_> {
         let merges = !matches!(transfer.direction, Direction::Atomic(_));
         if lanes & 3 == 3 && addresses.0[0].abs_diff(addresses.0[1]) >= SCATTERED_BYTES {
             checker.prefetch(&addresses.0[..self.simd.width.lanes()], transfer.access());
+            if size == 4 && matches!(transfer.direction, Direction::Load) {
+                lanes = checker.gather(&template, &addresses.0, lanes, &mut data[0]);
+            }
         }
         let mut buffer = [0; 16 * LANES];
         let steps = addresses.0[..self.simd.width.lanes()]
