@@ -60,7 +60,7 @@ pub fn check(bench: &Bench) -> Result<()> {
     bench.say("\ntime with --check / time without");
     for (index, name) in ["arithmetic", "matrix_product", "all of sort.hip"].iter().enumerate() {
         bench.say(format!(
-            "{name:22} {:24} target at most 5",
+            "{name:22} {:24} target at most 6",
             times[1][index].over(&times[0][index])
         ));
     }
@@ -77,7 +77,7 @@ pub fn check(bench: &Bench) -> Result<()> {
     bench.say("\nCPU time with --check / CPU time without");
     for (index, name) in CHECK_COSTS.iter().enumerate() {
         bench.say(format!(
-            "{name:22} {:24} target at most 5",
+            "{name:22} {:24} target at most 6",
             times[1][index].over(&times[0][index])
         ));
     }
