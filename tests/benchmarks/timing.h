@@ -1,4 +1,4 @@
-// How overhead.hip and floor.cpp time their cases, and the command line that they share.
+// How the benchmarks time their cases, and the command line that they share.
 #pragma once
 #include <spawn.h>
 #include <sys/wait.h>
@@ -76,28 +76,27 @@ int firstKernelChild(void (*runOneKernel)()) {
   return write(STDOUT_FILENO, &end, sizeof end) != sizeof end;
 }
 
-double firstKernel() {
-  const auto once = [] {
-    ++operations;
-    int ends[2], status;
-    if (pipe(ends)) die("pipe", "failed");
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    char* argv[] = {const_cast<char*>("first_kernel"), const_cast<char*>(kChildFlag), nullptr};
-    pid_t child;
-    double start = now(), end;
-    if (posix_spawn(&child, "/proc/self/exe", &actions, nullptr, argv, environ))
-      die("posix_spawn", "failed");
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    const bool heard = read(ends[0], &end, sizeof end) == sizeof end;
-    if (waitpid(child, &status, 0) < 0 || status || !heard) die("first_kernel", "child failed");
-    close(ends[0]);
-    return end - start;
-  };
-  return median(once, std::min(batches, 5));
+double timeFreshCopy() {
+  ++operations;
+  int ends[2], status;
+  if (pipe(ends)) die("pipe", "failed");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  char* argv[] = {const_cast<char*>("first_kernel"), const_cast<char*>(kChildFlag), nullptr};
+  pid_t child;
+  double start = now(), end;
+  if (posix_spawn(&child, "/proc/self/exe", &actions, nullptr, argv, environ))
+    die("posix_spawn", "failed");
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  const bool heard = read(ends[0], &end, sizeof end) == sizeof end;
+  if (waitpid(child, &status, 0) < 0 || status || !heard) die("first_kernel", "child failed");
+  close(ends[0]);
+  return end - start;
 }
+
+double firstKernel() { return median(timeFreshCopy, std::min(batches, 5)); }
 
 struct Case {
   const char* name;

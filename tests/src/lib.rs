@@ -12,6 +12,7 @@
 //! ```
 
 mod compile;
+mod gpu_work;
 mod gpus;
 mod outcome;
 mod outside;
@@ -23,6 +24,7 @@ mod skip;
 mod tree;
 
 pub use compile::{code_object, compile, compile_for, program};
+pub use gpu_work::GpuWork;
 pub use gpus::{Gpus, HARDWARE_VARIABLE, has_gpu, has_images, needs_images, on_hardware};
 pub use outcome::Outcome;
 pub use outside::{debian_opencl, python_packages};

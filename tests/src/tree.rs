@@ -36,6 +36,12 @@ impl Tree {
         Ok(Self(release))
     }
 
+    /// The tree of `release`, if it is there already and has these packages.
+    pub fn existing(release: &'static str, packages: &[&str]) -> Option<Self> {
+        let asked = Outcome::try_of(Command::new(script()).args([release, "has"]).args(packages));
+        (!on_hardware() && asked.is_ok_and(|it| it.status.success())).then_some(Self(release))
+    }
+
     /// Like [`Self::install`]. Without a tree, the calling test is reported as skipped and should
     /// return.
     pub fn with(release: &'static str, packages: &[&str]) -> Option<Self> {
@@ -73,7 +79,9 @@ impl Tree {
         let mut hipcc = self.command("hipcc");
         hipcc.args((!given("--offload-arch")).then(|| format!("--offload-arch={target}")));
         hipcc.args(given("-shared").then_some("-fPIC"));
-        hipcc.arg(source).args(flags.iter().map(AsRef::as_ref));
+        // A language applies to the files after it, and a library serves those before it.
+        let (language, others): (Vec<_>, Vec<_>) = flags.iter().map(AsRef::as_ref).partition(|it| it.starts_with("-x"));
+        hipcc.args(language).arg(source).args(others);
         compile_with(hipcc, source)
     }
 

@@ -59,7 +59,7 @@ impl Memory {
         let pages = self.pages(address, size)?;
         let target = if self.hmm_flags.force_system_memory { Location::Host } else { target };
         let agent = self.agent_at(device, target)?;
-        let ordinary = self.inspect(address, |_, _| ()).is_none();
+        let ordinary = self.summary(address).is_none();
         if let (Location::Device(gpu), true) = (target, ordinary && pages.is_some())
             && !self.topology.gpus[gpu].properties.pageable_access
         {

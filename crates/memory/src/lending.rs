@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::object::{Backing, next_id};
+use crate::summary::SIZE_WORD;
 use crate::{Error, Kind, Memory, MemoryObject, Removed, Result, tool};
 
 impl MemoryObject {
@@ -33,24 +34,9 @@ impl MemoryObject {
         }
     }
 
-    /// Makes its first `size` bytes findable, as an allocation with a new [id](Self::id).
-    #[inline]
-    pub fn lend(&self, size: usize) {
-        self.id.store(next_id(), Relaxed);
-        self.size.store(size.min(self.capacity()), Relaxed);
-        tool::allocated(self);
-    }
-
-    /// Hides it, and returns the size that it was lent with: zero for all but one of its callers.
-    #[inline]
-    pub(crate) fn end_loan(&self) -> usize {
-        self.id.store(0, Relaxed);
-        self.size.swap(0, Relaxed)
-    }
-
     /// What the driver maps and shares as one: its segment, or else itself.
     #[inline]
-    pub(crate) fn whole(&self) -> &Self {
+    pub fn whole(&self) -> &Self {
         match &self.backing {
             Backing::Part { segment, .. } => segment,
             _ => self,
@@ -59,6 +45,27 @@ impl MemoryObject {
 }
 
 impl Memory {
+    /// Makes the first `size` bytes of `part`, which is in the map, findable as an allocation with a
+    /// new [id](MemoryObject::id).
+    #[inline]
+    pub fn lend(&self, part: &MemoryObject, size: usize) {
+        part.id.store(next_id(), Relaxed);
+        part.size.store(size.min(part.capacity()), Relaxed);
+        self.reader.amend(part.address(), SIZE_WORD, part.size());
+        tool::allocated(part);
+    }
+
+    /// Hides `part`, and returns the size that it was lent with: zero for all but one of its callers.
+    #[inline]
+    pub(crate) fn end_loan(&self, part: &MemoryObject) -> usize {
+        part.id.store(0, Relaxed);
+        let size = part.size.swap(0, Relaxed);
+        if size > 0 {
+            self.reader.amend(part.address(), SIZE_WORD, 0);
+        }
+        size
+    }
+
     /// Sets `segment` aside until [`Self::remove_segment`]: for an allocator to divide, or because
     /// its free is under way.
     pub fn add_segment(&self, segment: Arc<MemoryObject>) -> Result<Arc<MemoryObject>> {
@@ -69,7 +76,9 @@ impl Memory {
     /// Forgets a segment. Its memory goes with the last reference to it or to a part.
     pub fn remove_segment(&self, segment: &Arc<MemoryObject>) {
         let mut table = self.table.write();
-        table.segments.remove(segment);
+        if table.segments.find(segment.address()).is_some_and(|(it, _)| Arc::ptr_eq(it, segment)) {
+            table.segments.remove(segment);
+        }
         table.remember_freed(segment);
     }
 
@@ -79,7 +88,7 @@ impl Memory {
         if let Some((object, 0)) = self.table.read().find(address)
             && object.lender().is_some()
             && kinds.contains(&object.kind())
-            && let size @ 1.. = object.end_loan()
+            && let size @ 1.. = self.end_loan(object)
         {
             tool::freed(object, 0);
             return Ok(Removed { object: Arc::clone(object), offset: 0, size });

@@ -21,6 +21,7 @@ mod map;
 mod object;
 mod peer;
 mod register;
+mod summary;
 mod table;
 mod tool;
 mod vmem;
@@ -39,6 +40,7 @@ pub use managed::HmmFlags;
 pub use object::{Kind, MemoryObject, Place};
 use parking_lot::{Mutex, RwLock};
 use properties::{NumaPolicy, Topology};
+pub use summary::Summary;
 pub use table::{Neighbour, Removed};
 pub use tool::tool_function;
 pub use vmem::PhysicalMemory;
@@ -49,6 +51,8 @@ pub struct Memory {
     numa: NumaPolicy,
     hmm_flags: HmmFlags,
     table: RwLock<table::Table>,
+    /// Of the table's live objects.
+    reader: map::Reader,
     /// For each device, the peers that have been given access to all of its memory. Locked
     /// before `table`.
     peers: RwLock<Vec<Vec<usize>>>,
@@ -60,12 +64,14 @@ pub struct Memory {
 impl Memory {
     /// An empty map for the devices of `topology`.
     pub fn new(topology: Arc<Topology>, numa: NumaPolicy, hmm_flags: HmmFlags) -> Self {
+        let table = table::Table::default();
         Self {
             peers: RwLock::new(vec![Vec::new(); topology.gpus.len()]),
             topology,
             numa,
             hmm_flags,
-            table: RwLock::default(),
+            reader: table.live.reader(),
+            table: RwLock::new(table),
             registrations: AtomicU64::new(0),
             reservations: RwLock::default(),
             imports: Mutex::default(),

@@ -9,11 +9,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use hsa::{Agent, Grain};
 use parking_lot::Mutex;
 
-use crate::map::Spanned;
+use crate::map::{Digest, Spanned};
 
 /// Where a [`MemoryObject`] came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::CheckedBitPattern)]
 #[non_exhaustive]
+#[repr(u8)]
 pub enum Kind {
     /// An allocation in a GPU's memory.
     Device,
@@ -199,6 +200,11 @@ impl Spanned for Arc<MemoryObject> {
     fn spans(&self) -> impl Iterator<Item = Range<usize>> {
         let alias = (self.gpu_address != self.address).then_some(self.gpu_address);
         [self.address].into_iter().chain(alias).map(|start| start..start + self.capacity)
+    }
+
+    #[inline]
+    fn digest(&self) -> Digest {
+        MemoryObject::digest(self)
     }
 }
 

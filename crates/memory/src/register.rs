@@ -49,7 +49,7 @@ impl Memory {
     /// Pins `size` bytes at `address` for the length of one copy to or from GPU `device`. Fails if
     /// another pin may start at the same address.
     pub fn pin_for_copy(&self, device: usize, address: usize, size: usize) -> Result<MemoryObject> {
-        let claim = Claim::new(address).filter(|_| self.inspect(address, |_, _| ()).is_none());
+        let claim = Claim::new(address).filter(|_| self.summary(address).is_none());
         let claim = claim.ok_or(Error::Overlap(address))?;
         self.pin(device, address, size, &[self.topology.gpus[device].agent], claim)
     }

@@ -3,11 +3,12 @@
 //! Objects leave the lock as `Arc`s, so no memory is ever released while it is held.
 
 use std::collections::VecDeque;
+use std::iter::repeat;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::map::AddressMap;
+use crate::map::{AddressMap, Spanned};
 use crate::object::Backing;
 use crate::{Error, Kind, Memory, MemoryObject, Place, Result, tool};
 
@@ -109,7 +110,7 @@ impl Memory {
         }
         let object = object.clone();
         let size = if object.lender().is_some() {
-            object.end_loan()
+            self.end_loan(&object)
         } else {
             table.remove(&object);
             object.size()
@@ -149,7 +150,7 @@ impl Memory {
     /// The live or recently freed block that is nearest to `address`.
     pub fn nearest(&self, address: usize) -> Option<Neighbour> {
         let table = self.table.read();
-        let live = table.live.around(address);
+        let live = table.live.values().flat_map(|object| object.spans().zip(repeat(object)));
         let live = live.map(|(whole, object)| {
             let (size, kind) = (object.size(), object.kind());
             let range = if size == 0 { whole } else { whole.start..whole.start + size };

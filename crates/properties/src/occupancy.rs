@@ -30,12 +30,18 @@ impl Properties {
 
     /// The workgroups of `group_size` work-items that one compute unit holds at once.
     pub fn resident_groups(&self, kernel: &KernelResources, group_size: u32) -> u32 {
+        self.groups_within(self.resident_threads(kernel), kernel, group_size)
+    }
+
+    /// The same, for a kernel whose [`Self::resident_threads`] are known.
+    #[inline]
+    pub fn groups_within(&self, threads: u32, kernel: &KernelResources, group_size: u32) -> u32 {
         if !(1..=self.max_group_size).contains(&group_size) {
             return 0;
         }
         let whole_waves = group_size.next_multiple_of(kernel.wave_size.max(1));
         let by_lds = groups_by_lds(self.architecture, self.lds_bytes, kernel.lds_bytes);
-        (self.resident_threads(kernel) / whole_waves).min(by_lds)
+        (threads / whole_waves).min(by_lds)
     }
 }
 
@@ -48,6 +54,7 @@ fn usable_simds(architecture: Architecture, per_unit: u32, kernel: &KernelResour
     }
 }
 
+#[inline]
 fn groups_by_lds(architecture: Architecture, available: u32, used: u64) -> u32 {
     let block = architecture.lds_block();
     let groups = (u64::from(available) / block).checked_div(used.div_ceil(block));

@@ -1,5 +1,6 @@
 //! The queues that ROCr makes, as the memory of a ring.
 
+use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
 use std::ptr;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -15,7 +16,7 @@ const PREFETCH_SLOTS: usize = 4;
 pub(crate) struct HardwareQueue {
     pub raw: hsa::Queue,
     /// Whether other clients of ROCr may write to it. Our own writers hold a lock.
-    has_other_writers: bool,
+    pub has_other_writers: bool,
 }
 
 impl HardwareQueue {
@@ -42,11 +43,33 @@ impl HardwareQueue {
         unsafe { field.cast::<u64>().read_volatile() }
     }
 
+    /// Writes `packets` from the index `first` on, as one block. The GPU can reach none of them before
+    /// the first has its header, and the write index comes last of all.
+    ///
+    /// # Safety
+    /// `first` is the write index, the slots are free, and nobody else writes to the queue meanwhile.
+    #[inline]
+    pub unsafe fn write_all(&self, first: u64, packets: &[Packet]) {
+        let Some((head, rest)) = packets.split_first() else { return };
+        // SAFETY: the slots are aligned and the caller's, and the fence ends the streaming.
+        unsafe {
+            for (index, packet) in (first as usize + 1..).zip(rest) {
+                for (at, part) in bytemuck::cast::<_, [__m128i; 4]>(packet.0).into_iter().enumerate() {
+                    _mm_stream_si128(self.slot(index).cast::<__m128i>().add(at), part);
+                }
+            }
+            _mm_sfence();
+            self.write(first as usize, &head.0, Ordering::Release);
+        }
+        self.raw.set_write_index(first + packets.len() as u64);
+    }
+
     #[inline]
     pub fn packet_address(&self, index: u64) -> usize {
         self.slot((index % self.capacity()) as usize).addr()
     }
 
+    #[inline]
     fn slot(&self, index: usize) -> *mut u32 {
         let slots = self.raw.slots();
         slots.as_ptr().cast::<[u32; 16]>().wrapping_add(index & (slots.len() - 1)).cast()

@@ -45,6 +45,6 @@ pub use point::Point;
 pub use pool::{Lease, QueuePool, Request};
 pub use queue::{Completions, Queue};
 pub use run::{Run, Staged};
-pub use store::{ArgumentImage, ArgumentStore};
+pub use store::{ArgumentImage, ArgumentMemory};
 pub use strand::{Backlog, Engine, Strand};
 pub use writer::{Room, Writer};

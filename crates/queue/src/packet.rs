@@ -59,6 +59,7 @@ impl Dispatch {
 
 /// Sixteen words, of which the first is the header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, align(64))]
 pub(crate) struct Packet(pub [u32; 16]);
 
 impl Packet {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use quick_lock::Mutex;
 use signal::{Chain, Completion, Held, SignalPool, Timeline};
 use slab::Slab;
 use smallvec::SmallVec;

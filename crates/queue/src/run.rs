@@ -1,10 +1,8 @@
 //! Dispatches that are built once and submitted many times.
 //!
-//! A [`Run`] reads its arguments from an [`ArgumentStore`](crate::ArgumentStore). Submitting one
+//! A [`Run`] reads its arguments from [`ArgumentMemory`](crate::ArgumentMemory). Submitting one
 //! therefore writes no argument: it reserves its slots in one step, copies its packets and rings the
 //! doorbell.
-
-use std::sync::atomic::Ordering;
 
 use crate::coherence::Purpose;
 use crate::packet::Packet;
@@ -28,12 +26,13 @@ pub struct Run {
 }
 
 impl Run {
-    /// An empty run for a GPU with these rules.
-    pub fn new(coherence: Coherence) -> Self {
-        Self { coherence, dispatches: Vec::new(), packets: Vec::new() }
+    /// An empty run for a GPU with these rules, which can take `count` dispatches without growing.
+    pub fn new(coherence: Coherence, count: usize) -> Self {
+        Self { coherence, dispatches: Vec::with_capacity(count), packets: Vec::with_capacity(count) }
     }
 
     /// Adds a dispatch at the end, and returns its index.
+    #[inline]
     pub fn push(&mut self, dispatch: Option<Staged>) -> usize {
         self.packets.push(self.packet(&dispatch));
         self.dispatches.push(dispatch);
@@ -46,6 +45,7 @@ impl Run {
         self.dispatches[index] = dispatch;
     }
 
+    #[inline]
     fn packet(&self, dispatch: &Option<Staged>) -> Packet {
         let Some((dispatch, arguments)) = dispatch else {
             return Packet::barrier(self.coherence.fences(Purpose::Wait), 0, 0);
@@ -108,16 +108,12 @@ impl Writer<'_> {
     #[inline]
     fn push_all(&mut self, packets: &[Packet]) {
         let (ring, first) = (&self.queue.ring, self.state.written);
-        let (memory, end) = (ring.memory(), first + packets.len() as u64);
-        if !ring.has_room_until(end) || memory.exchange_write_index(first, end) != first {
-            // Another client of ROCr is writing to this queue too.
+        let end = first + packets.len() as u64;
+        if ring.memory().has_other_writers || !ring.has_room_until(end) {
             return packets.iter().for_each(|packet| _ = self.push(packet));
         }
-        let mask = memory.capacity() - 1;
-        for (index, packet) in (first..).zip(packets) {
-            // SAFETY: the exchange reserved this index, after its slot was seen to be free.
-            unsafe { memory.write((index & mask) as usize, &packet.0, Ordering::Release) };
-        }
+        // SAFETY: the slots are free, and the lock keeps the queue's only writers out.
+        unsafe { ring.memory().write_all(first, packets) };
         self.state.written = end;
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use parking_lot::MutexGuard;
+use quick_lock::MutexGuard;
 use signal::{Chain, Completion, Held, WaitPolicy};
 
 use crate::off_ring::Job;
@@ -94,13 +94,13 @@ impl Strand {
 
     /// Has `write` add packets that fit in `room` after the strand's earlier work, with no other
     /// strand's in between, and rings the doorbell. Waits first if the queue is full.
-    #[inline]
+    #[inline(always)]
     pub fn submit<T>(&self, room: Room, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         self.submit_after(0, room, write)
     }
 
     /// Like [`Self::submit`], and the strand also follows the packet at position `floor`.
-    #[inline]
+    #[inline(always)]
     fn submit_after<T>(
         &self,
         floor: u64,
@@ -120,11 +120,16 @@ impl Strand {
             Tail::Packet(position) => floor.max(*position),
             Tail::OffRing(job, _) => writer.wait_for(&job.clone()).map(|()| floor)?,
         };
-        let result = write(&mut writer);
-        let tail = if writer.state.written == before { floor } else { writer.state.written };
-        writer.state.tails[self.key] = Tail::Packet(tail);
-        writer.bound_holds()?;
-        result
+        let finish = |writer: &mut Writer| {
+            let tail = if writer.state.written == before { floor } else { writer.state.written };
+            writer.state.tails[self.key] = Tail::Packet(tail);
+            writer.bound_holds()
+        };
+        // Taken apart here, since moving a whole `Result` that was just written stalls the processor.
+        match write(&mut writer) {
+            Ok(value) => finish(&mut writer).map(|()| value),
+            Err(error) => finish(&mut writer).and(Err(error)),
+        }
     }
 
     /// Has `start` begin a job elsewhere, and say where. The job waits for the first completion,

@@ -189,7 +189,7 @@ fn pack(kernel: &Kernel, arguments: &[Bound<'_>]) -> Result<SmallVec<[u8; 256]>>
             found: arguments.len(),
         }));
     }
-    let mut block = smallvec![0; kernel.metadata().explicit_size() as usize];
+    let mut block = smallvec![0; kernel.argument_bytes()];
     for (index, (argument, parameter)) in arguments.iter().zip(parameters).enumerate() {
         let address;
         let (kind, bytes) = match argument {

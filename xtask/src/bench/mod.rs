@@ -4,34 +4,42 @@
 //! time, and the figure is the median of the ratios within a round.
 
 mod growth;
+mod opencl;
 mod overhead;
 mod samples;
 mod simulator;
+mod start_up;
 
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rocdev_tests::{Gpus, Outcome, Run, compile_for, hardware, machine, workspace};
+use rocdev_tests::{Gpus, Outcome, Run, Tree, compile_for, hardware, machine, workspace};
 
 use crate::hardware::Part;
 use crate::{dist, matches_any};
 
+/// The release of ROCm to compare with, where Debian's tree of it has been made.
+const NEWEST: &str = "7.2";
+
 #[derive(clap::Args)]
 pub struct Options {
-    /// Measure only what has one of these in its name: a case of overhead.hip, `opencl`,
-    /// `resident`, `scaling`, `simulator` or `check`
+    /// Measure only what has one of these in its name: a case of workloads.hip or overhead.hip,
+    /// `opencl`, `start-up`, `resident`, `scaling`, `simulator` or `check`
     filters: Vec<String>,
     /// How many times to run each thing
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
-    /// How many batches a case of overhead.hip times in one run
+    /// How many batches a case times in one run
     #[arg(long, default_value_t = 21, value_parser = clap::value_parser!(u32).range(1..))]
     batches: u32,
     /// The simulated machine
     #[arg(long, default_value = "mi210")]
     machine: String,
+    /// Compare with the pinned ROCm, even if there is a tree of Debian's ROCm 7.2
+    #[arg(long)]
+    pinned: bool,
     /// Use this machine's AMD GPU, and write a report to send back
     #[arg(long, conflicts_with = "machine")]
     hardware: bool,
@@ -42,6 +50,8 @@ struct Bench<'a> {
     options: &'a Options,
     /// Of the machine's GPUs.
     targets: Vec<String>,
+    /// Where programs are built and run, unless that is with the toolchain's ROCm.
+    tree: Option<Tree>,
     /// All that has been printed.
     transcript: RefCell<String>,
 }
@@ -54,11 +64,20 @@ impl Bench<'_> {
 
     /// Compiles `tests/PATH` for the machine.
     fn compile(&self, path: &str, flags: &[&str]) -> Result<PathBuf> {
-        compile_for(&self.targets, &workspace().join("tests").join(path), flags)
+        let source = workspace().join("tests").join(path);
+        match self.tree {
+            Some(tree) => tree.compile_for(&self.targets[0], &source, &[&["-O2"], flags].concat()),
+            None => compile_for(&self.targets, &source, flags),
+        }
     }
 
     fn machine(&self) -> Run {
-        if self.options.hardware { hardware() } else { machine(&self.options.machine) }.timeout(600)
+        match self.tree {
+            _ if self.options.hardware => hardware(),
+            Some(tree) => tree.machine(&self.options.machine),
+            None => machine(&self.options.machine),
+        }
+        .timeout(600)
     }
 
     /// A timed run on each runtime: AMD's, then ours.
@@ -69,9 +88,9 @@ impl Bench<'_> {
 
     /// Runs every section that the user asked for, and tells whether all had their figures.
     fn measure(&self) -> Result<bool> {
-        let cases = overhead::cases(self)?;
+        let has_cases = overhead::has_cases(self)?;
         let wanted = |section: &&Section| match section.name {
-            "times" | "counts" => !cases.is_empty(),
+            "times" | "counts" => has_cases,
             name => matches_any(&self.options.filters, name),
         };
         let sections: Vec<_> = SECTIONS.iter().filter(wanted).collect();
@@ -95,10 +114,11 @@ struct Section {
     measure: fn(&Bench) -> Result<()>,
 }
 
-const SECTIONS: [Section; 7] = [
+const SECTIONS: [Section; 8] = [
     Section { name: "times", needs_simulator: false, measure: overhead::times },
     Section { name: "counts", needs_simulator: true, measure: overhead::counts },
-    Section { name: "opencl", needs_simulator: false, measure: overhead::opencl },
+    Section { name: "opencl", needs_simulator: false, measure: opencl::times },
+    Section { name: "start-up", needs_simulator: false, measure: start_up::times },
     Section { name: "resident", needs_simulator: false, measure: growth::resident },
     Section { name: "scaling", needs_simulator: false, measure: growth::scaling },
     Section { name: "simulator", needs_simulator: true, measure: simulator::speed },
@@ -109,7 +129,9 @@ pub fn run(options: &Options) -> Result<()> {
     let report = options.hardware.then(crate::hardware::begin).transpose()?;
     dist::prepare()?;
     let gpus = Gpus::of((!options.hardware).then_some(options.machine.as_ref()))?;
-    let bench = Bench { options, targets: gpus.targets(), transcript: RefCell::default() };
+    let wants_tree = !options.pinned && !options.hardware;
+    let tree = wants_tree.then(|| Tree::existing(NEWEST, &Tree::COMPILER)).flatten();
+    let bench = Bench { options, targets: gpus.targets(), tree, transcript: RefCell::default() };
     let subject = match &report {
         Some(report) => report.subject(),
         None => format!("a simulated {}, not a GPU's speed", options.machine),
@@ -118,6 +140,9 @@ pub fn run(options: &Options) -> Result<()> {
         "Host cost on {subject}. Medians of {} rounds (lowest-highest).",
         options.rounds
     ));
+    let version = execute(&bench.runtimes()[0], &bench.compile("benchmarks/version.hip", &[])?, &[])?;
+    let origin = if tree.is_some() { "Debian's tree" } else { "the toolchain" };
+    bench.say(format!("The baseline is AMD's HIP {}, from {origin}.", version.stdout.trim()));
     let complete = bench.measure();
     if let Some(report) = report {
         let failure = complete.as_ref().err().map(|error| format!("FAIL: {error:#}"));
@@ -141,4 +166,16 @@ fn figure(outcome: &Outcome, name: &str) -> Result<f64> {
     let value =
         |line: &str| line.strip_prefix(name)?.strip_prefix(' ')?.split(' ').next()?.parse().ok();
     outcome.stdout.lines().find_map(value).with_context(|| format!("no `{name}` in {outcome}"))
+}
+
+fn verdict(speed_up: f64, target: f64) -> String {
+    format!("{target}{}", if speed_up < target { " (missed)" } else { "" })
+}
+
+fn duration(nanoseconds: f64) -> String {
+    match nanoseconds {
+        ..1e4 => format!("{nanoseconds:.0} ns"),
+        ..1e7 => format!("{:.0} us", nanoseconds / 1e3),
+        _ => format!("{:.0} ms", nanoseconds / 1e6),
+    }
 }

@@ -1,139 +1,115 @@
-//! What common operations cost on the host, with each runtime and with none.
+//! What calls, and the sequences that applications make of them, cost with each runtime and with none.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use rocdev_tests::{Run, code_object};
+use rocdev_tests::{GpuWork, code_object};
 
 use super::samples::in_turns;
-use super::{Bench, execute, figure};
+use super::{Bench, duration, execute, figure, verdict};
 use crate::matches_any;
 
-const OVERHEAD: &str = "benchmarks/overhead.hip";
+/// A program of cases, and the speed-ups over AMD's runtime that we aim for.
+struct Program {
+    path: &'static str,
+    each: f64,
+    mean: f64,
+}
 
-/// The speed-ups over AMD's runtime that we aim for, by the start of a case's name. Any other case
-/// should be no slower.
-const TARGETS: [(&str, f64); 13] = [
-    ("first_kernel", 10.0),
-    ("launch_enqueue", 8.0),
-    ("launch_2threads", 5.0),
-    ("launch_sync", 4.0),
-    ("event_record", 6.0),
-    ("event_wait", 5.0),
-    ("graph_launch", 15.0),
-    ("copy_h2d_4k", 3.0),
-    ("copy_d2h_4k", 3.0),
-    ("malloc_free_async", 10.0),
-    ("malloc_free", 2.0),
-    ("stream_create_destroy", 20.0),
-    ("lookup_100k", 3.0),
-];
-const MEAN_TARGET: f64 = 5.0;
-
-/// Each column of the table of counts, and the counters that add up to it.
-const COUNTED: [(&str, &[&str]); 4] = [
-    ("AQL packets", &["dispatch_packets", "barrier_packets"]),
-    ("SDMA packets", &["sdma_packets"]),
-    ("AQL signals", &["signalled_packets"]),
-    ("ioctls", &["ioctls"]),
+const PROGRAMS: [Program; 2] = [
+    Program { path: "benchmarks/workloads.hip", each: 3.0, mean: 8.0 },
+    Program { path: "benchmarks/overhead.hip", each: 1.0, mean: 7.0 },
 ];
 
-/// The cases that the options ask for.
-pub fn cases(bench: &Bench) -> Result<Vec<String>> {
-    let listed = execute(&bench.machine(), &bench.compile(OVERHEAD, &[])?, &["--list"])?.stdout;
-    Ok(listed
-        .lines()
-        .filter(|case| matches_any(&bench.options.filters, case))
-        .map(String::from)
-        .collect())
+/// A launch should take no longer than this many of bare ROCr's.
+const LAUNCH_OVER_FLOOR: (&str, f64) = ("launch_enqueue", 4.0);
+
+/// Whether the options ask for any case.
+pub fn has_cases(bench: &Bench) -> Result<bool> {
+    PROGRAMS.iter().try_fold(false, |any, program| {
+        Ok(any || !cases(bench, &bench.compile(program.path, &[])?)?.is_empty())
+    })
 }
 
 pub fn times(bench: &Bench) -> Result<()> {
+    let outcomes = PROGRAMS.each_ref().map(|program| time(bench, program));
+    outcomes.into_iter().collect()
+}
+
+fn time(bench: &Bench, program: &Program) -> Result<()> {
     let kernel = tempfile::NamedTempFile::new()?;
     let source = r#"extern "C" __global__ void nothing(int*, int) {}"#;
-    std::fs::write(
-        &kernel,
-        code_object(source, &[&format!("--offload-arch={}", bench.targets[0])]),
-    )?;
-    let [amd, ours] = bench.runtimes();
+    let target = format!("--offload-arch={}", bench.targets[0]);
+    std::fs::write(&kernel, code_object(source, &[&target]))?;
+    let ([amd, ours], built) = (bench.runtimes(), bench.compile(program.path, &[])?);
     let bare = ours.clone().env("FLOOR_CODE_OBJECT", kernel.path());
-    let subjects = [
-        (amd, bench.compile(OVERHEAD, &[])?),
-        (ours, bench.compile(OVERHEAD, &[])?),
-        (bare, floor(bench)?),
-    ];
+    let subjects = [(amd, built.clone()), (ours, built.clone()), (bare, floor(bench)?)];
     let with_floor = execute(&subjects[2].0, &subjects[2].1, &["--list"])?.stdout;
     let batches = bench.options.batches.to_string();
 
-    bench.say(format!(
-        "\n{:22} {:>10} {:>10} {:>10}  {:24} target",
-        "time per operation", "AMD", "rocdev", "bare ROCr", "speed-up"
-    ));
-    let mut speed_ups = Vec::new();
-    let all = each_case(bench, |case| {
+    let (mut speed_ups, mut over_floor) = (Vec::new(), None);
+    let heading = format!("{:>10} {:>10} {:>10}  {:24} target", "AMD", "rocdev", "bare ROCr", "speed-up");
+    let all = each_case(bench, &built, ("time per operation", &heading), |case| {
         let count = if with_floor.lines().any(|line| line == case) { 3 } else { 2 };
         let times = in_turns(bench.options.rounds, &subjects[..count], |(run, program)| {
             Ok([figure(&execute(run, program, &["--batches", &batches, case])?, case)?])
         })?;
+        if case == LAUNCH_OVER_FLOOR.0 {
+            over_floor = Some(times[1][0].over(&times[2][0]));
+        }
         let time =
             |index: usize| times.get(index).map_or(String::new(), |[t]| duration(t.median()));
         let speed_up = times[0][0].over(&times[1][0]);
-        let target = TARGETS.iter().find(|(start, _)| case.starts_with(start)).map_or(1.0, |t| t.1);
         speed_ups.push(speed_up.median());
-        let verdict = verdict(speed_up.median(), target);
+        let verdict = verdict(speed_up.median(), program.each);
         Ok(format!("{:>10} {:>10} {:>10}  {speed_up:24} {verdict}", time(0), time(1), time(2)))
     });
     if speed_ups.len() > 1 {
         let mean = (speed_ups.iter().map(|x| x.ln()).sum::<f64>() / speed_ups.len() as f64).exp();
         let label = format!("geometric mean of {}", speed_ups.len());
         let is_whole = bench.options.filters.is_empty() && all.is_ok();
-        let verdict = if is_whole { verdict(mean, MEAN_TARGET) } else { String::new() };
+        let verdict = if is_whole { verdict(mean, program.mean) } else { String::new() };
         bench.say(format!("{label:56} {mean:<24.2} {verdict}"));
+    }
+    if let Some(ratio) = over_floor {
+        bench.say(format!("a launch / bare ROCr's: {ratio}, target at most {}", LAUNCH_OVER_FLOOR.1));
     }
     all
 }
 
 pub fn counts(bench: &Bench) -> Result<()> {
-    let headings: String = COUNTED.iter().map(|(heading, _)| format!("{heading:>18}")).collect();
-    bench.say(format!("\n{:22} {headings}", "count, AMD / rocdev"));
-    let [amd, ours] = bench.runtimes();
-    each_case(bench, |case| {
-        let pairs =
-            per_operation(bench, &amd, case)?.into_iter().zip(per_operation(bench, &ours, case)?);
-        Ok(pairs.map(|(amd, ours)| format!("{:>18}", format!("{amd:.2} / {ours:.2}"))).collect())
-    })
-}
-
-/// The difference between a longer run and a shorter one leaves out start-up and exit.
-fn per_operation(bench: &Bench, run: &Run, case: &str) -> Result<[f64; COUNTED.len()]> {
-    let with = |batches| {
-        execute(run, &bench.compile(OVERHEAD, &[])?, &["--operations", "--batches", batches, case])
-    };
-    let (short, long) = (with("1")?, with("5")?);
-    let operations = figure(&long, "operations")? - figure(&short, "operations")?;
-    let more = |counter: &&str| long.stat(counter).saturating_sub(short.stat(counter));
-    Ok(COUNTED.map(|(_, counters)| counters.iter().map(more).sum::<u64>() as f64 / operations))
-}
-
-pub fn opencl(bench: &Bench) -> Result<()> {
-    let ([_, ours], case) = (bench.runtimes(), "launch_enqueue");
-    let opencl = bench.compile("benchmarks/opencl.cpp", &["-xc++", "-ldl"])?;
-    let batches = bench.options.batches.to_string();
-    let times =
-        in_turns(bench.options.rounds, &[bench.compile(OVERHEAD, &[])?, opencl], |program| {
-            Ok([figure(&execute(&ours, program, &["--batches", &batches, case])?, case)?])
+    let heading: String = GpuWork::NAMES.iter().map(|name| format!("{name:>16}")).collect();
+    let doorbells = bench.compile("benchmarks/doorbells.cpp", &["-xc++", "-shared"])?;
+    for program in &PROGRAMS {
+        let built = bench.compile(program.path, &[])?;
+        each_case(bench, &built, ("count, AMD / rocdev", &heading), |case| {
+            let [amd, ours] = bench.runtimes().map(|run| GpuWork::of(&run, &built, case, &doorbells));
+            let pairs = amd.counts().into_iter().zip(ours.counts());
+            Ok(pairs.map(|(amd, ours)| format!("{:>16}", format!("{amd:.1} / {ours:.1}"))).collect())
         })?;
-    let ([hip], [opencl]) = (&times[0], &times[1]);
-    bench.say("\nenqueuing a kernel on rocdev");
-    bench.say(format!("HIP {}, OpenCL {}", duration(hip.median()), duration(opencl.median())));
-    bench.say(format!("OpenCL / HIP {}, target at most 2", opencl.over(hip)));
+    }
     Ok(())
 }
 
-/// Prints a row for each case. One that fails does not cost the figures of the others.
-fn each_case(bench: &Bench, mut row: impl FnMut(&str) -> Result<String>) -> Result<()> {
-    let mut failures = String::new();
-    for case in &cases(bench)? {
+/// The cases of `program` that the options ask for.
+fn cases(bench: &Bench, program: &Path) -> Result<Vec<String>> {
+    let listed = execute(&bench.machine(), program, &["--list"])?.stdout;
+    let wanted = listed.lines().filter(|case| matches_any(&bench.options.filters, case));
+    Ok(wanted.map(String::from).collect())
+}
+
+/// Prints a table with a row for each case. One that fails does not cost the figures of the others.
+fn each_case(
+    bench: &Bench,
+    program: &Path,
+    (title, heading): (&str, &str),
+    mut row: impl FnMut(&str) -> Result<String>,
+) -> Result<()> {
+    let (cases, mut failures) = (cases(bench, program)?, String::new());
+    if !cases.is_empty() {
+        bench.say(format!("\n{title:22} {heading}"));
+    }
+    for case in &cases {
         let text = row(case).unwrap_or_else(|error| {
             failures += &format!("{error:#}\n");
             "failed".into()
@@ -148,16 +124,4 @@ fn floor(bench: &Bench) -> Result<PathBuf> {
     // The compiler is set up for HIP, but this program must not load a HIP runtime.
     let flags = ["-xc++", "-Wl,--no-as-needed", "-lhsa-runtime64", "-Wl,--as-needed"];
     bench.compile("benchmarks/floor.cpp", &flags)
-}
-
-fn verdict(speed_up: f64, target: f64) -> String {
-    format!("{target}{}", if speed_up < target { " (missed)" } else { "" })
-}
-
-fn duration(nanoseconds: f64) -> String {
-    match nanoseconds {
-        ..1e4 => format!("{nanoseconds:.0} ns"),
-        ..1e7 => format!("{:.0} us", nanoseconds / 1e3),
-        _ => format!("{:.0} ms", nanoseconds / 1e6),
-    }
 }

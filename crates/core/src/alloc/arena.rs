@@ -4,18 +4,20 @@
 //! range joins its neighbours at once if they are of the same line, or if all are idle; joining it
 //! to any other would keep that from the requests which could have had it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::iter::successors;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::stamp::{Horizon, Stamp};
+use super::vacancies::{Free, Vacancies};
 
 /// Every allocation starts at a multiple of this.
 pub(super) const GRANULE: usize = 256;
 /// The driver gives whole pages.
 pub(super) const PAGE: usize = 4096;
-/// The ranges of one line that a search looks at, so that its cost does not grow with the arena.
+/// The ranges of one line and of like size that a search looks at, so that its cost does not grow with the arena.
 const GLANCE: usize = 16;
 /// A new segment is at least the first of these fractions of the others together, and the second if
 /// there is room. So there are few segments, and little is lost at their ends.
@@ -29,10 +31,9 @@ const GAPPED_BELOW: usize = 1 << 20;
 
 /// Segments that each carry an `S`, and their free ranges that each carry a `T`: when it is reached.
 pub(super) struct Arena<S, T> {
-    segments: BTreeMap<usize, Segment<S>>,
-    free: BTreeMap<usize, Free<T>>,
-    /// The line, size and address of each free range.
-    by_size: BTreeSet<(u64, usize, usize)>,
+    /// By their starts.
+    segments: FxHashMap<usize, Segment<S>>,
+    free: Vacancies<T>,
     reserved: usize,
     /// A larger segment is never divided, since any one allocation in it would keep all of it.
     largest_divided: usize,
@@ -44,12 +45,6 @@ struct Segment<S> {
     /// Smaller requests stay out of it for as long as it is one of a few large segments.
     smallest: usize,
     value: S,
-}
-
-struct Free<T> {
-    end: usize,
-    stamp: Stamp,
-    when: T,
 }
 
 /// What a request has got.
@@ -68,8 +63,7 @@ pub(super) fn footprints(size: usize, is_watched: bool) -> Option<[usize; 2]> {
 
 impl<S: Clone, T: Clone + Default> Arena<S, T> {
     pub fn new(largest_divided: usize) -> Self {
-        let (segments, free, by_size) = Default::default();
-        Self { segments, free, by_size, reserved: 0, largest_divided }
+        Self { segments: FxHashMap::default(), free: Vacancies::new(), reserved: 0, largest_divided }
     }
 
     /// The bytes of all its segments.
@@ -93,7 +87,7 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
         let (start, size) = (range.start, range.len());
         self.segments.insert(start, Segment { size, taken: 0, smallest: 0, value });
         self.reserved += size;
-        self.insert(range, Stamp::default(), T::default());
+        self.insert(Self::idle(range, start));
         self.cut(start, sizes.into_iter().find_map(|it| self.portion(size, it)).unwrap_or(size))
     }
 
@@ -108,17 +102,19 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
         self.segments.values_mut().for_each(|segment| segment.smallest = 0);
     }
 
+    /// Takes the first of `sizes` that it can, as [`Self::take`] does.
+    #[inline]
+    pub fn take_either(&mut self, sizes: [usize; 2], horizon: &Horizon) -> Option<Taken<S, T>> {
+        let [wanted, least] = sizes;
+        self.take(wanted, horizon).or_else(|| (least < wanted).then(|| self.take(least, horizon))?)
+    }
+
     /// Takes `size` bytes from the smallest free range that `horizon` covers.
     pub fn take(&mut self, size: usize, horizon: &Horizon) -> Option<Taken<S, T>> {
-        let smallest_of = |Stamp { line, .. }| {
-            let large_enough = self.by_size.range((line, size, 0)..=(line, usize::MAX, usize::MAX));
-            let covered = |(.., start): &&(_, _, usize)| horizon.covers(self.free[start].stamp);
-            let admitted = large_enough.filter(|(.., start)| self.admits(*start, size));
-            admitted.take(GLANCE).find(covered).map(|&(_, size, start)| (size, start))
-        };
-        let lines = horizon.stamps().chain([Stamp::default()]);
-        let (found, start) = lines.filter_map(smallest_of).min()?;
-        Some(self.cut(start, self.portion(found, size)?))
+        let lines: SmallVec<[_; 4]> = horizon.stamps().map(|it| it.line).chain([0]).collect();
+        let admits = |free: &Free<T>| self.admits(free.segment, size);
+        let found = self.free.best_fit(size, (&lines, GLANCE), admits, |it| horizon.covers(it.stamp))?;
+        Some(self.cut(found.range.start, self.portion(found.range.len(), size)?))
     }
 
     /// Takes `size` bytes from neighbouring ranges that are each `usable`. It looks at every range.
@@ -127,47 +123,47 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
         size: usize,
         usable: impl Fn(Stamp) -> bool,
     ) -> Option<Taken<S, T>> {
+        let mut ranges = Vec::from_iter(self.free.all().filter(|it| usable(it.stamp)));
+        ranges.sort_unstable_by_key(|it| it.range.start);
         let mut run = 0..0;
-        let (start, size) =
-            self.free.iter().filter(|(_, it)| usable(it.stamp)).find_map(|(&start, it)| {
-                let goes_on = start == run.end && !self.segments.contains_key(&start);
-                run = if goes_on { run.start..it.end } else { start..it.end };
-                let portion = self.portion(run.len(), size)?;
-                self.admits(start, size).then_some((run.start, portion))
-            })?;
+        let (start, size) = ranges.into_iter().find_map(|Free { range, segment, .. }| {
+            let goes_on = range.start == run.end && range.start != *segment;
+            run = if goes_on { run.start..range.end } else { range.clone() };
+            let portion = self.portion(run.len(), size)?;
+            self.admits(*segment, size).then_some((run.start, portion))
+        })?;
         Some(self.cut(start, size))
     }
 
-    /// Frees what was taken, unless its segment has gone.
-    pub fn give_back(&mut self, range: Range<usize>, stamp: Stamp, when: T) {
-        let Some((start, segment)) = self.segments.range_mut(..=range.start).next_back() else {
-            return;
-        };
-        if range.end <= start + segment.size {
-            segment.taken -= range.len();
-            self.insert(range, stamp, when);
+    /// Frees what was taken from the segment that starts at `segment`, unless that has gone.
+    pub fn give_back(&mut self, segment: usize, range: Range<usize>, stamp: Stamp, when: T) {
+        if let Some(Segment { taken, .. }) = self.segments.get_mut(&segment) {
+            *taken -= range.len();
+            self.insert(Free { range, segment, stamp, when });
         }
     }
 
     /// Makes idle each free range for which `is_reached` holds.
     pub fn retire(&mut self, is_reached: impl Fn(Stamp, &T) -> bool) {
-        let pending =
-            self.by_size.range((1, 0, 0)..).map(|&(.., start)| (start, &self.free[&start]));
-        let reached = pending.filter(|(_, it)| is_reached(it.stamp, &it.when));
-        for start in Vec::from_iter(reached.map(|(start, _)| start)) {
-            let end = self.remove(start).end;
-            self.insert(start..end, Stamp::default(), T::default());
+        if !self.has_pending() {
+            return;
+        }
+        let reached =
+            self.free.all().filter(|it| !it.stamp.is_idle() && is_reached(it.stamp, &it.when));
+        for start in Vec::from_iter(reached.map(|it| it.range.start)) {
+            let Free { range, segment, .. } = self.free.remove(start);
+            self.insert(Self::idle(range, segment));
         }
     }
 
     /// Whether any free range is not idle.
     pub fn has_pending(&self) -> bool {
-        self.by_size.last().is_some_and(|&(line, ..)| line != 0)
+        self.free.has_pending()
     }
 
     /// The size of each segment with no allocation in it, and when its ranges are reached.
     pub fn empty_segments(&self) -> impl Iterator<Item = (usize, impl Iterator<Item = &T>)> {
-        self.empty().map(|range| (range.len(), self.free.range(range).map(|(_, free)| &free.when)))
+        self.empty().map(|range| (range.len(), self.ranges_of(range.start).map(|it| &it.when)))
     }
 
     /// Takes out segments with no allocation in them whose ranges are all reached, largest first,
@@ -175,14 +171,13 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
     pub fn shrink(&mut self, bytes: usize, is_reached: impl Fn(&T) -> bool) -> Vec<S> {
         let (mut empty, mut removed) = (Vec::from_iter(self.empty()), Vec::new());
         let goal = self.reserved.saturating_sub(bytes);
-        empty.sort_by_key(Range::len);
+        empty.sort_by_key(|range| (range.len(), range.start));
         while self.reserved > goal
             && let Some(range) = empty.pop()
         {
-            if self.free.range(range.clone()).all(|(_, free)| is_reached(&free.when)) {
-                let starts =
-                    Vec::from_iter(self.free.range(range.clone()).map(|(start, _)| *start));
-                starts.into_iter().for_each(|start| _ = self.remove(start));
+            if self.ranges_of(range.start).all(|free| is_reached(&free.when)) {
+                let starts = Vec::from_iter(self.ranges_of(range.start).map(|it| it.range.start));
+                starts.into_iter().for_each(|start| _ = self.free.remove(start));
                 self.reserved -= range.len();
                 removed.extend(self.segments.remove(&range.start).map(|segment| segment.value));
             }
@@ -195,12 +190,18 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
         empty.map(|(&start, segment)| start..start + segment.size)
     }
 
-    /// Whether a request for `size` bytes may use the segment that holds `address`. One that is most
-    /// of the arena serves all, as programs expect that fill a pool ahead of time.
-    fn admits(&self, address: usize, size: usize) -> bool {
-        let large = self.reserved / GROWTH[1]..=self.reserved / 2;
-        let segment = self.segments.range(..=address).next_back();
-        segment.is_some_and(|(_, it)| size >= it.smallest || !large.contains(&it.size))
+    /// The free ranges of an empty segment.
+    fn ranges_of(&self, segment: usize) -> impl Iterator<Item = &Free<T>> {
+        let next = |free: &&Free<T>| self.free.starting_at(free.range.end);
+        successors(self.free.starting_at(segment), next).take_while(move |it| it.segment == segment)
+    }
+
+    /// Whether a request for `size` bytes may use a segment. One that is most of the arena serves all,
+    /// as programs expect that fill a pool ahead of time.
+    fn admits(&self, segment: usize, size: usize) -> bool {
+        let (segment, large) =
+            (&self.segments[&segment], self.reserved / GROWTH[1]..=self.reserved / 2);
+        size >= segment.smallest || !large.contains(&segment.size)
     }
 
     /// How much of `free` bytes a request for `size` gets, if it may have them.
@@ -213,17 +214,17 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
 
     /// Takes `size` bytes that are all free.
     fn cut(&mut self, start: usize, size: usize) -> Taken<S, T> {
-        let (mut at, end, mut earlier) = (start, start + size, SmallVec::new());
+        let (mut at, end, mut earlier, mut segment) = (start, start + size, SmallVec::new(), 0);
         while at < end {
-            let free = self.remove(at);
-            at = free.end;
+            let free = self.free.remove(at);
+            (at, segment) = (free.range.end, free.segment);
             earlier.extend((!free.stamp.is_idle()).then(|| free.when.clone()));
             if at > end {
-                self.insert(end..at, free.stamp, free.when);
+                // It would have been joined to its other neighbour before, if it could be.
+                self.free.insert(Free { range: end..at, ..free });
             }
         }
-        let (_, segment) =
-            self.segments.range_mut(..=start).next_back().expect("free ranges lie in segments");
+        let segment = self.segments.get_mut(&segment).expect("free ranges lie in segments");
         segment.taken += size;
         if size < segment.smallest {
             segment.smallest = 0;
@@ -231,29 +232,19 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
         Taken { range: start..end, segment: segment.value.clone(), earlier }
     }
 
-    fn insert(&mut self, Range { mut start, end }: Range<usize>, stamp: Stamp, when: T) {
-        let joins = |border, other: &Free<T>| {
-            other.stamp.line == stamp.line && !self.segments.contains_key(&border)
-        };
-        let before = self.free.range(..start).next_back();
-        let before =
-            before.filter(|(_, it)| it.end == start && joins(start, it)).map(|(at, _)| *at);
-        let after = self.free.get(&end).filter(|it| joins(end, it)).map(|_| end);
-        let mut free = Free { end, stamp, when };
-        for at in before.into_iter().chain(after) {
-            let other = self.remove(at);
-            let end = free.end.max(other.end);
-            start = start.min(at);
-            free = Free { end, ..if other.stamp.count > free.stamp.count { other } else { free } };
+    fn insert(&mut self, mut free: Free<T>) {
+        let joins = |it: &&Free<T>| (it.stamp.line, it.segment) == (free.stamp.line, free.segment);
+        let neighbours = [self.free.ending_at(free.range.start), self.free.starting_at(free.range.end)];
+        for start in neighbours.map(|it| Some(it.filter(joins)?.range.start)).into_iter().flatten() {
+            let other = self.free.remove(start);
+            let range = free.range.start.min(start)..free.range.end.max(other.range.end);
+            free = Free { range, ..if other.stamp.count > free.stamp.count { other } else { free } };
         }
-        self.by_size.insert((stamp.line, free.end - start, start));
-        self.free.insert(start, free);
+        self.free.insert(free);
     }
 
-    fn remove(&mut self, start: usize) -> Free<T> {
-        let free = self.free.remove(&start).expect("callers name free ranges");
-        self.by_size.remove(&(free.stamp.line, free.end - start, start));
-        free
+    fn idle(range: Range<usize>, segment: usize) -> Free<T> {
+        Free { range, segment, stamp: Stamp::default(), when: T::default() }
     }
 }
 
@@ -303,7 +294,7 @@ mod tests {
                     3..6 if !live.is_empty() => {
                         let range = live.swap_remove(size % live.len());
                         bytes[range.clone()].fill(Some(Stamp { line, count }));
-                        arena.give_back(range, Stamp { line, count }, ());
+                        arena.give_back(range.start / SEGMENT * SEGMENT, range, Stamp { line, count }, ());
                     }
                     _ => {
                         arena.retire(|stamp, ()| stamp.line == line);
@@ -322,7 +313,7 @@ mod tests {
         let first = arena.grow(0..8, (), [4; 2]).range;
         let second = arena.take(4, &Horizon::default()).unwrap().range;
         for (range, count) in [(second, 2), (first, 1)] {
-            arena.give_back(range, Stamp { line: 1, count }, count);
+            arena.give_back(0, range, Stamp { line: 1, count }, count);
         }
         assert!(arena.take(8, &horizon(&[(1, 1)])).is_none());
         assert!(arena.shrink(8, |count| *count < 2).is_empty());
@@ -333,7 +324,7 @@ mod tests {
     fn a_very_large_segment_serves_only_requests_of_nearly_its_size() {
         let mut arena = Arena::<(), ()>::new(100);
         let whole = arena.grow(0..800, (), [790; 2]).range;
-        arena.give_back(whole, Stamp::default(), ());
+        arena.give_back(0, whole, Stamp::default(), ());
         assert!(
             arena.take(699, &Horizon::default()).is_none()
                 && arena.take_across(699, |_| true).is_none()

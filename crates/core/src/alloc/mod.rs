@@ -5,12 +5,15 @@
 //! [`Stamp`] on each free and a [`Horizon`] for each request.
 
 mod arena;
+mod arguments;
 mod graph;
 mod plain;
 mod pool;
 mod room;
 mod stamp;
+mod vacancies;
 
+pub(crate) use arguments::ArgumentStore;
 pub(crate) use graph::{Addresses, MemoryPlan};
 pub use graph::{Allocation, GraphMemoryUsage};
 pub use plain::Placement;

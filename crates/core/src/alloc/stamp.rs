@@ -6,7 +6,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use parking_lot::Mutex;
+use quick_lock::Mutex;
 use queue::Point;
 use smallvec::SmallVec;
 

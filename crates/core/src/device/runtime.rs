@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use memory::{Memory, Place};
+use memory::Memory;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use queue::{Context, Queue, QueuePool};
@@ -81,9 +81,6 @@ impl Runtime {
 
     /// The index of the GPU whose own memory holds `address`.
     pub fn owner_of(&self, address: usize) -> Option<usize> {
-        match self.memory().inspect(address, |object, _| object.place())? {
-            Place::Device(owner) => Some(owner),
-            Place::Host(_) => None,
-        }
+        self.memory().summary(address)?.owner
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use memory::Handle as IpcHandle;
-use parking_lot::{Mutex, MutexGuard};
+use quick_lock::{Mutex, MutexGuard};
 use queue::Completions;
 use signal::WaitPolicy;
 

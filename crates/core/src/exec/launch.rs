@@ -138,7 +138,7 @@ impl Launch<'_> {
     fn fill(&self, block: &mut [u8], dispatch: &Dispatch, services: &Services) {
         let global_offset =
             if let LaunchMode::Range(space) = self.mode { space.offset } else { [0; 3] };
-        self.arguments.write(self.kernel.metadata(), block);
+        self.arguments.write(self.kernel, block);
         self.kernel.layout().write(dispatch, services, global_offset, block);
     }
 }

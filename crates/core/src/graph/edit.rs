@@ -182,6 +182,7 @@ impl Graph {
     }
 
     /// Checks a task that comes from the program. No lock is held, since a child may be any graph.
+    #[inline]
     pub(super) fn admit(task: Task, depth: usize) -> Result<Task> {
         match &task.operation {
             Operation::Allocate(_) | Operation::Free(_) => {
@@ -215,8 +216,10 @@ impl Graph {
         node.key_in(self.id()).ok_or(GraphError::UnknownNode)
     }
 
+    #[inline]
     fn keys(&self, nodes: &[Node]) -> Result<SmallVec<[Key; 2]>, GraphError> {
-        nodes.iter().map(|node| self.key(*node)).collect()
+        let mut keys = SmallVec::new();
+        nodes.iter().try_for_each(|node| self.key(*node).map(|key| keys.push(key))).map(|()| keys)
     }
 
     fn key_pairs(&self, edges: &[(Node, Node)]) -> Result<Vec<(Key, Key)>, GraphError> {
@@ -225,6 +228,7 @@ impl Graph {
 }
 
 impl Body {
+    #[inline]
     fn add(&mut self, task: Task, after: &[Key]) -> Result<Key, GraphError> {
         let key = self.nodes.add(task, after)?;
         self.memory.iter_mut().for_each(|memory| memory.add(key, after));

@@ -4,7 +4,7 @@
 //! lock, but takes the executable's [`Launcher`] out and brings it back. Meanwhile the executable can
 //! be read and changed, and only another launch of it waits, which has to come later anyway.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::{fmt, mem};
 
@@ -31,10 +31,10 @@ pub struct Executable {
 pub(super) struct State {
     pub body: Body,
     pub disabled: HashSet<Key>,
-    /// Where each node's operations start in the flattened graph.
-    firsts: HashMap<Key, usize>,
+    /// By position, where each node's operations start in the flattened graph.
+    firsts: Vec<usize>,
     /// What the launcher has not been told, by index there.
-    changes: BTreeMap<usize, Operation>,
+    changes: Vec<(usize, Operation)>,
     /// What the launch that is being submitted may be the last to need.
     no_longer_kept: Vec<Kept>,
     frees_on_launch: bool,
@@ -104,26 +104,32 @@ impl Executable {
     fn with_launcher(&self, act: impl FnOnce(&mut Launcher, bool) -> Result<()>) -> Result<()> {
         let mut state = self.state.lock();
         self.launcher_is_back.wait_while(&mut state, |state| state.launcher.is_none());
-        let (changes, free_first) = (mem::take(&mut state.changes), state.frees_on_launch);
-        let mut loan = Loan(self, state.launcher.take());
+        let (mut loan, free_first) = (Loan(self, state.launcher.take()), state.frees_on_launch);
         drop(state);
-        let launcher = loan.1.as_mut().expect("it was waited for");
-        if !changes.is_empty() {
-            launcher.change(changes);
-        }
-        act(launcher, free_first)
+        act(loan.1.as_mut().expect("it was waited for"), free_first)
     }
 }
 
 impl State {
-    /// Makes later launches follow what the node `key` is now.
-    pub fn note_change(&mut self, key: Key) -> Result<(), GraphError> {
-        let mut operations = Flat::of_node(&self.body.nodes.get(key)?.value.operation)?;
-        if self.disabled.contains(&key) {
-            operations.fill(Operation::Empty);
+    /// Notes what the node at `position` is now, for [`Self::pass_changes_on`].
+    pub fn note_change(&mut self, position: usize) -> Result<(), GraphError> {
+        let ((key, vertex), first) = (self.body.nodes.at(position), self.firsts[position]);
+        let earlier = self.changes.len();
+        match &vertex.value.operation {
+            Operation::Child(child) => self.changes.extend((first..).zip(Flat::of_child(child)?)),
+            other => self.changes.push((first, other.clone())),
         }
-        self.changes.extend((self.firsts[&key]..).zip(operations));
+        if self.disabled.contains(&key) {
+            self.changes[earlier..].iter_mut().for_each(|change| change.1 = Operation::Empty);
+        }
         Ok(())
+    }
+
+    /// Makes later launches follow the changes. If the launcher is away, it learns them on its return.
+    pub fn pass_changes_on(&mut self) {
+        if let Some(launcher) = &mut self.launcher {
+            launcher.change(self.changes.drain(..));
+        }
     }
 
     /// Lets go of `kept` once the launches so far have ended.
@@ -141,6 +147,9 @@ impl Drop for Loan<'_> {
         let state = &mut *self.0.state.lock();
         state.launcher = self.1.take();
         self.0.launcher_is_back.notify_one();
+        if !state.changes.is_empty() {
+            state.pass_changes_on();
+        }
         if !state.no_longer_kept.is_empty() {
             let kept = mem::take(&mut state.no_longer_kept);
             state.release(kept);

@@ -1,13 +1,9 @@
 //! A graph and its children as one list of operations, each after those that it depends on.
 
-use std::collections::HashMap;
-use std::vec;
-
 use smallvec::{SmallVec, smallvec};
 
-use super::model::{Body, Operation};
+use super::model::{Body, Graph, Operation};
 use crate::error::GraphError;
-use crate::node::Key;
 
 /// The indices of the operations that one depends on.
 pub(super) type Dependencies = SmallVec<[usize; 2]>;
@@ -20,65 +16,85 @@ pub(super) struct Flat {
     pub dependencies: Vec<Dependencies>,
 }
 
-/// One graph that is being added.
+/// How far the adding of one graph has got. All of it counts nodes by their positions.
 struct Level {
-    left: vec::IntoIter<(Key, Operation, SmallVec<[Key; 2]>)>,
+    left: std::vec::IntoIter<usize>,
     /// The last operation of each node so far.
-    ends: HashMap<Key, usize>,
-    /// For a child, its node in its parent and the operation that opens it.
-    opened: Option<(Key, usize)>,
+    ends: Vec<Option<usize>>,
+    /// For a child, the operation that opens it.
+    opener: Option<usize>,
 }
 
 impl Flat {
-    /// All of `body`, and the index of the first operation of each of its own nodes.
-    pub fn of(body: &Body) -> Result<(Self, HashMap<Key, usize>), GraphError> {
-        let (mut flat, mut firsts) = (Self::default(), HashMap::new());
-        flat.add(Level::of(body, None)?, |key, index| _ = firsts.insert(key, index))?;
+    /// All of `body`, whose children nobody else has, and by position the index of the first operation
+    /// of each of its own nodes.
+    pub fn of(body: &Body) -> Result<(Self, Vec<usize>), GraphError> {
+        let count = body.nodes.positions();
+        let (operations, dependencies) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let (mut flat, mut firsts) = (Self { operations, dependencies }, vec![0; count]);
+        let mut level = Level::of(body, None)?;
+        while let Some(position) = level.left.next() {
+            firsts[position] = flat.operations.len();
+            if let Some(child) = flat.add_node(body, &mut level, position)? {
+                level.ends[position] = Some(flat.add_opened(child)?);
+            }
+        }
         Ok((flat, firsts))
     }
 
-    /// The operations of one node.
-    pub fn of_node(operation: &Operation) -> Result<Vec<Operation>, GraphError> {
-        if !matches!(operation, Operation::Child(_)) {
-            return Ok(vec![operation.clone()]);
-        }
-        let (mut flat, left) =
-            (Self::default(), vec![(0, operation.clone(), smallvec![])].into_iter());
-        flat.add(Level { left, ends: HashMap::new(), opened: None }, |_, _| ())?;
-        Ok(flat.operations)
+    /// The operations of a node that runs `child`.
+    pub fn of_child(child: &Graph) -> Result<Vec<Operation>, GraphError> {
+        let mut flat = Self::default();
+        flat.push(Operation::Empty, smallvec![]);
+        flat.add_opened(child.clone()).map(|_| flat.operations)
     }
 
-    fn add(
+    /// Adds a node's first operation. If it has a child, that is returned.
+    #[inline]
+    fn add_node(
         &mut self,
-        top: Level,
-        mut note_first: impl FnMut(Key, usize),
-    ) -> Result<(), GraphError> {
-        let mut levels = vec![top];
-        while let Some(level) = levels.last_mut() {
-            let Some((key, operation, after)) = level.left.next() else {
-                if let Some(Level { ends, opened: Some((key, first)), .. }) = levels.pop() {
-                    let last =
-                        self.push(Operation::Empty, ends.into_values().chain([first]).collect());
-                    levels.last_mut().map(|parent| parent.ends.insert(key, last));
-                }
-                continue;
-            };
-            let opener = level.opened.filter(|_| after.is_empty()).map(|(_, first)| first);
-            let after = after.iter().map(|key| level.ends[key]).chain(opener).collect();
-            if level.opened.is_none() {
-                note_first(key, self.operations.len());
-            }
-            match operation {
-                Operation::Child(child) => {
-                    let first = self.push(Operation::Empty, after);
-                    levels.push(Level::of(&child.body(), Some((key, first)))?);
-                }
-                operation => _ = level.ends.insert(key, self.push(operation, after)),
-            }
+        body: &Body,
+        level: &mut Level,
+        position: usize,
+    ) -> Result<Option<Graph>, GraphError> {
+        let (vertex, mut after) = (body.nodes.at(position).1, Dependencies::new());
+        for key in &vertex.dependencies {
+            after.push(level.ends[body.nodes.position(*key)?].expect("the order has it earlier"));
         }
-        Ok(())
+        level.opener.filter(|_| after.is_empty()).inspect(|opener| after.push(*opener));
+        let (first, child) = match &vertex.value.operation {
+            Operation::Child(child) => (Operation::Empty, Some(child.clone())),
+            other => (other.clone(), None),
+        };
+        level.ends[position] = Some(self.push(first, after));
+        Ok(child)
     }
 
+    /// Adds the child that the last operation opens, and returns the index of the one that ends it.
+    fn add_opened(&mut self, child: Graph) -> Result<usize, GraphError> {
+        // Each with its position in the one before it.
+        let (mut levels, mut opened) = (Vec::new(), Some((child, 0)));
+        loop {
+            if let Some((graph, position)) = opened.take() {
+                let level = Level::of(&graph.body(), Some(self.operations.len() - 1))?;
+                levels.push((graph, position, level));
+            }
+            let (graph, in_parent, level) = levels.last_mut().expect("the first to open ends last");
+            if let Some(position) = level.left.next() {
+                opened = self.add_node(&graph.body(), level, position)?.map(|it| (it, position));
+                continue;
+            }
+            let (in_parent, ends) = (*in_parent, level.ends.iter().chain([&level.opener]));
+            let last = self.push(Operation::Empty, ends.flatten().copied().collect());
+            levels.pop();
+            match levels.last_mut() {
+                Some((.., parent)) => parent.ends[in_parent] = Some(last),
+                None => return Ok(last),
+            }
+        }
+    }
+
+    #[inline]
     fn push(&mut self, operation: Operation, after: Dependencies) -> usize {
         self.operations.push(operation);
         self.dependencies.push(after);
@@ -87,11 +103,8 @@ impl Flat {
 }
 
 impl Level {
-    fn of(body: &Body, opened: Option<(Key, usize)>) -> Result<Self, GraphError> {
-        let node = |key| {
-            body.nodes.get(key).map(|it| (key, it.value.operation.clone(), it.dependencies.clone()))
-        };
-        let nodes: Vec<_> = body.nodes.order()?.into_iter().map(node).collect::<Result<_, _>>()?;
-        Ok(Self { ends: HashMap::with_capacity(nodes.len()), left: nodes.into_iter(), opened })
+    fn of(body: &Body, opener: Option<usize>) -> Result<Self, GraphError> {
+        let ends = vec![None; body.nodes.positions()];
+        Ok(Self { left: body.nodes.order()?.into_iter(), ends, opener })
     }
 }

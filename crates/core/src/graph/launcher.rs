@@ -3,16 +3,15 @@
 //! Launches of one executable run one after another, whatever their streams. So the end of the
 //! latest is the end of all, and is all that has to be known to free what they use.
 
-use std::collections::VecDeque;
 use std::mem::{self, ManuallyDrop};
 
-use queue::{ArgumentStore, Point, Priority};
+use queue::{Point, Priority};
 use signal::Completion;
 
 use super::flatten::Flat;
 use super::model::{Kept, Operation};
 use super::program::{Program, Setting};
-use super::schedule::Schedule;
+use super::schedule::{Schedule, is_chain};
 use crate::alloc::MemoryPlan;
 use crate::device::Device;
 use crate::error::Result;
@@ -22,8 +21,6 @@ use crate::reactor::workers;
 
 /// Programs for this many settings are kept, which is more than a device has shared queues.
 const KEPT_PROGRAMS: usize = 16;
-/// The stores of this many replaced programs wait to be used again. Any more are freed.
-const KEPT_STORES: usize = 2;
 
 /// A runner that can launch graphs.
 #[derive(Clone, Copy)]
@@ -41,8 +38,6 @@ pub(super) struct Launcher {
     needs: Needs,
     memory: MemoryPlan,
     programs: Vec<Program>,
-    /// Each with the last launch that may read it.
-    spare_stores: VecDeque<(Option<Completion>, ArgumentStore)>,
     latest: Option<Launched>,
 }
 
@@ -54,17 +49,15 @@ struct Launched {
 
 impl Launcher {
     pub fn new(flat: Flat) -> Self {
-        let is_chain =
-            flat.dependencies.iter().enumerate().skip(1).all(|(at, it)| it.contains(&(at - 1)));
-        let may_branch = !is_chain && {
+        let may_branch = !is_chain(&flat.dependencies) && {
             let does_anything =
                 |operation: &Operation| (!matches!(operation, Operation::Empty)).then_some(0);
             let devices = Vec::from_iter(flat.operations.iter().map(does_anything));
             Schedule::new(&flat.dependencies, &devices, 0, 2).branches.len() > 1
         };
         let needs = flat.operations.iter().map(needs_of).fold(Needs::default(), Needs::or);
-        let (programs, spare_stores, latest) = Default::default();
-        Self { memory: memory_plan(&flat), flat, may_branch, needs, programs, spare_stores, latest }
+        let (programs, latest) = Default::default();
+        Self { memory: memory_plan(&flat), flat, may_branch, needs, programs, latest }
     }
 
     /// Has later launches do each of these operations in place of the one with that index.
@@ -156,19 +149,7 @@ impl Launcher {
         if let Some(position) = outdated.or((self.programs.len() == KEPT_PROGRAMS).then_some(0)) {
             self.retire(position);
         }
-        let mut new_store = |device, size| {
-            let is_unused =
-                |(user, _): &mut (Option<Completion>, _)| user.iter().all(Completion::is_complete);
-            match self.spare_stores.pop_front_if(is_unused) {
-                Some((_, mut store)) if store.suits(device, size) => {
-                    // SAFETY: its last launch has ended.
-                    unsafe { store.clear() };
-                    Ok(store)
-                }
-                _ => Ok(ArgumentStore::new(&setting.device.runtime().context, device, size)?),
-            }
-        };
-        self.programs.push(Program::build(&self.flat, setting, &mut new_store)?);
+        self.programs.push(Program::build(&self.flat, setting)?);
         Ok(self.programs.len() - 1)
     }
 
@@ -176,14 +157,7 @@ impl Launcher {
         let program = self.programs.remove(position);
         let runtime = program.setting.device.runtime();
         let work = runtime.work_before(self.latest.as_ref().map(|latest| &latest.end));
-        for store in program.stores.into_values() {
-            match &work {
-                Ok(work) if self.spare_stores.len() < KEPT_STORES => {
-                    self.spare_stores.push_back((work.first().cloned(), store))
-                }
-                _ => runtime.release_after(work.clone(), store),
-            }
-        }
+        runtime.release_after(work, program.stores);
     }
 }
 
@@ -192,8 +166,7 @@ impl Drop for Launcher {
         if let Some(Launched { device, end, .. }) = &self.latest {
             let stores =
                 Vec::from_iter(self.programs.iter_mut().map(|it| mem::take(&mut it.stores)));
-            let in_use = (stores, mem::take(&mut self.spare_stores));
-            device.runtime().release_after(device.runtime().work_before([end]), in_use);
+            device.runtime().release_after(device.runtime().work_before([end]), stores);
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fmt, mem};
 
-use parking_lot::{Mutex, MutexGuard};
+use quick_lock::{Mutex, MutexGuard};
 
 use super::reuse::Reuse;
 use super::topology::Topology;
@@ -106,6 +106,7 @@ impl Graph {
         Self(Arc::new(Shared { id, depth, is_copy, body: Mutex::new(body) }))
     }
 
+    #[inline]
     pub(super) fn body(&self) -> MutexGuard<'_, Body> {
         self.0.body.lock()
     }
@@ -199,7 +200,15 @@ impl Task {
         self.note.as_ref()?.downcast_ref()
     }
 
+    /// Whether both are sure to do the same, and have the same note.
+    #[inline]
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        let note = |task: &Self| task.note.as_ref().map(|note| Arc::as_ptr(note).addr());
+        note(self) == note(other) && self.operation.is_same_as(&other.operation)
+    }
+
     /// The same task for a graph that is nested `depth` deep, with its own copy of any child.
+    #[inline]
     pub(super) fn embedded(self, depth: usize) -> Result<Self, GraphError> {
         let Operation::Child(child) = &self.operation else { return Ok(self) };
         Ok(Self { operation: Operation::Child(child.copy_at(depth + 1)?), ..self })
@@ -216,6 +225,7 @@ impl Operation {
     }
 
     /// Whether both are sure to do the same.
+    #[inline]
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Empty, Self::Empty) => true,

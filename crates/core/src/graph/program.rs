@@ -6,19 +6,22 @@
 
 use std::collections::BTreeMap;
 
-use queue::{ArgumentImage, ArgumentStore, OwnedLine, Point, Priority, Request, Run, Staged};
+use queue::{ArgumentImage, OwnedLine, Point, Priority, Request, Run, Staged};
 
 use super::flatten::{Dependencies, Flat};
 use super::lower::Checked;
 use super::model::Operation;
 use super::schedule::Schedule;
+use crate::alloc::ArgumentStore;
 use crate::device::Device;
 use crate::error::Result;
 use crate::exec::Runner;
 use crate::module::{Needs, Services};
 
 /// A store has room for this many bytes of patches, and as many again as it starts with.
-const PATCH_BYTES: usize = 4096;
+const PATCH_BYTES: usize = 16 << 10;
+/// Most kernels have no more bytes of arguments.
+const USUAL_BLOCK_BYTES: usize = 256;
 
 /// All that a program takes from the stream that launches it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,8 +37,8 @@ pub(super) struct Setting {
 
 pub(super) struct Program {
     pub setting: Setting,
-    /// By device index.
-    pub stores: BTreeMap<usize, ArgumentStore>,
+    /// For each device.
+    pub stores: Vec<Option<ArgumentStore>>,
     /// The operations that have changed since they were written.
     pub stale: Vec<usize>,
     /// Every branch but the first, which is the launching stream.
@@ -63,11 +66,8 @@ enum Step {
     Node(Dependencies),
 }
 
-/// Gives an empty store on a device, of at least a size.
-pub(super) type NewStore<'a> = &'a mut dyn FnMut(usize, usize) -> Result<ArgumentStore>;
-
 impl Program {
-    pub fn build(flat: &Flat, setting: Setting, new_store: NewStore) -> Result<Self> {
+    pub fn build(flat: &Flat, setting: Setting) -> Result<Self> {
         let (home, runtime) = (setting.device, setting.device.runtime());
         let mut checked = Checked::default();
         let moved = moved_home(&flat.operations, home, &mut checked);
@@ -85,26 +85,29 @@ impl Program {
             );
         }
 
-        let (mut images, mut staged) = (BTreeMap::<_, ArgumentImage>::new(), Vec::new());
+        let mut images = Vec::from_iter(runtime.devices().map(|_| ArgumentImage::default()));
+        images[home.index()] = ArgumentImage::with_capacity(operations.len() * USUAL_BLOCK_BYTES);
+        let mut staged = Vec::with_capacity(operations.len());
         for (operation, place) in operations.iter().zip(&schedule.places) {
             let Some(branch) = place.as_ref().map(|place| place.branch) else {
                 staged.push(None);
                 continue;
             };
             let device = runtime.device(schedule.branches[branch])?;
-            let image = images.entry(device.index()).or_default();
+            let image = &mut images[device.index()];
             staged.push(operation.stage(device, services[branch].as_ref(), image, &mut checked)?);
         }
-        let (mut stores, mut bases) = (BTreeMap::new(), BTreeMap::new());
-        for (device, image) in images.into_iter().filter(|(_, image)| image.size() > 0) {
-            let mut store = new_store(device, 2 * image.size() + PATCH_BYTES)?;
-            bases.insert(device, store.append(&runtime.context, &image).expect("the store is new"));
-            stores.insert(device, store);
+        let (mut stores, mut bases) = (Vec::new(), Vec::new());
+        for (device, image) in runtime.devices().zip(images) {
+            let new_store = || ArgumentStore::new(device, 2 * image.size() + PATCH_BYTES);
+            let mut store = (image.size() > 0).then(new_store).transpose()?;
+            bases.push(store.as_mut().map_or(0, |it| it.append(&image).expect("the store is new")));
+            stores.push(store);
         }
         for ((_, arguments), device) in
             staged.iter_mut().zip(&devices).filter_map(|(it, device)| it.as_mut().zip(*device))
         {
-            *arguments += bases[&device];
+            *arguments += bases[device];
         }
 
         let (stale, steps, slots, points) = Default::default();
@@ -180,6 +183,7 @@ impl Program {
         let mut open = vec![None; schedule.branches.len()];
         let mut has_begun = Vec::from_iter((0..open.len()).map(|branch| branch == 0));
         let (mut point_of, mut awaits_start) = (BTreeMap::new(), false);
+        self.slots.reserve(operations.len());
         // This place is for telling the start, if some branch turns out to wait for that.
         self.steps.extend((open.len() > 1).then_some((0, Step::Direct(Operation::Empty))));
         for (index, (place, staged)) in schedule.places.iter().zip(staged).enumerate() {
@@ -201,7 +205,9 @@ impl Program {
                 open[branch] = None;
             }
             if staged.is_none() || open[branch].is_none() {
-                let run = || Step::Run(Run::new(coherence[schedule.branches[branch]]));
+                // Most graphs are one run.
+                let expected = if self.steps.is_empty() { operations.len() } else { 0 };
+                let run = || Step::Run(Run::new(coherence[schedule.branches[branch]], expected));
                 self.steps.push((
                     branch,
                     staged.map_or_else(|| Step::Direct(operations[index].clone()), |_| run()),
@@ -227,10 +233,11 @@ impl Program {
     }
 
     /// Only the work of the launch's own device is patched, and only with work of the same form.
-    #[cold]
+    #[inline(never)]
     fn patch(&mut self, operations: &[Operation]) -> Option<()> {
-        let (home, mut image, mut packets) =
-            (self.setting.device, ArgumentImage::default(), Vec::new());
+        let (home, count) = (self.setting.device, self.stale.len());
+        let mut image = ArgumentImage::with_capacity(count * USUAL_BLOCK_BYTES);
+        let mut packets = Vec::with_capacity(count);
         self.stale.sort_unstable();
         self.stale.dedup();
         for index in self.stale.drain(..) {
@@ -252,7 +259,7 @@ impl Program {
         }
         let base = match image.size() {
             0 => 0,
-            _ => self.stores.get_mut(&home.index())?.append(&home.runtime().context, &image)?,
+            _ => self.stores[home.index()].as_mut()?.append(&image)?,
         };
         for (step, at, staged) in packets {
             if let Step::Run(run) = &mut self.steps[step].1 {

@@ -56,6 +56,10 @@ impl Schedule {
         width: usize,
     ) -> Self {
         let schedule = Self { branches: vec![home], ..Self::default() };
+        if (width == 1 || is_chain(dependencies)) && devices.iter().flatten().all(|it| *it == home) {
+            let first = |_| Place { branch: 0, waits: SmallVec::new(), is_awaited: false };
+            return Self { places: devices.iter().map(|it| it.map(first)).collect(), ..schedule };
+        }
         let mut dealer =
             Dealer { schedule, branches: vec![Branch::default()], needed: vec![], reached: vec![] };
         for (index, (after, device)) in dependencies.iter().zip(devices).enumerate() {
@@ -123,6 +127,11 @@ impl Dealer {
     fn last_of(&self, branch: usize) -> usize {
         get(&self.branches[branch].reached, branch)
     }
+}
+
+/// Whether each operation depends on the one before it.
+pub(super) fn is_chain(dependencies: &[Dependencies]) -> bool {
+    dependencies.iter().enumerate().skip(1).all(|(at, it)| it.contains(&(at - 1)))
 }
 
 fn get(clock: &Clock, branch: usize) -> usize {

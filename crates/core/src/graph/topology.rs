@@ -1,7 +1,7 @@
 //! Values joined by dependencies.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
+use std::collections::{BinaryHeap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
@@ -9,7 +9,6 @@ use smallvec::SmallVec;
 use crate::error::GraphError;
 use crate::node::Key;
 
-#[derive(Clone)]
 pub(super) struct Vertex<T> {
     pub value: T,
     pub dependencies: SmallVec<[Key; 2]>,
@@ -17,18 +16,70 @@ pub(super) struct Vertex<T> {
 }
 
 /// A directed graph. It may have cycles until it is asked for an order.
+///
+/// Each vertex also has a *position*, which is small, and holds until any is removed.
 #[derive(Clone)]
-pub(super) struct Topology<T>(BTreeMap<Key, Vertex<T>>);
+pub(super) struct Topology<T> {
+    /// In the order of their keys, with gaps where some were removed.
+    vertices: Vec<(Key, Option<Vertex<T>>)>,
+    gaps: usize,
+}
+
+impl<T: Clone> Clone for Vertex<T> {
+    /// A `SmallVec` would clone its keys one at a time.
+    #[inline]
+    fn clone(&self) -> Self {
+        let [dependencies, dependents] = [&self.dependencies, &self.dependents].map(|it| copy_of(it));
+        Self { value: self.value.clone(), dependencies, dependents }
+    }
+}
+
+/// Without a call of `memcpy` for the one key that most lists have.
+#[inline]
+fn copy_of(keys: &[Key]) -> SmallVec<[Key; 2]> {
+    match *keys {
+        [only] => SmallVec::from_buf_and_len([only, 0], 1),
+        _ => SmallVec::from_slice(keys),
+    }
+}
 
 impl<T> Default for Topology<T> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self { vertices: Vec::new(), gaps: 0 }
     }
 }
 
 impl<T> Topology<T> {
+    #[inline]
+    pub fn position(&self, key: Key) -> Result<usize, GraphError> {
+        // The keys of a graph that was built in one go follow each other.
+        let guess = key.wrapping_sub(self.vertices.first().map_or(0, |first| first.0)) as usize;
+        let position = match self.vertices.get(guess) {
+            Some((found, _)) if *found == key => Some(guess),
+            _ => self.vertices.binary_search_by_key(&key, |it| it.0).ok(),
+        };
+        position.filter(|at| self.vertices[*at].1.is_some()).ok_or(GraphError::UnknownNode)
+    }
+
+    /// One more than the last position.
+    pub fn positions(&self) -> usize {
+        self.vertices.len()
+    }
+
+    #[inline]
+    pub fn at(&self, position: usize) -> (Key, &Vertex<T>) {
+        let (key, vertex) = &self.vertices[position];
+        (*key, vertex.as_ref().expect("no gap has a position"))
+    }
+
+    #[inline]
+    pub fn value_at(&mut self, position: usize) -> &mut T {
+        &mut self.vertices[position].1.as_mut().expect("no gap has a position").value
+    }
+
+    #[inline]
     pub fn get(&self, key: Key) -> Result<&Vertex<T>, GraphError> {
-        self.0.get(&key).ok_or(GraphError::UnknownNode)
+        Ok(self.at(self.position(key)?).1)
     }
 
     pub fn value_mut(&mut self, key: Key) -> Result<&mut T, GraphError> {
@@ -37,20 +88,22 @@ impl<T> Topology<T> {
 
     /// Every vertex, oldest first.
     pub fn iter(&self) -> impl Iterator<Item = (Key, &Vertex<T>)> {
-        self.0.iter().map(|(key, vertex)| (*key, vertex))
+        self.vertices.iter().filter_map(|(key, vertex)| Some((*key, vertex.as_ref()?)))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.0.values_mut().map(|vertex| &mut vertex.value)
+        self.vertices.iter_mut().filter_map(|(_, vertex)| Some(&mut vertex.as_mut()?.value))
     }
 
     /// Fails unless a new vertex can depend on `keys`.
+    #[inline]
     pub fn check_dependencies(&self, keys: &[Key]) -> Result<(), GraphError> {
         keys.iter().try_for_each(|key| self.get(*key).map(drop))?;
         let repeats = keys.len() > 1 && HashSet::<_>::from_iter(keys).len() < keys.len();
         if repeats { Err(GraphError::InvalidEdge) } else { Ok(()) }
     }
 
+    #[inline]
     pub fn add(&mut self, value: T, dependencies: &[Key]) -> Result<Key, GraphError> {
         static NEXT_KEY: AtomicU64 = AtomicU64::new(0);
         self.check_dependencies(dependencies)?;
@@ -58,13 +111,19 @@ impl<T> Topology<T> {
         for dependency in dependencies {
             self.get_mut(*dependency)?.dependents.push(key);
         }
-        let (dependencies, dependents) = (dependencies.into(), SmallVec::new());
-        self.0.insert(key, Vertex { value, dependencies, dependents });
+        let (dependencies, dependents) = (copy_of(dependencies), SmallVec::new());
+        self.vertices.push((key, Some(Vertex { value, dependencies, dependents })));
         Ok(key)
     }
 
     pub fn remove(&mut self, key: Key) -> Result<T, GraphError> {
-        let vertex = self.0.remove(&key).ok_or(GraphError::UnknownNode)?;
+        let position = self.position(key)?;
+        let vertex = self.vertices[position].1.take().ok_or(GraphError::UnknownNode)?;
+        self.gaps += 1;
+        if self.gaps > self.vertices.len() / 2 {
+            self.vertices.retain(|(_, vertex)| vertex.is_some());
+            self.gaps = 0;
+        }
         for neighbour in vertex.dependencies.iter().chain(&vertex.dependents) {
             let neighbour = self.get_mut(*neighbour)?;
             neighbour.dependencies.retain(|other| *other != key);
@@ -93,26 +152,27 @@ impl<T> Topology<T> {
         Ok(())
     }
 
-    /// Every key after those that it depends on, and otherwise oldest first. For a captured graph
+    /// Every position after those that it depends on, and otherwise oldest first. For a captured graph
     /// that is the order of the program's calls.
-    pub fn order(&self) -> Result<Vec<Key>, GraphError> {
+    pub fn order(&self) -> Result<Vec<usize>, GraphError> {
+        let all = (0..self.positions()).filter(|at| self.vertices[*at].1.is_some());
+        let mut order = Vec::with_capacity(self.positions());
         if self.iter().all(|(key, vertex)| vertex.dependencies.iter().all(|other| *other < key)) {
-            return Ok(self.0.keys().copied().collect());
+            order.extend(all);
+            return Ok(order);
         }
-        let mut unmet: HashMap<_, _> =
-            self.iter().map(|(key, vertex)| (key, vertex.dependencies.len())).collect();
-        let mut ready: BinaryHeap<_> =
-            unmet.iter().filter(|(_, count)| **count == 0).map(|(key, _)| Reverse(*key)).collect();
-        let mut order = Vec::with_capacity(self.0.len());
-        while let Some(Reverse(key)) = ready.pop() {
-            order.push(key);
-            for dependent in &self.get(key)?.dependents {
-                let count = unmet.get_mut(dependent).ok_or(GraphError::UnknownNode)?;
-                *count -= 1;
-                ready.extend((*count == 0).then_some(Reverse(*dependent)));
+        let count = |vertex: &Option<Vertex<T>>| vertex.as_ref().map_or(0, |it| it.dependencies.len());
+        let mut unmet = Vec::from_iter(self.vertices.iter().map(|(_, vertex)| count(vertex)));
+        let mut ready: BinaryHeap<_> = all.filter(|at| unmet[*at] == 0).map(Reverse).collect();
+        while let Some(Reverse(position)) = ready.pop() {
+            order.push(position);
+            for dependent in &self.at(position).1.dependents {
+                let dependent = self.position(*dependent)?;
+                unmet[dependent] -= 1;
+                ready.extend((unmet[dependent] == 0).then_some(Reverse(dependent)));
             }
         }
-        if order.len() == self.0.len() { Ok(order) } else { Err(GraphError::Cycle) }
+        if order.len() + self.gaps == self.positions() { Ok(order) } else { Err(GraphError::Cycle) }
     }
 
     /// `keys` and all that they depend on, each once, youngest first as far as edges allow.
@@ -121,14 +181,16 @@ impl<T> Topology<T> {
         let mut next: BinaryHeap<_> = seen.iter().copied().collect();
         std::iter::from_fn(move || {
             let key = next.pop()?;
-            let dependencies = self.0.get(&key).into_iter().flat_map(|it| &it.dependencies);
+            let dependencies = self.get(key).into_iter().flat_map(|it| &it.dependencies);
             next.extend(dependencies.filter(|key| seen.insert(**key)));
             Some(key)
         })
     }
 
+    #[inline]
     fn get_mut(&mut self, key: Key) -> Result<&mut Vertex<T>, GraphError> {
-        self.0.get_mut(&key).ok_or(GraphError::UnknownNode)
+        let position = self.position(key)?;
+        self.vertices[position].1.as_mut().ok_or(GraphError::UnknownNode)
     }
 
     fn check_edges(
@@ -160,16 +222,31 @@ mod tests {
         (topology, keys)
     }
 
+    fn keys_in_order(topology: &Topology<()>) -> Result<Vec<Key>, GraphError> {
+        Ok(topology.order()?.into_iter().map(|position| topology.at(position).0).collect())
+    }
+
+    #[test]
+    fn keys_last_while_others_are_removed() {
+        let (mut topology, keys) = unconnected::<9>();
+        for (count, key) in keys.iter().enumerate() {
+            assert_eq!(keys_in_order(&topology).unwrap(), keys[count..]);
+            topology.remove(*key).unwrap();
+            assert!(keys.iter().all(|other| topology.get(*other).is_ok() == (other > key)));
+            assert!(topology.positions() <= 2 * (keys.len() - count));
+        }
+    }
+
     #[test]
     fn the_order_follows_edges_then_age_and_a_cycle_has_none() {
         let (mut topology, [a, b, c, d]) = unconnected();
         topology.connect(&[(c, a), (a, b)]).unwrap();
-        assert_eq!(topology.order(), Ok(vec![c, a, b, d]));
+        assert_eq!(keys_in_order(&topology), Ok(vec![c, a, b, d]));
         assert_eq!(topology.ancestry(&[b, a]).collect::<Vec<_>>(), [b, a, c]);
         topology.connect(&[(b, c)]).unwrap();
-        assert_eq!(topology.order(), Err(GraphError::Cycle));
+        assert_eq!(keys_in_order(&topology), Err(GraphError::Cycle));
         topology.remove(a).unwrap();
-        assert_eq!(topology.order(), Ok(vec![b, c, d]));
+        assert_eq!(keys_in_order(&topology), Ok(vec![b, c, d]));
     }
 
     #[test]

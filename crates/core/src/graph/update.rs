@@ -1,6 +1,5 @@
 //! Changing an executable.
 
-use std::collections::HashMap;
 use std::mem;
 
 use super::executable::Executable;
@@ -23,14 +22,17 @@ impl Executable {
     pub fn replace(&self, node: Node, task: impl Into<Task>) -> Result<()> {
         let (key, task) = (self.key(node)?, Graph::admit(task.into(), 0)?);
         let state = &mut *self.state.lock();
-        check_change(&state.body.nodes.get(key)?.value, &task, node, &mut |_, _| true)?;
-        let old = mem::replace(state.body.nodes.value_mut(key)?, task);
+        let position = state.body.nodes.position(key)?;
+        check_change(state.body.nodes.value_at(position), &task, node, &mut |_, _| true)?;
+        let old = mem::replace(state.body.nodes.value_at(position), task);
         if let Operation::Child(child) = old.operation {
             let kept = child.body().all_kept();
             drop(child);
             state.release(kept);
         }
-        Ok(state.note_change(key)?)
+        state.note_change(position)?;
+        state.pass_changes_on();
+        Ok(())
     }
 
     /// Whether the copy of `node` runs.
@@ -48,7 +50,8 @@ impl Executable {
         }
         if enabled == state.disabled.contains(&key) {
             _ = if enabled { state.disabled.remove(&key) } else { state.disabled.insert(key) };
-            state.note_change(key)?;
+            state.note_change(state.body.nodes.position(key)?)?;
+            state.pass_changes_on();
         }
         Ok(())
     }
@@ -59,27 +62,29 @@ impl Executable {
         self.update_if(graph, |_, _| true)
     }
 
-    /// Like [`Self::update`], if `allowed` holds for each node's old and new task.
+    /// Like [`Self::update`], if `allowed` holds for each node's old and new task. It must use neither
+    /// the executable nor the graph.
     pub fn update_if(
         &self,
         graph: &Graph,
         mut allowed: impl FnMut(&Task, &Task) -> bool,
     ) -> Result<()> {
-        let mut new = graph.body().shallow_copy();
-        new.own_children(0)?;
-        let state = &mut *self.state.lock();
-        let pairs = pair(&state.body, &new, |key| graph.node(key))?;
-        for &(old_key, new_key) in &pairs {
-            let (old, new) = (state.body.nodes.get(old_key)?, new.nodes.get(new_key)?);
-            check_change(&old.value, &new.value, graph.node(new_key), &mut allowed)?;
+        let (new, state) = (graph.body(), &mut *self.state.lock());
+        let mut changed = Vec::new();
+        for (position, in_new) in pair(&state.body, &new, |key| graph.node(key))? {
+            let (old, (key, new)) = (&state.body.nodes.at(position).1.value, new.nodes.at(in_new));
+            let copy = (!old.is_same_as(&new.value)).then(|| new.value.clone().embedded(0)).transpose()?;
+            check_change(old, copy.as_ref().unwrap_or(&new.value), graph.node(key), &mut allowed)?;
+            changed.extend(copy.map(|task| (position, task)));
         }
         let kept = state.body.all_kept();
-        for (old_key, new_key) in pairs {
-            mem::swap(state.body.nodes.value_mut(old_key)?, new.nodes.value_mut(new_key)?);
-            state.note_change(old_key)?;
-        }
-        mem::swap(&mut state.body.kept, &mut new.kept);
+        state.body.kept.clone_from(&new.kept);
         drop(new);
+        for (position, task) in changed {
+            *state.body.nodes.value_at(position) = task;
+            state.note_change(position)?;
+        }
+        state.pass_changes_on();
         state.release(kept);
         Ok(())
     }
@@ -89,32 +94,40 @@ impl Executable {
     }
 }
 
-/// Each key of `old` with the key of `new` that replaces it, if both have the same shape. Errors name
-/// nodes through `node`.
-fn pair(old: &Body, new: &Body, node: impl Fn(Key) -> Node) -> Result<Vec<(Key, Key)>, GraphError> {
-    let (old_order, new_order) = (old.nodes.order()?, new.nodes.order()?);
+/// Each position in `old` with the one in `new` that replaces it, if both have the same shape. Errors
+/// name nodes through `node`.
+fn pair(old: &Body, new: &Body, node: impl Fn(Key) -> Node) -> Result<Vec<(usize, usize)>, GraphError> {
+    let (old, new) = (&old.nodes, &new.nodes);
+    let (old_order, new_order) = (old.order()?, new.order()?);
     if old_order.len() != new_order.len() {
         return Err(GraphError::DifferentShape(None));
     }
     let pairs: Vec<_> = old_order.into_iter().zip(new_order).collect();
-    let partners: HashMap<_, _> = pairs.iter().copied().collect();
-    for &(old_key, new_key) in &pairs {
-        let (old, new) = (old.nodes.get(old_key)?, new.nodes.get(new_key)?);
-        if !old.value.operation.is_like(&new.value.operation) {
-            return Err(GraphError::DifferentKind(node(new_key)));
+    let (mut partners, mut expected, mut found) = (vec![0; old.positions()], Vec::new(), Vec::new());
+    for &(in_old, in_new) in &pairs {
+        let ((_, before), (key, after)) = (old.at(in_old), new.at(in_new));
+        if !before.value.operation.is_like(&after.value.operation) {
+            return Err(GraphError::DifferentKind(node(key)));
         }
-        let (mut expected, mut found) = (old.dependencies.clone(), new.dependencies.clone());
-        expected.iter_mut().for_each(|key| *key = partners[key]);
-        expected.sort_unstable();
-        found.sort_unstable();
-        if expected != found {
-            return Err(GraphError::DifferentShape(Some(node(new_key))));
+        partners[in_old] = key;
+        expected.clear();
+        for dependency in &before.dependencies {
+            expected.push(partners[old.position(*dependency)?]);
+        }
+        if !expected.iter().eq(&after.dependencies) {
+            after.dependencies[..].clone_into(&mut found);
+            expected.sort_unstable();
+            found.sort_unstable();
+            if expected != found {
+                return Err(GraphError::DifferentShape(Some(node(key))));
+            }
         }
     }
     Ok(pairs)
 }
 
 /// Fails unless `node` may change from `old` to `new`, and so may all the nodes nested in it.
+#[inline]
 fn check_change(old: &Task, new: &Task, node: Node, allowed: Rule) -> Result<(), GraphError> {
     let mut check = |old: &Task, new: &Task, children: &mut Vec<[Graph; 2]>| {
         match (&old.operation, &new.operation) {
@@ -131,8 +144,8 @@ fn check_change(old: &Task, new: &Task, node: Node, allowed: Rule) -> Result<(),
     check(old, new, &mut children)?;
     while let Some([old, new]) = children.pop() {
         let (old, new) = (old.body(), new.body());
-        for (old_key, new_key) in pair(&old, &new, |_| node)? {
-            check(&old.nodes.get(old_key)?.value, &new.nodes.get(new_key)?.value, &mut children)?;
+        for (before, after) in pair(&old, &new, |_| node)? {
+            check(&old.nodes.at(before).1.value, &new.nodes.at(after).1.value, &mut children)?;
         }
     }
     Ok(())

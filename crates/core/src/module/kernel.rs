@@ -17,6 +17,7 @@ struct Prepared {
     object: u64,
     device: Device,
     layout: Layout,
+    resident_threads: u32,
     metadata: code_object::Kernel,
     module: Module,
 }
@@ -32,6 +33,7 @@ impl Module {
             object,
             device: self.device(),
             layout: Layout::new(metadata, Needs::of(metadata, self)),
+            resident_threads: self.device().properties().resident_threads(&resources(metadata, 0)),
             metadata: metadata.clone(),
             module: self.clone(),
         })))
@@ -56,15 +58,23 @@ impl Kernel {
         &self.0.metadata
     }
 
+    /// The size of the block that holds the values of its parameters.
+    #[inline]
+    pub fn argument_bytes(&self) -> usize {
+        self.0.layout.explicit_bytes
+    }
+
     /// The work-items that registers allow on one compute unit at once.
     pub fn resident_threads(&self) -> u32 {
-        self.device().properties().resident_threads(&self.resources(0))
+        self.0.resident_threads
     }
 
     /// The workgroups that one compute unit holds at once, if each has `group_size` work-items and
     /// `shared_bytes` of dynamic shared memory.
+    #[inline]
     pub fn resident_groups(&self, group_size: u32, shared_bytes: usize) -> u32 {
-        self.device().properties().resident_groups(&self.resources(shared_bytes), group_size)
+        let resources = resources(self.metadata(), shared_bytes);
+        self.device().properties().groups_within(self.resident_threads(), &resources, group_size)
     }
 
     #[inline]
@@ -81,16 +91,16 @@ impl Kernel {
     pub fn display_name(&self) -> String {
         demangle(&self.metadata().name)
     }
+}
 
-    fn resources(&self, shared_bytes: usize) -> KernelResources {
-        let metadata = self.metadata();
-        KernelResources {
-            vector_registers: metadata.vgpr_count,
-            scalar_registers: metadata.sgpr_count,
-            wave_size: metadata.wavefront_size,
-            wgp_mode: metadata.wgp_mode,
-            lds_bytes: (shared_bytes as u64).saturating_add(metadata.group_segment_size.into()),
-        }
+#[inline]
+fn resources(metadata: &code_object::Kernel, shared_bytes: usize) -> KernelResources {
+    KernelResources {
+        vector_registers: metadata.vgpr_count,
+        scalar_registers: metadata.sgpr_count,
+        wave_size: metadata.wavefront_size,
+        wgp_mode: metadata.wgp_mode,
+        lds_bytes: (shared_bytes as u64).saturating_add(metadata.group_segment_size.into()),
     }
 }
 

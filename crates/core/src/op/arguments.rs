@@ -2,6 +2,9 @@
 
 use std::ffi::c_void;
 use std::slice;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use crate::error::{ArgumentError, Error, Result};
 use crate::module::Kernel;
@@ -41,15 +44,19 @@ impl<'a> Arguments<'a> {
     }
 
     /// A copy of the values in the form that [`Self::packed`] takes.
-    pub(crate) fn to_packed(self, kernel: &Kernel) -> Result<Vec<u8>> {
+    #[inline]
+    pub(crate) fn to_packed(self, kernel: &Kernel) -> Result<Arc<[u8]>> {
         self.check(kernel)?;
-        let mut block = vec![0; kernel.layout().explicit_bytes];
-        self.write(kernel.metadata(), &mut block);
-        Ok(block)
+        let mut block = SmallVec::<[u8; 512]>::from_elem(0, kernel.argument_bytes());
+        self.write(kernel, &mut block);
+        Ok(block[..].into())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(self, kernel: &Kernel) -> Result<()> {
+        if matches!(self.0, Form::Packed(block) if block.len() >= kernel.argument_bytes()) {
+            return Ok(());
+        }
         for (index, parameter) in kernel.metadata().arguments.iter().enumerate() {
             if self.value(index, parameter).is_none() {
                 return Err(missing(kernel, index));
@@ -59,8 +66,12 @@ impl<'a> Arguments<'a> {
     }
 
     #[inline]
-    pub(crate) fn write(self, metadata: &code_object::Kernel, block: &mut [u8]) {
-        for (index, parameter) in metadata.arguments.iter().enumerate() {
+    pub(crate) fn write(self, kernel: &Kernel, block: &mut [u8]) {
+        if let Form::Packed(values) = self.0 {
+            let size = kernel.argument_bytes();
+            return block[..size].copy_from_slice(&values[..size]);
+        }
+        for (index, parameter) in kernel.metadata().arguments.iter().enumerate() {
             let Some(value) = self.value(index, parameter) else { continue };
             let place = &mut block[parameter.offset as usize..][..parameter.size as usize];
             // Nearly all arguments have one of these sizes, which then need no call to `memcpy`.
@@ -75,7 +86,9 @@ impl<'a> Arguments<'a> {
             } else {
                 let (given, rest) = place.split_at_mut(value.len());
                 given.copy_from_slice(value);
-                rest.fill(0);
+                if !rest.is_empty() {
+                    rest.fill(0);
+                }
             }
         }
     }

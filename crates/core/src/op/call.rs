@@ -23,9 +23,10 @@ type Relocate = dyn Fn(Device) -> Option<Kernel> + Send + Sync;
 
 impl KernelCall {
     /// Checks the shape and the arguments, and copies them.
+    #[inline]
     pub fn new(kernel: &Kernel, config: &LaunchConfig, arguments: Arguments<'_>) -> Result<Self> {
         config.check(kernel)?;
-        let arguments = arguments.to_packed(kernel)?.into();
+        let arguments = arguments.to_packed(kernel)?;
         Ok(Self {
             kernel: kernel.clone(),
             config: *config,
@@ -88,6 +89,7 @@ impl KernelCall {
     }
 
     /// Whether both make the same packet and arguments.
+    #[inline]
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         let facts = |it: &Self| (it.kernel.object(), it.config, it.cooperative, it.is_portable());
         facts(self) == facts(other) && self.arguments == other.arguments
@@ -97,7 +99,7 @@ impl KernelCall {
     pub(crate) fn on(&self, device: Device) -> Option<Self> {
         let kernel = self.elsewhere.as_ref()?(device)?;
         let is_alike = kernel.layout().needs == self.kernel.layout().needs
-            && kernel.layout().explicit_bytes == self.arguments.len();
+            && kernel.argument_bytes() == self.arguments.len();
         is_alike.then(|| Self { kernel, ..self.clone() })
     }
 

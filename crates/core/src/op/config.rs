@@ -53,7 +53,7 @@ impl LaunchConfig {
     }
 
     /// Fails if `kernel` cannot be launched in this shape.
-    #[inline]
+    #[inline(always)]
     pub fn check(&self, kernel: &Kernel) -> Result<(), LaunchError> {
         let (device, metadata) = (kernel.device(), kernel.metadata());
         let (gpu, group) = (device.properties(), self.group);

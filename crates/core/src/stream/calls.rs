@@ -37,7 +37,7 @@ impl Stream {
     /// # Safety
     /// The arguments are those that the kernel expects, and the memory that it touches stays valid,
     /// and free of conflicting use, until it has finished.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn launch_raw(
         &self,
         kernel: &Kernel,

@@ -58,6 +58,11 @@ impl Stream {
         Ok(outcome.map(|()| capture.graph().clone())?)
     }
 
+    /// Ends any capture that began on this stream, without a graph, as dropping the stream does.
+    pub fn abandon_capture(&self) {
+        self.0.membership.get().inspect(|membership| membership.abandon(self.id()));
+    }
+
     /// Whether it is in a capture, spoiled or not.
     #[inline]
     pub fn is_capturing(&self) -> bool {
@@ -65,12 +70,12 @@ impl Stream {
     }
 
     /// The capture that it is in.
+    #[inline]
     pub fn current_capture(&self) -> Option<Capture> {
-        self.0.membership.get()?.capture()
+        self.0.membership.get().filter(|membership| membership.is_member())?.capture()
     }
 
     /// Adds a node to the capture that it is in, after its earlier captured work.
-    #[cold]
     pub fn capture_task(&self, task: impl Into<Task>) -> Result<()> {
         self.capture_node(|graph, after| Ok((graph.add(task, after)?, ())))
     }
@@ -92,7 +97,6 @@ impl Stream {
     }
 
     /// What each op becomes in a capture.
-    #[cold]
     #[inline(never)]
     pub(super) fn capture_op(&self, op: Op<'_>) -> Result<Outcome> {
         match op {

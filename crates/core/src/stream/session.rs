@@ -11,7 +11,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
-use parking_lot::{Mutex, MutexGuard};
+use quick_lock::{Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
 
 use crate::device::{Device, PerDevice};
 use crate::error::{CaptureError, Error, Result};
@@ -46,7 +47,7 @@ pub(super) struct Progress {
     /// The id of the stream that began it.
     pub first: u64,
     /// By the ids of their streams.
-    pub members: HashMap<u64, Member>,
+    pub members: FxHashMap<u64, Member>,
     /// Nodes that the program took out of a frontier, and so answers for itself.
     pub let_go: Vec<Node>,
 }
@@ -88,7 +89,7 @@ impl Capture {
         let progress = Progress {
             state: CaptureState::Active,
             first,
-            members: HashMap::new(),
+            members: FxHashMap::default(),
             let_go: vec![],
         };
         let id = NEXT_ID.fetch_add(1, Relaxed);
@@ -190,6 +191,7 @@ impl Progress {
 
 impl Member {
     /// Its frontier, with each node once.
+    #[inline]
     pub fn distinct_frontier(&mut self) -> &mut Vec<Node> {
         if self.frontier.len() > 1 {
             let mut seen = HashSet::new();

@@ -4,6 +4,7 @@ use queue::Completions;
 use signal::WaitPolicy;
 
 use super::Stream;
+use super::null::NullOrder;
 use crate::alloc::settle;
 use crate::error::Result;
 use crate::graph::{Executable, Trunk};
@@ -47,22 +48,46 @@ impl Stream {
             self.check_null_stream_is_usable()?;
         }
         let waits = self.waits_around(&work);
-        if waits.before {
-            self.synchronize()?;
-        }
-        let turn = order.map(|order| order.take_turn(&self.0.seat, self.is_null())).transpose()?;
         // SAFETY: promised by the caller.
-        let outcome = unsafe {
-            match work {
-                Work::Op(op) => self.runner().run(op)?,
-                Work::Graph(graph) => graph.launch(self.trunk()).map(|()| Outcome::Submitted)?,
+        unsafe {
+            match waits.before || waits.after {
+                true => self.run_between(waits, order, work),
+                false => self.run_in_turn(order, work),
             }
-        };
-        drop(turn);
-        if waits.after {
-            self.synchronize()?;
         }
-        Ok(outcome)
+    }
+
+    /// # Safety
+    /// As for [`Self::submit_work`].
+    #[inline(always)]
+    unsafe fn run_in_turn(&self, order: Option<&NullOrder>, work: Work<'_>) -> Result<Outcome> {
+        let _turn;
+        if let Some(order) = order {
+            _turn = order.take_turn(&self.0.seat, self.is_null())?;
+        }
+        // SAFETY: promised by the caller.
+        unsafe {
+            match work {
+                Work::Op(op) => self.runner().run(op),
+                Work::Graph(graph) => graph.launch(self.trunk()).map(|()| Outcome::Submitted),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::submit_work`].
+    #[cold]
+    #[inline(never)]
+    unsafe fn run_between(
+        &self,
+        waits: Serialize,
+        order: Option<&NullOrder>,
+        work: Work<'_>,
+    ) -> Result<Outcome> {
+        waits.before.then(|| self.synchronize()).transpose()?;
+        // SAFETY: promised by the caller.
+        let outcome = unsafe { self.run_in_turn(order, work)? };
+        waits.after.then(|| self.synchronize()).transpose().map(|_| outcome)
     }
 
     /// Waits for the work submitted so far. Other threads can go on submitting meanwhile.

@@ -7,7 +7,7 @@ use hip_sys::*;
 use rocdev_core::{FrontEnd, Kernel};
 
 use super::function::spare_lds;
-use super::{function_of, resolve_function};
+use super::{FunctionRef, function_of, resolve_function, with_function};
 use crate::c::{Address, Out, int};
 use crate::device;
 use crate::error::{Error, Recode, Result, require};
@@ -16,8 +16,8 @@ fn check_flags(flags: c_uint) -> Result {
     require(flags & !hipOccupancyDisableCachingOverride == 0)
 }
 
-fn module_kernel(function: hipFunction_t) -> Result<Kernel> {
-    Ok(resolve_function(function).recode(Error::InvalidHandle, Error::InvalidValue)?.kernel.clone())
+fn module_function(function: hipFunction_t) -> Result<FunctionRef> {
+    resolve_function(function).recode(Error::InvalidHandle, Error::InvalidValue)
 }
 
 fn resident_blocks(
@@ -53,12 +53,10 @@ fn hipOccupancyMaxActiveBlocksPerMultiprocessor(
     block_size: c_int,
     shared: usize,
 ) -> Result {
-    resident_blocks(
-        blocks.required()?,
-        &function_of(symbol, device::current()?)?.kernel,
-        block_size,
-        shared,
-    )
+    let blocks = blocks.required()?;
+    with_function(symbol, device::current()?, |function| {
+        resident_blocks(blocks, &function.kernel, block_size, shared)
+    })
 }
 
 #[api]
@@ -80,7 +78,7 @@ fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
     block_size: c_int,
     shared: usize,
 ) -> Result {
-    resident_blocks(blocks, &module_kernel(function)?, block_size, shared)
+    resident_blocks(blocks, &module_function(function)?.kernel, block_size, shared)
 }
 
 #[api]
@@ -104,7 +102,9 @@ fn hipOccupancyMaxPotentialBlockSize(
     limit: c_int,
 ) -> Result {
     let (grid, block) = (grid.required()?, block.required()?);
-    best_shape(grid, block, &function_of(symbol, device::current()?)?.kernel, shared, limit)
+    with_function(symbol, device::current()?, |function| {
+        best_shape(grid, block, &function.kernel, shared, limit)
+    })
 }
 
 #[api]
@@ -115,7 +115,7 @@ fn hipModuleOccupancyMaxPotentialBlockSize(
     shared: usize,
     limit: c_int,
 ) -> Result {
-    best_shape(grid, block, &module_kernel(function)?, shared, limit)
+    best_shape(grid, block, &module_function(function)?.kernel, shared, limit)
 }
 
 #[api]

@@ -45,7 +45,7 @@ fn hipDeviceGetPCIBusId(text: Out<c_char>, capacity: c_int, id: c_int) -> Result
 
 #[api]
 fn hipGetDevicePropertiesR0600(properties: Out<hipDeviceProp_tR0600>, id: c_int) -> Result {
-    properties.required()?.set(describe(by_id(id)?))
+    properties.required()?.set(*describe(by_id(id)?))
 }
 
 #[api]

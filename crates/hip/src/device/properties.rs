@@ -1,11 +1,12 @@
 //! A device's properties in HIP's two structures.
 
 use std::ffi::c_char;
+use std::sync::OnceLock;
 
 use hip_sys::*;
 use rocdev_core::{Device, FrontEnd, ImageLimits};
 
-use crate::c::int;
+use crate::c::{Plain, int};
 use crate::release::release;
 
 /// What rows of pitched allocations, and textures, are aligned to.
@@ -23,7 +24,15 @@ fn text<const N: usize>(text: &str, capacity: usize) -> [c_char; N] {
     std::array::from_fn(|_| bytes.next().unwrap_or(0) as c_char)
 }
 
-pub fn describe(device: Device) -> hipDeviceProp_tR0600 {
+/// Worked out once, since libraries ask for some of it before every call.
+#[inline]
+pub fn describe(device: Device) -> &'static hipDeviceProp_tR0600 {
+    static ALL: OnceLock<Vec<Plain<hipDeviceProp_tR0600>>> = OnceLock::new();
+    let all = || device.runtime().devices().map(work_out).map(Plain).collect();
+    &ALL.get_or_init(all)[device.index()].0
+}
+
+fn work_out(device: Device) -> hipDeviceProp_tR0600 {
     let gpu = device.properties();
     let limits = gpu.limits(FrontEnd::Hip);
     let (lds, threads) = (gpu.lds_bytes as usize, gpu.waves_per_unit * gpu.wave_size);

@@ -72,8 +72,9 @@ fn hipLaunchKernel(
     shared: usize,
     stream: hipStream_t,
 ) -> Result {
-    let (stream, config) = (resolve_stream(stream)?, shape(grid, block, shared));
+    let stream = resolve_stream(stream)?;
     code::with_function(symbol, stream.device(), |function| {
+        let config = shape(grid, block, shared);
         Launch { function, config, arguments: pointers.arguments() }.submit(&stream)
     })
 }

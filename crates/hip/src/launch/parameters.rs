@@ -75,7 +75,7 @@ impl Extra {
             require(value.replace(self.0.at(index + 1)?).is_none())?;
         }
         let (block, size) = block.zip(size).ok_or(Error::InvalidValue)?;
-        let needed = kernel.metadata().explicit_size() as usize;
+        let needed = kernel.argument_bytes();
         if needed == 0 {
             return Ok(Arguments::packed(&[]));
         }

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use hip_macros::api;
 use hip_sys::*;
-use rocdev_core::{Device, Place, Stream, Transfer};
+use rocdev_core::{Device, Stream, Transfer};
 
 use super::blocking_and_async;
 use super::pointer::is_synchronous;
@@ -71,10 +71,7 @@ impl Memcpy {
     #[inline]
     fn other_owner(&self, device: Device) -> Option<Device> {
         let runtime = Some(device.runtime()).filter(|runtime| runtime.devices().len() > 1)?;
-        let owner_of = |end| match runtime.memory().inspect(end, |object, _| object.place())? {
-            Place::Device(index) => runtime.device(index).ok(),
-            Place::Host(_) => None,
-        };
+        let owner_of = |end| runtime.device(runtime.owner_of(end)?).ok();
         match (owner_of(self.transfer.to.address), owner_of(self.transfer.from.address)) {
             (Some(to), Some(from)) if to != from => None,
             (to, from) => to.or(from).filter(|owner| *owner != device),
@@ -88,7 +85,7 @@ impl Memcpy {
         let (to, from) = (self.transfer.to.address, self.transfer.from.address);
         let memory = device.runtime().memory();
         let known =
-            |end| memory.inspect(end, |_, _| ()).is_some() || memory.find_foreign(end).is_some();
+            |end| memory.summary(end).is_some() || memory.find_foreign(end).is_some();
         let check = |end, other| {
             let is_host_memory = || !memory.was_freed(end) && probe::ends_are_readable(end, 1);
             let may_use_host_memory = || known(other) || device.properties().pageable_access;

@@ -10,7 +10,7 @@ use hip_macros::api;
 use hip_sys::*;
 use parking_lot::Mutex;
 use rocdev_core::Runtime;
-use rocdev_core::{Kind, MemoryObject, Place};
+use rocdev_core::{Kind, MemoryObject, Place, Summary};
 
 use crate::c::{Address, In, Out, int};
 use crate::device;
@@ -38,26 +38,26 @@ pub fn is_on_host(object: &MemoryObject) -> bool {
 }
 
 #[inline]
-pub fn describe(object: &MemoryObject, offset: usize) -> hipPointerAttribute_t {
-    let managed = object.kind() == Kind::Managed;
+pub fn describe(byte: Summary) -> hipPointerAttribute_t {
+    let managed = byte.kind == Kind::Managed;
     hipPointerAttribute_t {
-        type_: match is_on_host(object) {
+        type_: match byte.owner {
             _ if managed => hipMemoryTypeManaged,
-            true => hipMemoryTypeHost,
-            false => hipMemoryTypeDevice,
+            None => hipMemoryTypeHost,
+            Some(_) => hipMemoryTypeDevice,
         },
-        device: int(object.device()),
-        devicePointer: (object.gpu_address() + offset) as _,
-        hostPointer: if is_on_host(object) { object.address() + offset } else { 0 } as _,
+        device: int(byte.device),
+        devicePointer: byte.gpu_address as _,
+        hostPointer: if byte.owner.is_none() { byte.address } else { 0 } as _,
         isManaged: managed.into(),
-        allocationFlags: object.tag(),
+        allocationFlags: byte.tag,
     }
 }
 
 #[api]
 fn hipPointerGetAttributes(attributes: Out<hipPointerAttribute_t>, address: Address) -> Result {
     require(address != 0 || release().takes_null)?;
-    let found = device::runtime()?.memory().inspect(address, describe);
+    let found = device::runtime()?.memory().summary(address).map(describe);
     attributes.set(found.unwrap_or(hipPointerAttribute_t {
         type_: hipMemoryTypeUnregistered,
         device: hipInvalidDeviceId,

@@ -2,6 +2,7 @@
 
 pub mod host_function;
 mod policy;
+mod recent;
 pub mod value;
 
 use std::cell::RefCell;
@@ -30,7 +31,7 @@ pub type Implied = hipStream_t;
 /// A stream, kept alive for the length of a call.
 pub enum StreamRef {
     Null(&'static Stream),
-    Created(Ref<ihipStream_t, Stream>),
+    Created(recent::Kept),
 }
 
 impl Deref for StreamRef {
@@ -50,8 +51,14 @@ pub fn resolve(stream: hipStream_t) -> Result<StreamRef> {
     match stream {
         _ if stream.is_null() || stream == hipStreamLegacy => null(),
         _ if stream == hipStreamPerThread => own_stream(),
-        _ => STREAMS.get(stream).map(StreamRef::Created).ok_or(Error::ContextIsDestroyed),
+        _ => created(stream),
     }
+}
+
+#[inline(always)]
+fn created(stream: hipStream_t) -> Result<StreamRef> {
+    let found = recent::find(stream).or_else(|| STREAMS.get(stream).map(recent::keep));
+    found.map(StreamRef::Created).ok_or(Error::ContextIsDestroyed)
 }
 
 /// For a call that waits for the stream, or asks about its work, which a capture may forbid.
@@ -93,11 +100,10 @@ fn own_stream() -> Result<StreamRef> {
         let handles = &mut own.borrow_mut().0;
         handles.resize(handles.len().max(index + 1), std::ptr::null_mut());
         // Missing on first use, and after a reset.
-        let stream = STREAMS.get(handles[index]).ok_or(Error::ContextIsDestroyed).or_else(|_| {
+        created(handles[index]).or_else(|_| {
             handles[index] = create(hipStreamDefault, StreamOptions::default())?;
-            STREAMS.get(handles[index]).ok_or(Error::ContextIsDestroyed)
-        });
-        stream.map(StreamRef::Created)
+            created(handles[index])
+        })
     });
     // Destructors that run after the thread's streams have gone get the null stream.
     own.unwrap_or_else(|_| null())
@@ -111,10 +117,10 @@ fn create(flags: c_uint, options: StreamOptions) -> Result<hipStream_t> {
 
 /// Waits for the stream's work: AMD's runtime does, and programs have come to rely on it.
 fn destroy(stream: hipStream_t) -> Result {
-    let stream = STREAMS.remove(stream).ok_or(Error::ContextIsDestroyed)?;
-    policy::set(&stream, hipSyncPolicyAuto);
+    let stream = end_handle(stream).ok_or(Error::ContextIsDestroyed)?;
     // Waiting would spoil a capture, which may go on without a stream that has joined it.
     if stream.is_capturing() {
+        stream.abandon_capture();
         return Ok(());
     }
     match stream.synchronize() {
@@ -125,9 +131,14 @@ fn destroy(stream: hipStream_t) -> Result {
 
 pub fn destroy_all(device: Device) {
     for stream in STREAMS.all().filter(|stream| stream.device() == device) {
-        policy::set(&stream, hipSyncPolicyAuto);
-        STREAMS.remove(stream.handle());
+        end_handle(stream.handle());
+        stream.abandon_capture();
     }
+}
+
+fn end_handle(handle: hipStream_t) -> Option<Ref<ihipStream_t, Stream>> {
+    recent::forget(handle);
+    STREAMS.remove(handle).inspect(|stream| policy::set(stream, hipSyncPolicyAuto))
 }
 
 #[api]

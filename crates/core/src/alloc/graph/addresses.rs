@@ -45,7 +45,7 @@ impl Addresses {
         }
         let arena = self.arenas.entry((users.clone(), size >= LARGE));
         let arena = arena.or_insert_with(|| Arena::new(usize::MAX));
-        let best_fit = sizes.iter().find_map(|&size| arena.take(size, horizon));
+        let best_fit = arena.take_either(sizes, horizon);
         let taken = match best_fit.or_else(|| arena.take_across(sizes[1], |it| horizon.covers(it)))
         {
             Some(taken) => taken,
@@ -65,7 +65,7 @@ impl Addresses {
         let has_it =
             |arena: &&mut Arena<_, _>| arena.segments().any(|it| Arc::ptr_eq(it, &inner.segment));
         let Some(arena) = self.arenas.values_mut().find(has_it) else { return false };
-        arena.give_back(inner.range.clone(), stamp, ());
+        arena.give_back(inner.segment.address, inner.range.clone(), stamp, ());
         inner.close();
         true
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use memory::{MemoryObject, Permission};
-use parking_lot::Mutex;
+use quick_lock::Mutex;
 
 use super::options::{Gauge, PoolOptions, PoolUsage};
 use super::shared::Shared;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use memory::{Error as MemoryError, Grain, MemoryObject, Permission};
-use parking_lot::MutexGuard;
+use quick_lock::MutexGuard;
 use queue::{Point, Strand};
 use signal::Completion;
 
@@ -29,7 +29,8 @@ impl Pool {
         line: &Line,
         strand: &Strand,
     ) -> Result<(Arc<MemoryObject>, bool)> {
-        let sizes = match footprints(size, self.device().runtime().memory().is_watched()) {
+        let memory = self.device().runtime().memory();
+        let sizes = match footprints(size, memory.is_watched()) {
             _ if size == 0 => return Err(MemoryError::InvalidRange { address: 0, size }.into()),
             Some(sizes) => sizes,
             None => return Err(Error::exhausted(size)),
@@ -46,7 +47,7 @@ impl Pool {
                 (self.describe(&mut stock, taken)?, is_in_use)
             }
         };
-        object.lend(size);
+        memory.lend(&object, size);
         stock.usage.used.add(size);
         Ok((object, is_in_use))
     }
@@ -61,7 +62,8 @@ impl Pool {
         // If mapping it for a peer fails, memory that work may still use stays taken.
         let give_back = |_: &_| {
             if taken.earlier.is_empty() {
-                stock.arena().give_back(taken.range, Default::default(), Point::default());
+                let (segment, (stamp, point)) = (taken.segment.address(), Default::default());
+                stock.arena().give_back(segment, taken.range, stamp, point);
             }
         };
         Ok(self.device().runtime().memory().insert(part).inspect_err(give_back)?)

@@ -8,6 +8,7 @@
 mod handle;
 mod lend;
 mod options;
+mod parked;
 mod shared;
 mod stock;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use memory::MemoryObject;
-use parking_lot::Mutex;
+use quick_lock::Mutex;
 use queue::Point;
 
 use super::stock::{Segment, Stock};

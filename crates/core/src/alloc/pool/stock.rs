@@ -1,20 +1,24 @@
 //! A pool's memory, and the choice of what serves a request.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use memory::{Memory, MemoryObject, Permission};
 use queue::Point;
 
 use super::options::{PoolOptions, PoolUsage};
+use super::parked::{Block, Parked};
 use crate::alloc::arena::{Arena, Taken};
 use crate::alloc::room::is_reached;
 use crate::alloc::stamp::{Freed, Line};
 use crate::device::Device;
 
-/// The latest frees that stay whole, and in the memory object map. A loop that allocates the same
-/// few sizes again and again then needs no search, no heap allocation and no change of that map.
-const PARKED: usize = 32;
+/// A parked block serves a request that would waste no more than this fraction, and these bytes.
+const SPARE: (usize, usize) = (8, 128 << 10);
+/// A request up to this fraction of a pool is too small for its place to matter; and so is a parked
+/// block, beside a request.
+const SMALL: usize = 16;
+/// The sizes of this many requests are remembered.
+const RECENT: usize = 32;
 /// A pool gives empty segments back before it would hold a quarter more than was ever in use.
 const SLACK: usize = 4;
 /// Segments up to this fraction of a device's memory are divided.
@@ -31,10 +35,9 @@ pub(super) struct Stock {
     pub is_closed: bool,
     memory: &'static Memory,
     arena: Arena<Segment, Point>,
-    /// Oldest first.
-    parked: VecDeque<(Arc<MemoryObject>, Freed)>,
-    /// Of the latest frees that have left those.
-    unparked_sizes: [usize; PARKED],
+    parked: Parked,
+    /// Of the latest requests that have ended the parking.
+    recent_sizes: [usize; RECENT],
 }
 
 impl Stock {
@@ -48,30 +51,29 @@ impl Stock {
             is_closed: false,
             memory: device.runtime().memory(),
             arena: Arena::new((device.properties().memory_bytes / LARGEST_DIVIDED) as usize),
-            parked: VecDeque::new(),
-            unparked_sizes: [0; PARKED],
+            parked: Parked::default(),
+            recent_sizes: [0; RECENT],
         }
     }
 
     /// The arena, with all free memory in it.
     pub fn arena(&mut self) -> &mut Arena<Segment, Point> {
-        self.unpark_down_to(0);
+        self.unpark_from(0);
         &mut self.arena
     }
 
     #[inline]
     pub fn park(&mut self, object: Arc<MemoryObject>, freed: Freed) {
-        self.parked.push_back((object, freed));
-        self.unpark_down_to(PARKED);
+        if let Some(oldest) = self.parked.add((object, freed)) {
+            self.unpark(oldest);
+        }
     }
 
-    /// The latest free of `line` that has one of `sizes`.
+    /// A recent free that `line` may use, of one of `sizes` or a little more.
     #[inline]
     pub fn take_parked(&mut self, sizes: [usize; 2], line: &Line) -> Option<Arc<MemoryObject>> {
-        let serves = |(object, Freed { stamp, .. }): &(Arc<MemoryObject>, Freed)| {
-            sizes.contains(&object.capacity()) && (stamp.line == line.id || stamp.is_idle())
-        };
-        self.parked.remove(self.parked.iter().rposition(serves)?).map(|(object, _)| object)
+        let [wanted, least] = sizes;
+        self.parked.take(least..=wanted + (wanted / SPARE.0).min(SPARE.1), line)
     }
 
     /// One of `sizes`, of memory that `line` may use without waiting.
@@ -81,12 +83,17 @@ impl Stock {
             return None;
         }
         let horizon = line.horizon(follow_events);
-        let best_fit =
-            |arena: &mut Arena<_, _>| sizes.iter().find_map(|&size| arena.take(size, &horizon));
+        let best_fit = |arena: &mut Arena<_, _>| arena.take_either(sizes, &horizon);
         // A size that comes again leaves the parked frees whole, so that a loop over several settles.
-        if sizes.iter().any(|size| self.unparked_sizes.contains(size))
+        if (sizes[0] <= self.arena.reserved() / SMALL || self.recent_sizes.contains(&sizes[0]))
             && let Some(taken) = best_fit(&mut self.arena)
         {
+            return Some(taken);
+        }
+        self.recent_sizes.rotate_right(1);
+        self.recent_sizes[0] = sizes[0];
+        self.unpark_from(sizes[0] / SMALL);
+        if let Some(taken) = best_fit(&mut self.arena) {
             return Some(taken);
         }
         let arena = self.arena();
@@ -154,19 +161,18 @@ impl Stock {
         self.usage.reserved.current > self.threshold() || !self.options.opportunistic
     }
 
-    #[inline]
-    fn unpark_down_to(&mut self, count: usize) {
-        while self.parked.len() > count
-            && let Some((object, freed)) = self.parked.pop_front()
-        {
-            self.memory.remove(&object);
-            self.unparked_sizes.rotate_right(1);
-            self.unparked_sizes[0] = object.capacity();
-            let range = object.address()..object.address() + object.capacity();
-            // As idle memory it joins more neighbours, and is the best fit for more streams.
-            let is_idle = self.options.opportunistic && freed.point.is_behind();
-            let Freed { stamp, point } = if is_idle { Freed::default() } else { freed };
-            self.arena.give_back(range, stamp, point);
-        }
+    fn unpark_from(&mut self, size: usize) {
+        let mut parked = std::mem::take(&mut self.parked);
+        parked.take_from(size).for_each(|block| self.unpark(block));
+        self.parked = parked;
+    }
+
+    fn unpark(&mut self, (object, freed): Block) {
+        self.memory.remove(&object);
+        let range = object.address()..object.address() + object.capacity();
+        // As idle memory it joins more neighbours, and is the best fit for more streams.
+        let is_idle = self.options.opportunistic && freed.point.is_behind();
+        let Freed { stamp, point } = if is_idle { Freed::default() } else { freed };
+        self.arena.give_back(object.whole().address(), range, stamp, point);
     }
 }

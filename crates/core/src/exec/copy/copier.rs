@@ -31,6 +31,11 @@ impl Runner {
         copying: Copying,
     ) -> Result<()> {
         let is_within_gpu = to.owner().is_some() && to.owner() == from.owner();
+        if is_within_gpu && to.owner() == Some(self.device.index()) {
+            // Its path does not depend on what it waits for.
+            let copier = Copier { runner: self, copying: Copying::Async };
+            return copier.copy_behind(Backlog::Queue, to, from, extent);
+        }
         let copying = if is_within_gpu { Copying::Async } else { copying };
         let mut backlog = self.strand.backlog();
         // The source must be read before this returns, and earlier work may be what writes it.
