@@ -52,6 +52,17 @@ int main(int, char** argv) {
       {"launch_record", [&] { launch(first); HIP(hipEventRecord(event, first)); }},
       {"graph_of_10", [&] { HIP(hipGraphLaunch(chain, first)); }},
       {"copy_pinned", [&] { HIP(hipMemcpyAsync(size, pinned, 4096, hipMemcpyDefault, second)); }},
+      {"copy_large", [&] { HIP(hipMemcpyAsync(size, pinned, 32 << 10, hipMemcpyDefault, second)); }},
+      {"queries", [&] {
+         int value;
+         hipPointerAttribute_t attributes;
+         hipStreamCaptureStatus status;
+         HIP(hipGetDevice(&value));
+         HIP(hipDeviceGetAttribute(&value, hipDeviceAttributeMultiprocessorCount, 0));
+         HIP(hipPointerGetAttributes(&attributes, size + 1));
+         HIP(hipStreamIsCapturing(first, &status));
+         HIP(hipOccupancyMaxActiveBlocksPerMultiprocessor(&value, measure, 256, 0));
+       }},
       {"pool_pair", [&] {
          void* block;
          HIP(hipMallocAsync(&block, 4096, first));
@@ -74,7 +85,7 @@ int main(int, char** argv) {
     Gate gates[2];
     if (!strstr(argv[1], "sync")) gates[0].hold(first), gates[1].hold(second);
     // Behind a gate, small copies are kernels and take no signal, unless they follow a DMA copy.
-    if (strstr(argv[1], "copy")) HIP(hipMemcpyAsync(size, pinned, large, hipMemcpyDefault, second));
+    if (strstr(argv[1], "large")) HIP(hipMemcpyAsync(size, pinned, large, hipMemcpyDefault, second));
     for (int i = 0; i < 400; i++) operation();
     for (Gate& gate : gates) gate.open();
     HIP(hipDeviceSynchronize());

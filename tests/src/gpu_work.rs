@@ -35,17 +35,21 @@ impl GpuWork {
     pub fn of(run: &Run, program: &Path, case: &str, doorbells: &Path) -> Self {
         let run = run.clone().log_packets().env("HSA_TOOLS_LIB", doorbells);
         let [(few, short), (many, long)] = ["1", "5"].map(|batches| {
-            let outcome = run.program(program, &["--operations", "--batches", batches, case]).succeeded();
+            let outcome =
+                run.program(program, &["--operations", "--batches", batches, case]).succeeded();
             let printed = |name: &str| -> f64 {
-                let value = |line: &str| line.strip_prefix(name)?.split(' ').nth(1)?.parse::<f64>().ok();
+                let value =
+                    |line: &str| line.strip_prefix(name)?.split(' ').nth(1)?.parse::<f64>().ok();
                 outcome.stdout.lines().filter_map(value).sum()
             };
-            let packets = |is: &dyn Fn(&Value) -> bool| outcome.packets.iter().filter(|it| is(it)).count();
+            let packets =
+                |is: &dyn Fn(&Value) -> bool| outcome.packets.iter().filter(|it| is(it)).count();
             let counts = [
                 outcome.stat("dispatch_packets") as f64,
                 outcome.stat("barrier_packets") as f64,
                 packets(&|it| it["kind"] == "sdma_copy" || it["kind"] == "sdma_fill") as f64,
-                (packets(&|it| it["acquire"] == "system") + packets(&|it| it["release"] == "system")) as f64,
+                (packets(&|it| it["acquire"] == "system")
+                    + packets(&|it| it["release"] == "system")) as f64,
                 outcome.stat("signalled_packets") as f64,
                 printed("doorbells"),
                 outcome.stat("ioctls") as f64,
@@ -59,7 +63,8 @@ impl GpuWork {
 
     /// All of them.
     pub fn counts(&self) -> [f64; 7] {
-        let Self { dispatches, barriers, transfers, system_fences, signals, doorbells, ioctls } = *self;
+        let Self { dispatches, barriers, transfers, system_fences, signals, doorbells, ioctls } =
+            *self;
         [dispatches, barriers, transfers, system_fences, signals, doorbells, ioctls]
     }
 }

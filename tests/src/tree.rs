@@ -80,7 +80,8 @@ impl Tree {
         hipcc.args((!given("--offload-arch")).then(|| format!("--offload-arch={target}")));
         hipcc.args(given("-shared").then_some("-fPIC"));
         // A language applies to the files after it, and a library serves those before it.
-        let (language, others): (Vec<_>, Vec<_>) = flags.iter().map(AsRef::as_ref).partition(|it| it.starts_with("-x"));
+        let (language, others): (Vec<_>, Vec<_>) =
+            flags.iter().map(AsRef::as_ref).partition(|it| it.starts_with("-x"));
         hipcc.args(language).arg(source).args(others);
         compile_with(hipcc, source)
     }

@@ -51,9 +51,8 @@ pub use error::{
 pub use event::{Event, EventFuture, EventOptions, Record};
 pub use hsa::{Error as HsaError, LinkType, Priority};
 pub use memory::{
-    Summary,
     Advice, DeviceMemory, Error as MemoryError, Grain, Handle as IpcHandle, HmmFlags, HostNode,
-    Kind, Location, Memory, MemoryObject, Permission, PhysicalMemory, Place,
+    Kind, Location, Memory, MemoryObject, Permission, PhysicalMemory, Place, Summary,
 };
 pub use module::{Kernel, Module};
 pub use op::{

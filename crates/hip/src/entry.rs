@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hip_sys::{hipError_t, hipSuccess};
 use rocdev_core::{Runtime, api_call};
@@ -11,9 +13,29 @@ use crate::release::release;
 
 thread_local! {
     /// The outcome of the thread's latest call.
-    pub static LAST_STATUS: Cell<hipError_t> = const { Cell::new(hipSuccess) };
+    static LAST_STATUS: Cell<hipError_t> = const { Cell::new(hipSuccess) };
     /// That of its latest call that failed.
     pub static LAST_FAILURE: Cell<hipError_t> = const { Cell::new(hipSuccess) };
+}
+
+/// The threads whose last status is not success. While there are none, a call that succeeds need not
+/// look for its thread's variables, which in a shared library takes a call of its own.
+static UNSUCCESSFUL_THREADS: AtomicUsize = AtomicUsize::new(0);
+
+pub fn last_status() -> hipError_t {
+    LAST_STATUS.get()
+}
+
+/// Returns the one before.
+#[inline(never)]
+pub fn replace_last_status(status: hipError_t) -> hipError_t {
+    let old = LAST_STATUS.replace(status);
+    match (old == hipSuccess, status == hipSuccess) {
+        (true, false) => _ = UNSUCCESSFUL_THREADS.fetch_add(1, Relaxed),
+        (false, true) => _ = UNSUCCESSFUL_THREADS.fetch_sub(1, Relaxed),
+        _ => {}
+    }
+    old
 }
 
 /// Shows the HIP call `name` in the log and the trace, if there are any.
@@ -35,7 +57,9 @@ pub fn enter(name: &'static str, body: impl FnOnce() -> Result) -> hipError_t {
         body()
     });
     let status = outcome.map_or_else(|error| fail(name, error), |()| hipSuccess);
-    LAST_STATUS.set(status);
+    if status != hipSuccess || UNSUCCESSFUL_THREADS.load(Relaxed) > 0 {
+        replace_last_status(status);
+    }
     status
 }
 
@@ -62,7 +86,9 @@ mod tests {
     fn a_panic_becomes_the_last_error_of_its_own_thread() {
         let unknown = Error::Unknown as hipError_t;
         assert_eq!(enter("test", || panic!("on purpose")), unknown);
-        assert_eq!(LAST_STATUS.get(), unknown);
-        assert_eq!(std::thread::spawn(|| LAST_STATUS.get()).join().unwrap(), hipSuccess);
+        assert_eq!(last_status(), unknown);
+        assert_eq!(std::thread::spawn(last_status).join().unwrap(), hipSuccess);
+        enter("test", || Ok(()));
+        assert_eq!(last_status(), hipSuccess);
     }
 }

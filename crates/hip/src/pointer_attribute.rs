@@ -39,7 +39,8 @@ fn hipPointerGetAttribute(
     }
     match which {
         HIP_POINTER_ATTRIBUTE_MEMORY_TYPE => {
-            let kind = |byte: Summary| byte.owner.map_or(hipMemoryTypeHost, |_| hipMemoryTypeDevice);
+            let kind =
+                |byte: Summary| byte.owner.map_or(hipMemoryTypeHost, |_| hipMemoryTypeDevice);
             let array = || array::resolve(address as _).ok().map(|_| hipMemoryTypeArray);
             answer(value, byte.map(kind).or_else(array))
         }
@@ -47,11 +48,15 @@ fn hipPointerGetAttribute(
         HIP_POINTER_ATTRIBUTE_HOST_POINTER => {
             answer(value, described.map(|it| it.hostPointer).filter(|host| !host.is_null()))
         }
-        HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS => answer(value, object().map(|_| is_synchronous(address))),
+        HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS => {
+            answer(value, object().map(|_| is_synchronous(address)))
+        }
         HIP_POINTER_ATTRIBUTE_BUFFER_ID => answer(value, object().map(|object| object.id() as u32)),
         HIP_POINTER_ATTRIBUTE_IS_MANAGED => answer(value, described.map(|it| it.isManaged != 0)),
         HIP_POINTER_ATTRIBUTE_MAPPED => answer(value, byte.map(|_| true)),
-        HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR => answer(value, object().map(MemoryObject::address)),
+        HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR => {
+            answer(value, object().map(MemoryObject::address))
+        }
         HIP_POINTER_ATTRIBUTE_RANGE_SIZE => match object().map(MemoryObject::size) {
             Some(size) if size > u32::MAX as usize => value.cast().set(size),
             size => answer(value, size.map(|size| size as u32)),

@@ -1,21 +1,14 @@
 //! Asking for the status of the thread's latest call, and for the texts of a status.
 
-use std::cell::Cell;
 use std::ffi::c_char;
-use std::thread::LocalKey;
 
 use hip_macros::api;
 use hip_sys::{hipError_t, hipSuccess};
 
 use crate::c::Out;
-use crate::entry::{LAST_FAILURE, LAST_STATUS, guard};
+use crate::entry::{LAST_FAILURE, guard, last_status, replace_last_status};
 use crate::error::{Error, Result, name_of, require, texts};
 use crate::release::release;
-
-/// What `hipGetLastError` reads.
-fn last_error() -> &'static LocalKey<Cell<hipError_t>> {
-    if release().keeps_last_error { &LAST_FAILURE } else { &LAST_STATUS }
-}
 
 /// A GPU fault is never cleared.
 fn fault_or(status: hipError_t) -> hipError_t {
@@ -25,17 +18,20 @@ fn fault_or(status: hipError_t) -> hipError_t {
 
 #[unsafe(no_mangle)]
 extern "C" fn hipPeekAtLastError() -> hipError_t {
-    fault_or(last_error().get())
+    fault_or(if release().keeps_last_error { LAST_FAILURE.get() } else { last_status() })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hipGetLastError() -> hipError_t {
-    fault_or(last_error().replace(hipSuccess))
+    match release().keeps_last_error {
+        true => fault_or(LAST_FAILURE.replace(hipSuccess)),
+        false => hipExtGetLastError(),
+    }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hipExtGetLastError() -> hipError_t {
-    fault_or(LAST_STATUS.replace(hipSuccess))
+    fault_or(replace_last_status(hipSuccess))
 }
 
 #[unsafe(no_mangle)]

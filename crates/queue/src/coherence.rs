@@ -20,7 +20,7 @@ pub(crate) enum Purpose {
         /// Whether its own signal tells others that its writes are done.
         is_announced: bool,
     },
-    /// Telling others that all earlier writes are done.
+    /// Telling others that all earlier writes are done. It reads nothing itself.
     Marker,
     /// Holding the queue up. The dispatch that follows acquires.
     Wait,
@@ -91,7 +91,10 @@ impl Coherence {
                 acquire: self.least.acquire.max(wide_if(reads_outside)),
                 release: self.least.release.max(wide_if(is_announced)),
             },
-            Purpose::Marker => Fences { acquire: Scope::System, release: Scope::System },
+            Purpose::Marker => match self.least.release {
+                Scope::System => self.least,
+                _ => Fences { acquire: Scope::None, release: Scope::System },
+            },
             Purpose::Wait => Fences { acquire: Scope::None, release: Scope::None },
         }
     }
@@ -127,7 +130,8 @@ mod tests {
             ("gfx1200", false, kernel(false, false), System, Agent),
             ("gfx1201", false, kernel(false, false), System, Agent),
             ("gfx1201", false, kernel(false, true), System, System),
-            ("gfx90a", false, Purpose::Marker, System, System),
+            ("gfx90a", false, Purpose::Marker, Scope::None, System),
+            ("gfx90a", true, Purpose::Marker, System, System),
             ("gfx1201", true, Purpose::Wait, Scope::None, Scope::None),
         ] {
             let options = Options { always_system_scope, ..Options::default() };

@@ -54,7 +54,9 @@ impl HardwareQueue {
         // SAFETY: the slots are aligned and the caller's, and the fence ends the streaming.
         unsafe {
             for (index, packet) in (first as usize + 1..).zip(rest) {
-                for (at, part) in bytemuck::cast::<_, [__m128i; 4]>(packet.0).into_iter().enumerate() {
+                for (at, part) in
+                    bytemuck::cast::<_, [__m128i; 4]>(packet.0).into_iter().enumerate()
+                {
                     _mm_stream_si128(self.slot(index).cast::<__m128i>().add(at), part);
                 }
             }

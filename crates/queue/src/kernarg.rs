@@ -1,8 +1,8 @@
 //! The ring of memory that kernel arguments are written to.
 //!
 //! It is bump-allocated in chunks. Leaving a chunk places a marker, and entering one again waits
-//! for that marker. The marker also acquires at system scope, which drops the old arguments from
-//! the GPU's caches; completion alone would not.
+//! for that marker. The next dispatch then acquires at system scope, which drops the old arguments
+//! from the GPU's caches; completion alone would not.
 
 use std::slice;
 

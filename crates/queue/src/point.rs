@@ -19,6 +19,8 @@ pub(crate) enum Place {
         queue: Weak<Queue>,
         position: u64,
         mark: Option<Completion>,
+        /// The GPU whose kernels see all that came before it with no acquire at system scope.
+        visible_on: Option<usize>,
     },
     OffRing(Completion),
 }
@@ -31,7 +33,7 @@ impl Point {
         match &self.0 {
             Place::Passed => Ok(None),
             Place::OffRing(done) | Place::Packet { mark: Some(done), .. } => Ok(Some(done.clone())),
-            Place::Packet { queue, position, mark: None } => match queue.upgrade() {
+            Place::Packet { queue, position, mark: None, .. } => match queue.upgrade() {
                 Some(queue) => queue.cover(&mut queue.state.lock(), *position),
                 None => Ok(None),
             },
@@ -56,7 +58,7 @@ impl Point {
         match &self.0 {
             Place::Passed => true,
             Place::OffRing(done) | Place::Packet { mark: Some(done), .. } => done.is_complete(),
-            Place::Packet { queue, position, mark: None } => queue
+            Place::Packet { queue, position, mark: None, .. } => queue
                 .upgrade()
                 .is_none_or(|queue| *position <= queue.state.lock().timeline.retire()),
         }

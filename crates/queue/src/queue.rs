@@ -32,7 +32,7 @@ pub struct Queue {
     /// Cleared only when all work is known to be finished, so that idle queues need no lock.
     pub(crate) busy: AtomicBool,
     hostcall: OnceLock<Arc<HostcallBuffer>>,
-    device: usize,
+    pub(crate) device: usize,
 }
 
 pub(crate) struct State {
@@ -47,6 +47,8 @@ pub(crate) struct State {
     pub writer: (usize, u64),
     /// The host epoch of the last system-scope acquire; `None` if one is owed regardless.
     pub acquired: Option<u64>,
+    /// The position of the dispatch that made that acquire.
+    pub acquired_at: u64,
     /// The position of the last kernel of the program's, and the registrations made by then.
     pub last_kernel: (u64, u64),
     pub trace: Option<Box<QueueTrace>>,
@@ -69,6 +71,7 @@ impl Queue {
             written: 0,
             writer: (0, 0),
             acquired: None,
+            acquired_at: 0,
             last_kernel: (0, 0),
             trace: crate::traced::queue_trace(context, device, request),
         };

@@ -28,7 +28,11 @@ pub struct Run {
 impl Run {
     /// An empty run for a GPU with these rules, which can take `count` dispatches without growing.
     pub fn new(coherence: Coherence, count: usize) -> Self {
-        Self { coherence, dispatches: Vec::with_capacity(count), packets: Vec::with_capacity(count) }
+        Self {
+            coherence,
+            dispatches: Vec::with_capacity(count),
+            packets: Vec::with_capacity(count),
+        }
     }
 
     /// Adds a dispatch at the end, and returns its index.

@@ -115,6 +115,7 @@ impl Strand {
         if !writer.state.kernargs.has_room(room.kernarg_bytes) {
             let marker = writer.mark()?;
             writer.state.kernargs.turn(marker);
+            writer.acquire_next();
         }
         let floor = match &writer.state.tails[self.key] {
             Tail::Packet(position) => floor.max(*position),
@@ -170,15 +171,21 @@ impl Strand {
         if let Some((own, earlier)) = self.line().zip(point.line()) {
             own.follow(***earlier);
         }
-        if let Place::Packet { queue, position, .. } = &point.0
-            && queue.as_ptr() == Arc::as_ptr(self.queue())
-        {
-            return self.submit_after(*position, Room::default(), |_| Ok(()));
-        }
+        let is_of_this_gpu = match &point.0 {
+            Place::Packet { queue, position, .. }
+                if queue.as_ptr() == Arc::as_ptr(self.queue()) =>
+            {
+                return self.submit_after(*position, Room::default(), |_| Ok(()));
+            }
+            Place::Packet { visible_on, .. } => *visible_on == Some(self.queue().device),
+            _ => false,
+        };
         let dependency = point.completion()?;
         self.submit(Room::WAIT, |writer| {
-            writer.acquire_next();
-            dependency.map_or(Ok(()), |dependency| writer.wait_for(&dependency))
+            if !is_of_this_gpu {
+                writer.acquire_next();
+            }
+            dependency.map_or(Ok(()), |dependency| writer.hold_back(dependency))
         })
     }
 
@@ -187,7 +194,7 @@ impl Strand {
     pub fn point(&self) -> Point {
         let state = self.queue().state.lock();
         self.point_at(match &state.tails[self.key] {
-            Tail::Packet(position) => self.packet_place(*position, None),
+            Tail::Packet(position) => self.packet_place(&state, *position, None),
             Tail::OffRing(job, _) => Place::OffRing(job.clone()),
         })
     }
@@ -198,7 +205,7 @@ impl Strand {
         let state = &mut *self.queue().state.lock();
         Ok(self.point_at(match (self.tail_completion(state)?, &state.tails[self.key]) {
             (None, _) => Place::Passed,
-            (mark, Tail::Packet(position)) => self.packet_place(*position, mark),
+            (mark, Tail::Packet(position)) => self.packet_place(state, *position, mark),
             (Some(job), Tail::OffRing(..)) => Place::OffRing(job),
         }))
     }
@@ -208,7 +215,7 @@ impl Strand {
     pub fn timed_point(&self) -> Result<Point> {
         self.submit(Room::MARKER, |writer| {
             let mark = writer.mark()?;
-            Ok(self.point_at(self.packet_place(writer.state.written, Some(mark))))
+            Ok(self.point_at(self.packet_place(writer.state, writer.state.written, Some(mark))))
         })
     }
 
@@ -230,8 +237,10 @@ impl Strand {
     }
 
     #[inline]
-    fn packet_place(&self, position: u64, mark: Option<Completion>) -> Place {
-        Place::Packet { queue: Arc::downgrade(self.queue()), position, mark }
+    fn packet_place(&self, state: &State, position: u64, mark: Option<Completion>) -> Place {
+        let has_acquired = state.acquired.is_some() && state.acquired_at <= position;
+        let visible_on = has_acquired.then_some(self.queue().device);
+        Place::Packet { queue: Arc::downgrade(self.queue()), position, mark, visible_on }
     }
 
     #[inline]

@@ -98,6 +98,9 @@ impl<'a> Writer<'a> {
         };
         let epoch = Some(context.waiter.host_epoch());
         let stale = std::mem::replace(&mut self.state.acquired, epoch) != epoch;
+        if stale {
+            self.state.acquired_at = self.state.written + 1;
+        }
         let reads_outside = stale | dispatch.reads_host;
         let fences = self.fences(Purpose::Dispatch { reads_outside, is_announced: done.is_some() });
         // First, since a GPU that is busy with the queue may not wait for the doorbell.
@@ -136,13 +139,19 @@ impl<'a> Writer<'a> {
     /// Holds later packets back until `dependency` completes, and lets them see its writes.
     #[inline]
     pub fn wait_for(&mut self, dependency: &Completion) -> Result<()> {
+        self.acquire_next();
+        self.hold_back(dependency.clone())
+    }
+
+    /// Holds later packets back until `dependency` completes.
+    #[inline]
+    pub(crate) fn hold_back(&mut self, dependency: Completion) -> Result<()> {
         if !dependency.is_complete() {
             self.shield_other_strands()?;
             let (fences, done) = (self.fences(Purpose::Wait), self.trace_wait()?);
             self.push(&Packet::barrier(fences, dependency.signal().handle(), done));
-            self.hold(dependency.clone().into_held());
+            self.hold(dependency.into_held());
         }
-        self.acquire_next();
         Ok(())
     }
 

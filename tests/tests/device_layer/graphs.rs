@@ -47,7 +47,7 @@ fn a_launch_is_one_packet_for_each_kernel_with_the_fences_of_a_stream() {
         on_queue.map(|packet| packet["header"].as_u64().unwrap()).collect::<Vec<_>>()
     };
     let with = |name| headers(machine("mi210").env(name, "0"));
-    assert_eq!(headers(machine("mi210")), [0x0d02, 0x0b02, 0x0b02, 0x0b02, 0x1503]);
+    assert_eq!(headers(machine("mi210")), [0x0d02, 0x0b02, 0x0b02, 0x0b02, 0x1103]);
     assert_eq!(with("ROC_BARRIER_SYNC"), [0x1502, 0x0b02, 0x0b02, 0x1302]);
     assert_eq!(with("AMD_OPT_FLUSH"), [0x1502, 0x1502, 0x1502, 0x1502, 0x1503]);
 }

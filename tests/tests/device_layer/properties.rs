@@ -101,7 +101,11 @@ fn a_large_bar_is_reported_only_where_the_cpu_can_use_it() {
             let stream = gpu(0).new_stream().unwrap();
             assert_eq!(stream.download(&stream.upload(&[7u8]).unwrap()).unwrap(), [7]);
         });
-        assert_eq!(packets(&outcome, "kind", "sdma_copy").len(), 2);
+        let by_gpu = [("kind", "sdma_copy"), ("kernel", "rocdev_copy")];
+        assert_eq!(
+            by_gpu.map(|(key, value)| packets(&outcome, key, value).len()).iter().sum::<usize>(),
+            2
+        );
     }
 }
 

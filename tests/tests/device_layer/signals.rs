@@ -40,8 +40,29 @@ fn a_wait_appends_one_system_scope_barrier() {
     // The first dispatch after a wait acquires at system scope: the host may have written since.
     assert_eq!(
         trace(&launches(machine("mi210").log_packets(), 4, 2)),
-        "0x0d02, 0x0b02, 0x1503 signals, 0x0d02, 0x0b02, 0x1503 signals"
+        "0x0d02, 0x0b02, 0x1103 signals, 0x0d02, 0x0b02, 0x1103 signals"
     );
+}
+
+#[test]
+fn waiting_for_another_queue_acquires_at_system_scope_only_what_came_from_outside() {
+    let acquire_after = |copied_bytes: usize| {
+        let outcome = machine("mi210").log_packets().run(|| {
+            let [first, second] = [(); 2].map(|()| gpu(0).new_stream().unwrap());
+            let (nothing, data) = (kernel(gpu(0), "nothing"), vec![1u8; copied_bytes]);
+            [&first, &second].iter().for_each(|stream| launch_nothing(stream, &nothing));
+            let _uploaded = (copied_bytes > 0).then(|| first.upload(&data).unwrap());
+            // Any wait or write by the host would make the next dispatch acquire as well.
+            launch_nothing(&second, &nothing);
+            second.wait_for(&first.event().unwrap()).unwrap();
+            launch_nothing(&second, &nothing);
+            second.synchronize().unwrap();
+        });
+        let launches = packets(&outcome, "kernel", "nothing");
+        let on_queue = |queue| launches.iter().filter(|it| it["queue"] == queue).count();
+        launches.iter().rfind(|it| on_queue(it["queue"].clone()) == 3).unwrap()["acquire"].clone()
+    };
+    assert_eq!([0, 1 << 20].map(acquire_after), ["agent", "system"]);
 }
 
 #[test]
@@ -58,7 +79,7 @@ fn wide_fences_and_blocking_launches_can_be_asked_for() {
     let with =
         |name, value| trace(&launches(machine("mi210").env(name, value).log_packets(), 2, 2));
     assert_eq!(with("AMD_OPT_FLUSH", "0"), "0x1502, 0x1502, 0x1503 signals");
-    assert_eq!(with("HIP_LAUNCH_BLOCKING", "1"), "0x0d02, 0x1503 signals, 0x0d02, 0x1503 signals");
+    assert_eq!(with("HIP_LAUNCH_BLOCKING", "1"), "0x0d02, 0x1103 signals, 0x0d02, 0x1103 signals");
 }
 
 #[test]

@@ -140,7 +140,8 @@ pub fn run(options: &Options) -> Result<()> {
         "Host cost on {subject}. Medians of {} rounds (lowest-highest).",
         options.rounds
     ));
-    let version = execute(&bench.runtimes()[0], &bench.compile("benchmarks/version.hip", &[])?, &[])?;
+    let version =
+        execute(&bench.runtimes()[0], &bench.compile("benchmarks/version.hip", &[])?, &[])?;
     let origin = if tree.is_some() { "Debian's tree" } else { "the toolchain" };
     bench.say(format!("The baseline is AMD's HIP {}, from {origin}.", version.stdout.trim()));
     let complete = bench.measure();

@@ -21,4 +21,3 @@ pub fn times(bench: &Bench) -> Result<()> {
     bench.say(format!("OpenCL / HIP {}, target at most 2", opencl.over(hip)));
     Ok(())
 }
-

@@ -48,7 +48,8 @@ fn time(bench: &Bench, program: &Program) -> Result<()> {
     let batches = bench.options.batches.to_string();
 
     let (mut speed_ups, mut over_floor) = (Vec::new(), None);
-    let heading = format!("{:>10} {:>10} {:>10}  {:24} target", "AMD", "rocdev", "bare ROCr", "speed-up");
+    let heading =
+        format!("{:>10} {:>10} {:>10}  {:24} target", "AMD", "rocdev", "bare ROCr", "speed-up");
     let all = each_case(bench, &built, ("time per operation", &heading), |case| {
         let count = if with_floor.lines().any(|line| line == case) { 3 } else { 2 };
         let times = in_turns(bench.options.rounds, &subjects[..count], |(run, program)| {
@@ -72,7 +73,10 @@ fn time(bench: &Bench, program: &Program) -> Result<()> {
         bench.say(format!("{label:56} {mean:<24.2} {verdict}"));
     }
     if let Some(ratio) = over_floor {
-        bench.say(format!("a launch / bare ROCr's: {ratio}, target at most {}", LAUNCH_OVER_FLOOR.1));
+        bench.say(format!(
+            "a launch / bare ROCr's: {ratio}, target at most {}",
+            LAUNCH_OVER_FLOOR.1
+        ));
     }
     all
 }
@@ -83,9 +87,12 @@ pub fn counts(bench: &Bench) -> Result<()> {
     for program in &PROGRAMS {
         let built = bench.compile(program.path, &[])?;
         each_case(bench, &built, ("count, AMD / rocdev", &heading), |case| {
-            let [amd, ours] = bench.runtimes().map(|run| GpuWork::of(&run, &built, case, &doorbells));
+            let [amd, ours] =
+                bench.runtimes().map(|run| GpuWork::of(&run, &built, case, &doorbells));
             let pairs = amd.counts().into_iter().zip(ours.counts());
-            Ok(pairs.map(|(amd, ours)| format!("{:>16}", format!("{amd:.1} / {ours:.1}"))).collect())
+            Ok(pairs
+                .map(|(amd, ours)| format!("{:>16}", format!("{amd:.1} / {ours:.1}")))
+                .collect())
         })?;
     }
     Ok(())

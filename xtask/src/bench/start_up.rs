@@ -9,7 +9,8 @@ use super::samples::in_turns;
 use super::{Bench, NEWEST, duration, execute, figure, verdict};
 
 /// Each library's name in paths, and the flags that choose it.
-const LIBRARIES: [(&str, &[&str]); 2] = [("rocblas", &["-DBLAS", "-lrocblas"]), ("rccl", &["-lrccl"])];
+const LIBRARIES: [(&str, &[&str]); 2] =
+    [("rocblas", &["-DBLAS", "-lrocblas"]), ("rccl", &["-lrccl"])];
 const TARGET: f64 = 2.0;
 
 pub fn times(bench: &Bench) -> Result<()> {

@@ -63,7 +63,12 @@ pub(super) fn footprints(size: usize, is_watched: bool) -> Option<[usize; 2]> {
 
 impl<S: Clone, T: Clone + Default> Arena<S, T> {
     pub fn new(largest_divided: usize) -> Self {
-        Self { segments: FxHashMap::default(), free: Vacancies::new(), reserved: 0, largest_divided }
+        Self {
+            segments: FxHashMap::default(),
+            free: Vacancies::new(),
+            reserved: 0,
+            largest_divided,
+        }
     }
 
     /// The bytes of all its segments.
@@ -106,14 +111,16 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
     #[inline]
     pub fn take_either(&mut self, sizes: [usize; 2], horizon: &Horizon) -> Option<Taken<S, T>> {
         let [wanted, least] = sizes;
-        self.take(wanted, horizon).or_else(|| (least < wanted).then(|| self.take(least, horizon))?)
+        self.take(wanted, horizon)
+            .or_else(|| (least < wanted).then(|| self.take(least, horizon))?)
     }
 
     /// Takes `size` bytes from the smallest free range that `horizon` covers.
     pub fn take(&mut self, size: usize, horizon: &Horizon) -> Option<Taken<S, T>> {
         let lines: SmallVec<[_; 4]> = horizon.stamps().map(|it| it.line).chain([0]).collect();
         let admits = |free: &Free<T>| self.admits(free.segment, size);
-        let found = self.free.best_fit(size, (&lines, GLANCE), admits, |it| horizon.covers(it.stamp))?;
+        let found =
+            self.free.best_fit(size, (&lines, GLANCE), admits, |it| horizon.covers(it.stamp))?;
         Some(self.cut(found.range.start, self.portion(found.range.len(), size)?))
     }
 
@@ -234,11 +241,14 @@ impl<S: Clone, T: Clone + Default> Arena<S, T> {
 
     fn insert(&mut self, mut free: Free<T>) {
         let joins = |it: &&Free<T>| (it.stamp.line, it.segment) == (free.stamp.line, free.segment);
-        let neighbours = [self.free.ending_at(free.range.start), self.free.starting_at(free.range.end)];
-        for start in neighbours.map(|it| Some(it.filter(joins)?.range.start)).into_iter().flatten() {
+        let neighbours =
+            [self.free.ending_at(free.range.start), self.free.starting_at(free.range.end)];
+        for start in neighbours.map(|it| Some(it.filter(joins)?.range.start)).into_iter().flatten()
+        {
             let other = self.free.remove(start);
             let range = free.range.start.min(start)..free.range.end.max(other.range.end);
-            free = Free { range, ..if other.stamp.count > free.stamp.count { other } else { free } };
+            free =
+                Free { range, ..if other.stamp.count > free.stamp.count { other } else { free } };
         }
         self.free.insert(free);
     }

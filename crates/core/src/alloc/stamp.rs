@@ -6,8 +6,8 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use quick_lock::Mutex;
 use queue::Point;
+use quick_lock::Mutex;
 use smallvec::SmallVec;
 
 /// The lines that a horizon remembers. Forgetting one only loses reuse.

@@ -74,10 +74,12 @@ impl<T> Vacancies<T> {
             class = self.next_occupied(class)?;
             let best_of = |&line: &u64| {
                 let large_enough = self.classes[class].range((line, size, 0)..);
-                let ranges = large_enough.take_while(|it| it.0 == line).map(|it| &self.by_start[&it.2]);
+                let ranges =
+                    large_enough.take_while(|it| it.0 == line).map(|it| &self.by_start[&it.2]);
                 ranges.filter(|free| eligible(free)).take(glance).find(|free| suits(free))
             };
-            let best = lines.iter().filter_map(best_of).min_by_key(|it| (it.range.len(), it.range.start));
+            let best =
+                lines.iter().filter_map(best_of).min_by_key(|it| (it.range.len(), it.range.start));
             if best.is_some() {
                 return best;
             }

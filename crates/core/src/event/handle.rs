@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use memory::Handle as IpcHandle;
-use quick_lock::{Mutex, MutexGuard};
 use queue::Completions;
+use quick_lock::{Mutex, MutexGuard};
 use signal::WaitPolicy;
 
 use super::record::{Awaited, Record};

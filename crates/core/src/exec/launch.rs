@@ -17,7 +17,7 @@ impl Runner {
     /// # Safety
     /// As for [`Stream::launch_raw`](crate::Stream::launch_raw).
     #[inline(always)]
-    pub(super) unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
+    pub(crate) unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
         self.check_launch(launch)?;
         let (strand, services) = (&self.strand, &Services::default());
         // SAFETY: promised by the caller.
@@ -138,7 +138,8 @@ impl Launch<'_> {
     fn fill(&self, block: &mut [u8], dispatch: &Dispatch, services: &Services) {
         let global_offset =
             if let LaunchMode::Range(space) = self.mode { space.offset } else { [0; 3] };
-        self.arguments.write(self.kernel, block);
+        // SAFETY: the launch has been checked.
+        unsafe { self.arguments.write(self.kernel, block) };
         self.kernel.layout().write(dispatch, services, global_offset, block);
     }
 }

@@ -1,5 +1,7 @@
 //! What each op comes to.
 
+use std::mem::replace;
+
 use memory::Location;
 use queue::Engine;
 
@@ -9,22 +11,22 @@ use crate::event::{Event, Record};
 use crate::op::{Op, Outcome};
 
 impl Runner {
-    /// Submits `op` after the runner's earlier work.
+    /// Submits `op` after the runner's earlier work. A host function is taken out of it.
     ///
     /// # Safety
     /// As for [`Stream::submit`](crate::Stream::submit).
-    // Always inlined, so that each caller is left with its own arm.
-    #[inline(always)]
-    pub unsafe fn run(&self, op: Op<'_>) -> Result<Outcome> {
+    pub unsafe fn run(&self, op: &mut Op<'_>) -> Result<Outcome> {
         // SAFETY: promised by the caller.
         unsafe {
-            match op {
-                Op::Launch(launch) => self.launch(&launch)?,
+            match *op {
+                Op::Launch(ref launch) => self.launch(launch)?,
                 Op::Copy([to, from], extent, copying) => self.copy(to, from, extent, copying)?,
                 Op::Fill(to, extent, pattern) => self.fill(to, extent, pattern)?,
                 Op::Record(event) => self.record(event)?,
                 Op::Wait(record) => self.wait_for(record)?,
-                Op::Host(function) => self.run_on_host(function)?,
+                Op::Host(ref mut function) => {
+                    self.run_on_host(replace(function, Box::new(drop)))?
+                }
                 Op::Allocate(pool, size) => {
                     return self.allocate(pool, size).map(Outcome::Allocated);
                 }

@@ -14,6 +14,7 @@ use crate::node::{Key, Node};
 
 impl Graph {
     /// Adds a node that starts when all of `after` have finished.
+    #[inline]
     pub fn add(&self, task: impl Into<Task>, after: &[Node]) -> Result<Node> {
         let task = Self::admit(task.into(), self.0.depth)?;
         Ok(self.node(self.body().add(task, &self.keys(after)?)?))

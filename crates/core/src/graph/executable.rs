@@ -92,7 +92,7 @@ impl Executable {
     /// A graph that does what a launch would now.
     #[cold]
     pub(crate) fn as_graph(&self) -> Result<Graph> {
-        let state = self.state.lock();
+        let state = &mut *self.state.lock();
         let mut body = state.body.shallow_copy();
         for key in &state.disabled {
             *body.nodes.value_mut(*key)? = Operation::Empty.into();

@@ -118,7 +118,7 @@ impl Operation {
     pub(super) unsafe fn run(&self, runner: &Runner) -> Result<()> {
         let runtime = runner.device.runtime();
         // SAFETY: promised by the caller.
-        let run = |op: Op<'_>| unsafe { runner.run(op) }.map(drop);
+        let run = |mut op: Op<'_>| unsafe { runner.run(&mut op) }.map(drop);
         match self {
             Self::Empty | Self::Child(_) => Ok(()),
             Self::Kernel(call) => run(Op::Launch(call.as_launch())),

@@ -16,6 +16,7 @@ mod edit;
 mod executable;
 mod flatten;
 mod launcher;
+mod lazy_copy;
 mod lower;
 mod model;
 mod program;

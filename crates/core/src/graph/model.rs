@@ -123,7 +123,7 @@ impl Graph {
     }
 
     fn shallow_copy_at(&self, depth: usize) -> Result<Self, GraphError> {
-        let body = self.body();
+        let mut body = self.body();
         match body.memory {
             _ if depth > MAX_NESTING => Err(GraphError::TooDeep(MAX_NESTING)),
             Some(_) => Err(GraphError::HasMemory("be copied, or be a child")),
@@ -134,14 +134,17 @@ impl Graph {
 
 impl Body {
     /// A copy that shares its children, and cannot get more nodes that allocate.
-    pub fn shallow_copy(&self) -> Self {
+    pub fn shallow_copy(&mut self) -> Self {
         let memory = self.memory.as_ref().map(|_| Box::default());
-        Self { nodes: self.nodes.clone(), kept: self.kept.clone(), memory }
+        Self { nodes: self.nodes.copy(), kept: self.kept.clone(), memory }
     }
 
     /// Replaces its children, and theirs, with copies. It is nested `depth` deep itself.
     pub fn own_children(&mut self, depth: usize) -> Result<(), GraphError> {
         let copy_children = |body: &mut Self, depth: usize, copies: &mut Vec<Graph>| {
+            if body.children().next().is_none() {
+                return Ok(());
+            }
             body.nodes.values_mut().try_for_each(|task| {
                 if let Operation::Child(child) = &mut task.operation {
                     *child = child.shallow_copy_at(depth + 1)?;

@@ -56,7 +56,8 @@ impl Schedule {
         width: usize,
     ) -> Self {
         let schedule = Self { branches: vec![home], ..Self::default() };
-        if (width == 1 || is_chain(dependencies)) && devices.iter().flatten().all(|it| *it == home) {
+        if (width == 1 || is_chain(dependencies)) && devices.iter().flatten().all(|it| *it == home)
+        {
             let first = |_| Place { branch: 0, waits: SmallVec::new(), is_awaited: false };
             return Self { places: devices.iter().map(|it| it.map(first)).collect(), ..schedule };
         }

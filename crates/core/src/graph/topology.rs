@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
+use super::lazy_copy::LazyCopy;
 use crate::error::GraphError;
 use crate::node::Key;
 
+#[derive(Clone)]
 pub(super) struct Vertex<T> {
     pub value: T,
     pub dependencies: SmallVec<[Key; 2]>,
@@ -18,20 +20,10 @@ pub(super) struct Vertex<T> {
 /// A directed graph. It may have cycles until it is asked for an order.
 ///
 /// Each vertex also has a *position*, which is small, and holds until any is removed.
-#[derive(Clone)]
 pub(super) struct Topology<T> {
     /// In the order of their keys, with gaps where some were removed.
-    vertices: Vec<(Key, Option<Vertex<T>>)>,
+    vertices: LazyCopy<(Key, Option<Vertex<T>>)>,
     gaps: usize,
-}
-
-impl<T: Clone> Clone for Vertex<T> {
-    /// A `SmallVec` would clone its keys one at a time.
-    #[inline]
-    fn clone(&self) -> Self {
-        let [dependencies, dependents] = [&self.dependencies, &self.dependents].map(|it| copy_of(it));
-        Self { value: self.value.clone(), dependencies, dependents }
-    }
 }
 
 /// Without a call of `memcpy` for the one key that most lists have.
@@ -45,11 +37,15 @@ fn copy_of(keys: &[Key]) -> SmallVec<[Key; 2]> {
 
 impl<T> Default for Topology<T> {
     fn default() -> Self {
-        Self { vertices: Vec::new(), gaps: 0 }
+        Self { vertices: LazyCopy::default(), gaps: 0 }
     }
 }
 
-impl<T> Topology<T> {
+impl<T: Clone> Topology<T> {
+    pub fn copy(&mut self) -> Self {
+        Self { vertices: self.vertices.copy(), gaps: self.gaps }
+    }
+
     #[inline]
     pub fn position(&self, key: Key) -> Result<usize, GraphError> {
         // The keys of a graph that was built in one go follow each other.
@@ -161,7 +157,8 @@ impl<T> Topology<T> {
             order.extend(all);
             return Ok(order);
         }
-        let count = |vertex: &Option<Vertex<T>>| vertex.as_ref().map_or(0, |it| it.dependencies.len());
+        let count =
+            |vertex: &Option<Vertex<T>>| vertex.as_ref().map_or(0, |it| it.dependencies.len());
         let mut unmet = Vec::from_iter(self.vertices.iter().map(|(_, vertex)| count(vertex)));
         let mut ready: BinaryHeap<_> = all.filter(|at| unmet[*at] == 0).map(Reverse).collect();
         while let Some(Reverse(position)) = ready.pop() {

@@ -23,7 +23,7 @@ impl Executable {
         let (key, task) = (self.key(node)?, Graph::admit(task.into(), 0)?);
         let state = &mut *self.state.lock();
         let position = state.body.nodes.position(key)?;
-        check_change(state.body.nodes.value_at(position), &task, node, &mut |_, _| true)?;
+        check_change(&state.body.nodes.at(position).1.value, &task, node, &mut |_, _| true)?;
         let old = mem::replace(state.body.nodes.value_at(position), task);
         if let Operation::Child(child) = old.operation {
             let kept = child.body().all_kept();
@@ -73,7 +73,8 @@ impl Executable {
         let mut changed = Vec::new();
         for (position, in_new) in pair(&state.body, &new, |key| graph.node(key))? {
             let (old, (key, new)) = (&state.body.nodes.at(position).1.value, new.nodes.at(in_new));
-            let copy = (!old.is_same_as(&new.value)).then(|| new.value.clone().embedded(0)).transpose()?;
+            let copy =
+                (!old.is_same_as(&new.value)).then(|| new.value.clone().embedded(0)).transpose()?;
             check_change(old, copy.as_ref().unwrap_or(&new.value), graph.node(key), &mut allowed)?;
             changed.extend(copy.map(|task| (position, task)));
         }
@@ -96,14 +97,19 @@ impl Executable {
 
 /// Each position in `old` with the one in `new` that replaces it, if both have the same shape. Errors
 /// name nodes through `node`.
-fn pair(old: &Body, new: &Body, node: impl Fn(Key) -> Node) -> Result<Vec<(usize, usize)>, GraphError> {
+fn pair(
+    old: &Body,
+    new: &Body,
+    node: impl Fn(Key) -> Node,
+) -> Result<Vec<(usize, usize)>, GraphError> {
     let (old, new) = (&old.nodes, &new.nodes);
     let (old_order, new_order) = (old.order()?, new.order()?);
     if old_order.len() != new_order.len() {
         return Err(GraphError::DifferentShape(None));
     }
     let pairs: Vec<_> = old_order.into_iter().zip(new_order).collect();
-    let (mut partners, mut expected, mut found) = (vec![0; old.positions()], Vec::new(), Vec::new());
+    let (mut partners, mut expected, mut found) =
+        (vec![0; old.positions()], Vec::new(), Vec::new());
     for &(in_old, in_new) in &pairs {
         let ((_, before), (key, after)) = (old.at(in_old), new.at(in_new));
         if !before.value.operation.is_like(&after.value.operation) {

@@ -4,6 +4,7 @@
 //! comes from the metadata, once, which makes this the same for every version of code object.
 
 use std::mem::offset_of;
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use code_object::Hidden;
@@ -14,6 +15,8 @@ use super::{Needs, Services};
 /// What a kernel's argument block holds besides the caller's values.
 pub(crate) struct Layout {
     pub explicit_bytes: usize,
+    /// Where the value of each parameter goes.
+    pub parameters: Box<[Range<usize>]>,
     pub needs: Needs,
     stretches: Vec<Stretch>,
     /// Bytes of local data share that are not dynamic.
@@ -59,8 +62,10 @@ impl Layout {
                 _ => stretches.push(Stretch { from, to, size }),
             }
         }
+        let place = |it: &code_object::Argument| it.offset as usize..(it.offset + it.size) as usize;
         Self {
             explicit_bytes: metadata.explicit_size() as usize,
+            parameters: metadata.arguments.iter().map(place).collect(),
             needs,
             stretches,
             static_lds_bytes: metadata.group_segment_size,

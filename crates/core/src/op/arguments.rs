@@ -48,66 +48,60 @@ impl<'a> Arguments<'a> {
     pub(crate) fn to_packed(self, kernel: &Kernel) -> Result<Arc<[u8]>> {
         self.check(kernel)?;
         let mut block = SmallVec::<[u8; 512]>::from_elem(0, kernel.argument_bytes());
-        self.write(kernel, &mut block);
+        // SAFETY: checked above.
+        unsafe { self.write(kernel, &mut block) };
         Ok(block[..].into())
     }
 
     #[inline(always)]
     pub(crate) fn check(self, kernel: &Kernel) -> Result<()> {
-        if matches!(self.0, Form::Packed(block) if block.len() >= kernel.argument_bytes()) {
-            return Ok(());
-        }
-        for (index, parameter) in kernel.metadata().arguments.iter().enumerate() {
-            if self.value(index, parameter).is_none() {
-                return Err(missing(kernel, index));
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub(crate) fn write(self, kernel: &Kernel, block: &mut [u8]) {
-        if let Form::Packed(values) = self.0 {
-            let size = kernel.argument_bytes();
-            return block[..size].copy_from_slice(&values[..size]);
-        }
-        for (index, parameter) in kernel.metadata().arguments.iter().enumerate() {
-            let Some(value) = self.value(index, parameter) else { continue };
-            let place = &mut block[parameter.offset as usize..][..parameter.size as usize];
-            // Nearly all arguments have one of these sizes, which then need no call to `memcpy`.
-            if let (Ok(place), Ok(value)) =
-                (<&mut [u8; 8]>::try_from(&mut *place), value.try_into())
-            {
-                *place = value;
-            } else if let (Ok(place), Ok(value)) =
-                (<&mut [u8; 4]>::try_from(&mut *place), value.try_into())
-            {
-                *place = value;
-            } else {
-                let (given, rest) = place.split_at_mut(value.len());
-                given.copy_from_slice(value);
-                if !rest.is_empty() {
-                    rest.fill(0);
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn value(self, index: usize, parameter: &code_object::Argument) -> Option<&'a [u8]> {
-        let (offset, size) = (parameter.offset as usize, parameter.size as usize);
-        match self.0 {
-            Form::Packed(block) => block.get(offset..offset + size),
-            Form::Prefix(start) => {
-                Some(&start[offset.min(start.len())..(offset + size).min(start.len())])
-            }
-            Form::Pointers(pointers) if pointers.is_null() => None,
+        let places = &kernel.layout().parameters;
+        let absent = match self.0 {
+            Form::Packed(block) if block.len() >= kernel.argument_bytes() => None,
+            Form::Packed(block) => places.iter().position(|place| place.end > block.len()),
+            Form::Prefix(_) => None,
+            Form::Pointers(pointers) if pointers.is_null() => (!places.is_empty()).then_some(0),
             // SAFETY: promised to `from_pointers`.
-            Form::Pointers(pointers) => unsafe {
-                let value = pointers.add(index).read();
-                (!value.is_null()).then(|| slice::from_raw_parts(value.cast(), size))
-            },
+            Form::Pointers(pointers) => {
+                (0..places.len()).find(|&at| unsafe { *pointers.add(at) }.is_null())
+            }
+        };
+        absent.map_or(Ok(()), |index| Err(missing(kernel, index)))
+    }
+
+    /// # Safety
+    /// They have passed [`Self::check`] for `kernel`.
+    #[inline]
+    pub(crate) unsafe fn write(self, kernel: &Kernel, block: &mut [u8]) {
+        let block = &mut block[..kernel.argument_bytes()];
+        let pointers = match self.0 {
+            Form::Pointers(pointers) => pointers,
+            Form::Packed(given) | Form::Prefix(given) => {
+                let (start, rest) = block.split_at_mut(given.len().min(block.len()));
+                start.copy_from_slice(&given[..start.len()]);
+                return rest.fill(0);
+            }
+        };
+        for (index, place) in kernel.layout().parameters.iter().enumerate() {
+            let place = &mut block[place.clone()];
+            // SAFETY: promised to `from_pointers`, and the check has found no null pointer.
+            let value =
+                unsafe { slice::from_raw_parts((*pointers.add(index)).cast(), place.len()) };
+            // Nearly all arguments have one of these sizes, which then need no call to `memcpy`.
+            match place.len() {
+                8 => copy::<8>(place, value),
+                4 => copy::<4>(place, value),
+                _ => place.copy_from_slice(value),
+            }
         }
+    }
+}
+
+/// By way of a value, which keeps the compiler from joining the cases into one `memcpy` again.
+#[inline(always)]
+fn copy<const N: usize>(place: &mut [u8], value: &[u8]) {
+    if let (Some(place), Some(value)) = (place.first_chunk_mut::<N>(), value.first_chunk::<N>()) {
+        *place = *value;
     }
 }
 

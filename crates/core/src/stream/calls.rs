@@ -46,7 +46,7 @@ impl Stream {
     ) -> Result<()> {
         let launch = Launch { kernel, config, arguments, mode: LaunchMode::Plain };
         // SAFETY: promised by the caller.
-        unsafe { self.submit(Op::Launch(launch)) }.map(drop)
+        unsafe { self.submit_work(Work::Launch(&launch)) }.map(drop)
     }
 
     /// Like [`Self::launch_raw`], whose grids have three axes and start at zero. It cannot be
@@ -64,7 +64,7 @@ impl Stream {
     ) -> Result<()> {
         let launch = Launch { kernel, config, arguments, mode: LaunchMode::Range(&space) };
         // SAFETY: promised by the caller.
-        unsafe { self.submit(Op::Launch(launch)) }.map(drop)
+        unsafe { self.submit_work(Work::Launch(&launch)) }.map(drop)
     }
 
     /// Launches a graph, after its earlier launches. A capturing stream gets it as a child graph.

@@ -15,7 +15,8 @@ use crate::error::{CaptureError, Error, Result};
 use crate::event::Record;
 use crate::graph::{Executable, Graph, Node, Operation, Task};
 use crate::op::{
-    Condition, Copying, End, Fill, KernelCall, LaunchMode, Op, Outcome, Transfer, Word, WordAccess,
+    Condition, Copying, End, Fill, KernelCall, Launch, LaunchMode, Op, Outcome, Transfer, Word,
+    WordAccess,
 };
 
 impl Stream {
@@ -76,6 +77,7 @@ impl Stream {
     }
 
     /// Adds a node to the capture that it is in, after its earlier captured work.
+    #[inline]
     pub fn capture_task(&self, task: impl Into<Task>) -> Result<()> {
         self.capture_node(|graph, after| Ok((graph.add(task, after)?, ())))
     }
@@ -96,19 +98,24 @@ impl Stream {
         Ok(())
     }
 
-    /// What each op becomes in a capture.
     #[inline(never)]
-    pub(super) fn capture_op(&self, op: Op<'_>) -> Result<Outcome> {
-        match op {
-            Op::Launch(launch)
-                if matches!(launch.mode, LaunchMode::Plain | LaunchMode::Cooperative) =>
-            {
-                let call = KernelCall::new(launch.kernel, launch.config, launch.arguments)?;
-                self.device().expect_own("kernel", launch.kernel.device())?;
-                self.capture_task(Operation::Kernel(
-                    call.with_cooperative(matches!(launch.mode, LaunchMode::Cooperative)),
-                ))?;
-            }
+    pub(super) fn capture_launch(&self, launch: &Launch<'_>) -> Result<Outcome> {
+        let is_cooperative = match launch.mode {
+            LaunchMode::Plain => false,
+            LaunchMode::Cooperative => true,
+            _ => return Err(self.refuse_uncapturable()),
+        };
+        let call = KernelCall::new(launch.kernel, launch.config, launch.arguments)?;
+        self.device().expect_own("kernel", launch.kernel.device())?;
+        self.capture_task(Operation::Kernel(call.with_cooperative(is_cooperative)))?;
+        Ok(Outcome::Captured)
+    }
+
+    /// What each other op becomes in a capture.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn capture_op(&self, op: &Op<'_>) -> Result<Outcome> {
+        match *op {
             Op::Copy([to, from], extent, Copying::Async) => {
                 self.capture_task(Operation::Copy(Transfer {
                     to: to.on_cpu,
@@ -191,6 +198,7 @@ impl Stream {
     }
 
     /// Has `add` put a node in the graph after the given ones, which the next will follow.
+    #[inline]
     fn capture_node<T>(&self, add: impl FnOnce(&Graph, &[Node]) -> Result<(Node, T)>) -> Result<T> {
         self.as_member(|capture, member| {
             let frontier = member.distinct_frontier();
@@ -241,6 +249,7 @@ impl Stream {
         )
     }
 
+    #[inline]
     fn as_member<T>(&self, act: impl FnOnce(&Capture, &mut Member) -> Result<T>) -> Result<T> {
         let capture = self.current_capture().ok_or(CaptureError::NotCapturing)?;
         let progress = &mut *capture.progress();

@@ -8,12 +8,14 @@ use super::null::NullOrder;
 use crate::alloc::settle;
 use crate::error::Result;
 use crate::graph::{Executable, Trunk};
-use crate::op::{LaunchMode, Op, Outcome};
+use crate::op::{Launch, LaunchMode, Op, Outcome};
 use crate::settings::Serialize;
 
 /// What a stream can be given. Graphs are made of ops, so a launch of one is not an op itself.
-pub(super) enum Work<'a> {
-    Op(Op<'a>),
+/// It fits in two registers, which lets each caller be compiled for its own kind alone.
+pub(super) enum Work<'a, 'op> {
+    Launch(&'a Launch<'op>),
+    Op(&'a mut Op<'op>),
     Graph(&'a Executable),
 }
 
@@ -24,20 +26,26 @@ impl Stream {
     /// The memory that a launch, a copy, a fill or a word names is valid, and stays so and free of
     /// conflicting use until the op has finished; and a kernel's arguments are those that it expects.
     #[inline(always)]
-    pub unsafe fn submit(&self, op: Op<'_>) -> Result<Outcome> {
+    pub unsafe fn submit(&self, mut op: Op<'_>) -> Result<Outcome> {
+        let work = match &mut op {
+            Op::Launch(launch) => Work::Launch(launch),
+            other => Work::Op(other),
+        };
         // SAFETY: promised by the caller.
-        unsafe { self.submit_work(Work::Op(op)) }
+        unsafe { self.submit_work(work) }
     }
 
     /// # Safety
     /// As for [`Self::submit`], for each op.
     // Always inlined, so that each caller is left with only what concerns its kind of work.
     #[inline(always)]
-    pub(super) unsafe fn submit_work(&self, work: Work<'_>) -> Result<Outcome> {
+    pub(super) unsafe fn submit_work(&self, work: Work<'_, '_>) -> Result<Outcome> {
         self.device().runtime().check()?;
-        let joins_capture = matches!(work, Work::Op(Op::Wait(record)) if record.captured.is_some());
+        let joins_capture =
+            matches!(&work, Work::Op(Op::Wait(record)) if record.captured.is_some());
         if joins_capture || self.is_capturing() {
             return match work {
+                Work::Launch(launch) => self.capture_launch(launch),
                 Work::Op(op) => self.capture_op(op),
                 Work::Graph(graph) => self.capture_launch_of(graph),
             };
@@ -60,7 +68,7 @@ impl Stream {
     /// # Safety
     /// As for [`Self::submit_work`].
     #[inline(always)]
-    unsafe fn run_in_turn(&self, order: Option<&NullOrder>, work: Work<'_>) -> Result<Outcome> {
+    unsafe fn run_in_turn(&self, order: Option<&NullOrder>, work: Work<'_, '_>) -> Result<Outcome> {
         let _turn;
         if let Some(order) = order {
             _turn = order.take_turn(&self.0.seat, self.is_null())?;
@@ -68,6 +76,7 @@ impl Stream {
         // SAFETY: promised by the caller.
         unsafe {
             match work {
+                Work::Launch(launch) => self.runner().launch(launch).map(|()| Outcome::Submitted),
                 Work::Op(op) => self.runner().run(op),
                 Work::Graph(graph) => graph.launch(self.trunk()).map(|()| Outcome::Submitted),
             }
@@ -82,7 +91,7 @@ impl Stream {
         &self,
         waits: Serialize,
         order: Option<&NullOrder>,
-        work: Work<'_>,
+        work: Work<'_, '_>,
     ) -> Result<Outcome> {
         waits.before.then(|| self.synchronize()).transpose()?;
         // SAFETY: promised by the caller.
@@ -138,14 +147,14 @@ impl Stream {
 
     /// The waits that the user has asked for, in order to find out which work is at fault.
     #[inline(always)]
-    fn waits_around(&self, work: &Work<'_>) -> Serialize {
+    fn waits_around(&self, work: &Work<'_, '_>) -> Serialize {
         let settings = self.device().runtime().settings();
         match work {
             // None of several grids can finish before all have started.
-            Work::Op(Op::Launch(launch)) if matches!(launch.mode, LaunchMode::Among(_)) => {
+            Work::Launch(launch) if matches!(launch.mode, LaunchMode::Among(_)) => {
                 Serialize::default()
             }
-            Work::Op(Op::Launch(_)) | Work::Graph(_) => settings.serialize_kernels,
+            Work::Launch(_) | Work::Graph(_) => settings.serialize_kernels,
             Work::Op(Op::Copy(..) | Op::Fill(..)) => settings.serialize_copies,
             Work::Op(_) => Serialize::default(),
         }

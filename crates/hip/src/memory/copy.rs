@@ -84,8 +84,7 @@ impl Memcpy {
     pub fn check_kind(&self, device: Device) -> Result {
         let (to, from) = (self.transfer.to.address, self.transfer.from.address);
         let memory = device.runtime().memory();
-        let known =
-            |end| memory.summary(end).is_some() || memory.find_foreign(end).is_some();
+        let known = |end| memory.summary(end).is_some() || memory.find_foreign(end).is_some();
         let check = |end, other| {
             let is_host_memory = || !memory.was_freed(end) && probe::ends_are_readable(end, 1);
             let may_use_host_memory = || known(other) || device.properties().pageable_access;

@@ -58,6 +58,8 @@ pub fn forget(handle: hipStream_t) {
 
 fn replace(handle: hipStream_t, stream: Option<Kept>) -> Option<Kept> {
     let entry = stream.map(|stream| (handle, stream));
-    let swap = |recent: &RefCell<[_; KEPT]>| std::mem::replace(&mut recent.borrow_mut()[place_of(handle)], entry);
+    let swap = |recent: &RefCell<[_; KEPT]>| {
+        std::mem::replace(&mut recent.borrow_mut()[place_of(handle)], entry)
+    };
     RECENT.try_with(swap).ok()?.map(|(_, stream)| stream)
 }

@@ -323,7 +323,8 @@ mod tests {
         std::thread::scope(|scope| {
             let writer = scope.spawn(|| {
                 for step in 0..20_000 {
-                    let block = Block { starts: vec![step % 4000, 8000 + step], size: 1 + step % 999 };
+                    let block =
+                        Block { starts: vec![step % 4000, 8000 + step], size: 1 + step % 999 };
                     assert!(map.insert(&block));
                     map.remove(&block);
                 }

@@ -6,10 +6,12 @@ use std::ops::Range;
 use crate::reader::Reader;
 use crate::{Error, Result, TargetId, bundle, compressed, elf, limits};
 
-/// A compressed bundle up to this size is unpacked whole, so that its checksum can be tested.
-const CHECKED_SIZE: usize = 16 << 20;
+/// A compressed bundle up to this size is unpacked whole, so that its checksum can be tested. That
+/// takes as long again as loading the code.
+const CHECKED_SIZE: usize = 1 << 20;
 /// A bundle's table of contents lies within this many bytes of its start.
 const TABLE_SIZE: usize = (32 + limits::BUNDLE_ENTRIES * (24 + limits::BUNDLE_ID_SIZE)) as usize;
+const USUAL_TABLE_SIZE: usize = 16 << 10;
 
 /// Code for one or more GPUs: an offload bundle, compressed or not, or a bare code object.
 #[derive(Clone, Debug)]
@@ -67,8 +69,12 @@ impl<'a> Image<'a> {
         }
         let header = compressed::Header::read(&mut reader)?;
         let data = header.data(bytes, reader.position)?;
+        let table_within = |size: usize| {
+            Table::read(&header.part(data, 0..size.min(header.plain_size))?, header.plain_size)
+        };
         if header.plain_size > CHECKED_SIZE
-            && let Some(table) = Table::read(&header.part(data, 0..TABLE_SIZE)?, header.plain_size)?
+            && let Some(table) =
+                table_within(USUAL_TABLE_SIZE).or_else(|_| table_within(TABLE_SIZE))?
         {
             return Ok(Self { content: Content::Packed(header, data), table });
         }

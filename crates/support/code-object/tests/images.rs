@@ -123,7 +123,7 @@ fn the_most_specific_code_is_selected() {
 
 #[test]
 fn a_large_bundle_is_unpacked_only_as_far_as_the_code_that_is_wanted() {
-    const EACH: usize = 9 << 20;
+    const EACH: usize = 1 << 20;
     let targets = ["gfx908", "gfx90a", "gfx942"];
     let mut bundle = b"__CLANG_OFFLOAD_BUNDLE__".to_vec();
     bundle.extend(targets.len().to_le_bytes());

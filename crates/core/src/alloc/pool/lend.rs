@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use memory::{Error as MemoryError, Grain, MemoryObject, Permission};
-use quick_lock::MutexGuard;
 use queue::{Point, Strand};
+use quick_lock::MutexGuard;
 use signal::Completion;
 
 use super::handle::Pool;
@@ -48,7 +48,7 @@ impl Pool {
             }
         };
         memory.lend(&object, size);
-        stock.usage.used.add(size);
+        stock.count_loan(&object, size);
         Ok((object, is_in_use))
     }
 

@@ -39,16 +39,17 @@ impl Parked {
         None
     }
 
-    /// A recent free of one of `sizes` that `line` may use.
+    /// A recent free of one of `sizes`, and of the lowest class, that `line` may use.
     #[inline]
     pub fn take(&mut self, sizes: RangeInclusive<usize>, line: &Line) -> Option<Arc<MemoryObject>> {
         let serves = |(object, Freed { stamp, .. }): &Block| {
             sizes.contains(&object.capacity()) && (stamp.line == line.id || stamp.is_idle())
         };
-        let (object, _) = (class_of(*sizes.start())..=class_of(*sizes.end())).find_map(|class| {
-            let blocks = self.classes.get_mut(class)?;
-            blocks.remove(blocks.iter().rposition(serves)?)
-        })?;
+        let (object, _) =
+            (class_of(*sizes.start())..=class_of(*sizes.end())).find_map(|class| {
+                let blocks = self.classes.get_mut(class)?;
+                blocks.remove(blocks.iter().rposition(serves)?)
+            })?;
         self.count -= 1;
         Some(object)
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use memory::MemoryObject;
-use quick_lock::Mutex;
 use queue::Point;
+use quick_lock::Mutex;
 
 use super::stock::{Segment, Stock};
 use crate::alloc::room::{self, Hoard, is_reached, owe_settling};
@@ -22,8 +22,7 @@ pub(super) struct Shared {
 pub(crate) fn take_back(object: Arc<MemoryObject>, size: usize, freed: Freed) {
     let Some(Ok(pool)) = object.lender().cloned().map(Arc::downcast::<Shared>) else { return };
     let mut stock = pool.stock.lock();
-    stock.usage.used.subtract(size);
-    stock.park(object, freed);
+    stock.park(object, size, freed);
     if stock.needs_settling() {
         owe_settling();
     }

@@ -12,8 +12,9 @@ use crate::alloc::room::is_reached;
 use crate::alloc::stamp::{Freed, Line};
 use crate::device::Device;
 
-/// A parked block serves a request that would waste no more than this fraction, and these bytes.
-const SPARE: (usize, usize) = (8, 128 << 10);
+/// A parked block may serve a request of down to half its size. What all such loans waste together
+/// stays below this fraction of the most that was ever in use, and each takes that fraction of it.
+const WASTE: usize = 16;
 /// A request up to this fraction of a pool is too small for its place to matter; and so is a parked
 /// block, beside a request.
 const SMALL: usize = 16;
@@ -36,6 +37,8 @@ pub(super) struct Stock {
     memory: &'static Memory,
     arena: Arena<Segment, Point>,
     parked: Parked,
+    /// The bytes that loans have beyond their sizes.
+    wasted: usize,
     /// Of the latest requests that have ended the parking.
     recent_sizes: [usize; RECENT],
 }
@@ -52,6 +55,7 @@ impl Stock {
             memory: device.runtime().memory(),
             arena: Arena::new((device.properties().memory_bytes / LARGEST_DIVIDED) as usize),
             parked: Parked::default(),
+            wasted: 0,
             recent_sizes: [0; RECENT],
         }
     }
@@ -62,8 +66,11 @@ impl Stock {
         &mut self.arena
     }
 
+    /// Ends the loan of `size` bytes of `object`.
     #[inline]
-    pub fn park(&mut self, object: Arc<MemoryObject>, freed: Freed) {
+    pub fn park(&mut self, object: Arc<MemoryObject>, size: usize, freed: Freed) {
+        self.usage.used.subtract(size);
+        self.wasted = self.wasted.saturating_sub(object.capacity() - size);
         if let Some(oldest) = self.parked.add((object, freed)) {
             self.unpark(oldest);
         }
@@ -73,7 +80,15 @@ impl Stock {
     #[inline]
     pub fn take_parked(&mut self, sizes: [usize; 2], line: &Line) -> Option<Arc<MemoryObject>> {
         let [wanted, least] = sizes;
-        self.parked.take(least..=wanted + (wanted / SPARE.0).min(SPARE.1), line)
+        let spare = (self.usage.used.peak / WASTE).saturating_sub(self.wasted) / WASTE;
+        self.parked.take(least..=wanted + spare.min(wanted), line)
+    }
+
+    /// Counts the loan of `size` bytes of `object`.
+    #[inline]
+    pub fn count_loan(&mut self, object: &MemoryObject, size: usize) {
+        self.usage.used.add(size);
+        self.wasted += object.capacity() - size;
     }
 
     /// One of `sizes`, of memory that `line` may use without waiting.

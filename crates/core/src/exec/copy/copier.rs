@@ -64,7 +64,10 @@ impl Copier<'_> {
         to.open(device, Permission::ReadWrite)?;
         from.open(device, Permission::Read)?;
         let extent = simplified(extent, &[to, from]);
-        let facts = Facts::new(device, [to, from], extent, self.copying, backlog);
+        let mut facts = Facts::new(device, [to, from], extent, self.copying, backlog);
+        facts.queue_is_idle = !facts.blocking
+            && backlog == Backlog::None
+            && !self.runner.strand.queue().may_be_busy();
         let path = path::choose(&facts);
         tracing::debug!(target: "rocdev::copy", "device {}: {} bytes from {:?} to {:?} by path {path:?}", device.index(), facts.bytes, facts.from, facts.to);
         match path {

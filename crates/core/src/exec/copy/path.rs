@@ -8,7 +8,7 @@ use crate::op::{Copying, End, Extent};
 
 /// The CPU writes up to this much straight into VRAM, in less time than a DMA engine takes to start.
 const MAX_BAR_BYTES: usize = 8 << 10;
-/// Up to this, a kernel in a busy queue beats a DMA engine that the waiting host starts.
+/// Up to this, a kernel beats a DMA engine that the host starts.
 const MAX_INLINE_BYTES: usize = 16 << 10;
 /// Up to this, it beats an engine that the reactor has to be woken to start.
 const MAX_INLINE_ASYNC_BYTES: usize = 256 << 10;
@@ -37,6 +37,8 @@ pub(super) struct Facts {
     /// Whether the host waits for the copy anyway.
     pub blocking: bool,
     pub backlog: Backlog,
+    /// Whether the host goes on, and no stream has unfinished work on the queue.
+    pub queue_is_idle: bool,
     /// Whether both ends are on GPUs that cannot reach each other.
     pub owners_apart: bool,
     /// Whether the CPU may write to the target through a large BAR.
@@ -90,6 +92,7 @@ impl Facts {
             linear: extent.is_linear(),
             blocking: copying == Copying::Blocking,
             backlog,
+            queue_is_idle: false,
             owners_apart: to
                 .owner()
                 .zip(from.owner())
@@ -131,6 +134,9 @@ pub(super) fn choose(facts: &Facts) -> Path {
         (Local, Host) | (Host, Local) if bytes <= most_inline && backlog == Backlog::Queue => {
             Path::Kernel
         }
+        (Local, Host) | (Host, Local) if bytes <= MAX_INLINE_BYTES && facts.queue_is_idle => {
+            Path::Kernel
+        }
         _ => Path::Engine,
     }
 }
@@ -151,6 +157,7 @@ mod tests {
             linear: true,
             blocking: false,
             backlog: Backlog::None,
+            queue_is_idle: false,
             owners_apart: false,
             bar_writable: true,
             pin_threshold: MIB,
@@ -203,5 +210,11 @@ mod tests {
         assert_eq!(behind(Backlog::Queue, MIB), Path::Engine);
         assert_eq!(behind(Backlog::Engine(queue::Engine::Other), 4), Path::Engine);
         assert_eq!(behind(Backlog::None, 4), Path::Engine);
+    }
+
+    #[test]
+    fn a_small_pinned_copy_starts_in_a_queue_that_nothing_holds_up() {
+        let alone = |bytes| choose(&Facts { queue_is_idle: true, ..copy(Local, Host, bytes) });
+        assert_eq!([16 << 10, (16 << 10) + 1].map(alone), [Path::Kernel, Path::Engine]);
     }
 }
