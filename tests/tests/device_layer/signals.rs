@@ -46,23 +46,27 @@ fn a_wait_appends_one_system_scope_barrier() {
 
 #[test]
 fn waiting_for_another_queue_acquires_at_system_scope_only_what_came_from_outside() {
-    let acquire_after = |copied_bytes: usize| {
+    let acquire_after = |follows_host: bool| {
         let outcome = machine("mi210").log_packets().run(|| {
-            let [first, second] = [(); 2].map(|()| gpu(0).new_stream().unwrap());
-            let (nothing, data) = (kernel(gpu(0), "nothing"), vec![1u8; copied_bytes]);
-            [&first, &second].iter().for_each(|stream| launch_nothing(stream, &nothing));
-            let _uploaded = (copied_bytes > 0).then(|| first.upload(&data).unwrap());
-            // Any wait or write by the host would make the next dispatch acquire as well.
-            launch_nothing(&second, &nothing);
+            let [first, second, outside] = [(); 3].map(|()| gpu(0).new_stream().unwrap());
+            let nothing = kernel(gpu(0), "nothing");
+            [&first, &second, &second].iter().for_each(|stream| launch_nothing(stream, &nothing));
+            // The function is held, since its end would make every queue's next dispatch acquire.
+            let (release, released) = std::sync::mpsc::channel::<()>();
+            if follows_host {
+                outside.run_on_host(move |_| _ = released.recv()).unwrap();
+                first.wait_for(&outside.event().unwrap()).unwrap();
+            }
             second.wait_for(&first.event().unwrap()).unwrap();
             launch_nothing(&second, &nothing);
+            drop(release);
             second.synchronize().unwrap();
         });
         let launches = packets(&outcome, "kernel", "nothing");
         let on_queue = |queue| launches.iter().filter(|it| it["queue"] == queue).count();
         launches.iter().rfind(|it| on_queue(it["queue"].clone()) == 3).unwrap()["acquire"].clone()
     };
-    assert_eq!([0, 1 << 20].map(acquire_after), ["agent", "system"]);
+    assert_eq!([false, true].map(acquire_after), ["agent", "system"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod growth;
 mod opencl;
 mod overhead;
+mod released;
 mod samples;
 mod simulator;
 mod start_up;
@@ -26,7 +27,7 @@ const NEWEST: &str = "7.2";
 #[derive(clap::Args)]
 pub struct Options {
     /// Measure only what has one of these in its name: a case of workloads.hip or overhead.hip,
-    /// `opencl`, `start-up`, `resident`, `scaling`, `simulator` or `check`
+    /// `opencl`, `start-up`, `resident`, `scaling`, `simulator`, `released` or `check`
     filters: Vec<String>,
     /// How many times to run each thing
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
@@ -114,7 +115,7 @@ struct Section {
     measure: fn(&Bench) -> Result<()>,
 }
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 9] = [
     Section { name: "times", needs_simulator: false, measure: overhead::times },
     Section { name: "counts", needs_simulator: true, measure: overhead::counts },
     Section { name: "opencl", needs_simulator: false, measure: opencl::times },
@@ -122,6 +123,7 @@ const SECTIONS: [Section; 8] = [
     Section { name: "resident", needs_simulator: false, measure: growth::resident },
     Section { name: "scaling", needs_simulator: false, measure: growth::scaling },
     Section { name: "simulator", needs_simulator: true, measure: simulator::speed },
+    Section { name: "released", needs_simulator: true, measure: released::speed },
     Section { name: "check", needs_simulator: true, measure: simulator::check },
 ];
 

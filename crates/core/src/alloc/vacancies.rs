@@ -123,7 +123,7 @@ impl<T> Vacancies<T> {
 
 /// Never lower for a greater size, which is not zero.
 #[inline]
-pub(super) fn class_of(size: usize) -> usize {
+fn class_of(size: usize) -> usize {
     let below_top_bit = size << size.leading_zeros() << 1;
     let step = below_top_bit >> (usize::BITS - CLASSES_PER_DOUBLING.ilog2());
     (size.ilog2() * CLASSES_PER_DOUBLING) as usize + step

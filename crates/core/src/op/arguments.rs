@@ -61,8 +61,8 @@ impl<'a> Arguments<'a> {
             Form::Packed(block) => places.iter().position(|place| place.end > block.len()),
             Form::Prefix(_) => None,
             Form::Pointers(pointers) if pointers.is_null() => (!places.is_empty()).then_some(0),
-            // SAFETY: promised to `from_pointers`.
             Form::Pointers(pointers) => {
+                // SAFETY: promised to `from_pointers`.
                 (0..places.len()).find(|&at| unsafe { *pointers.add(at) }.is_null())
             }
         };

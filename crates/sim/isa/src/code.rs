@@ -28,20 +28,30 @@ pub(crate) struct Block {
     /// Those that do something.
     pub steps: Box<[Step]>,
     pub count: u32,
+    start: u64,
     /// The address after the last instruction.
     pub end: u64,
 }
 
-#[derive(Default)]
 pub(crate) struct CodeCache {
     target: Target,
-    /// Looked up at every branch, so the hash is one multiplication.
-    blocks: FxHashMap<u64, Block>,
+    blocks: Vec<Block>,
+    by_address: FxHashMap<u64, usize>,
+    /// The block that was wanted last, among those whose addresses are alike.
+    recent: [usize; 256],
+}
+
+impl Default for CodeCache {
+    fn default() -> Self {
+        let (target, blocks, by_address) = Default::default();
+        Self { target, blocks, by_address, recent: [0; _] }
+    }
 }
 
 impl CodeCache {
     pub fn clear(&mut self) {
         self.blocks.clear();
+        self.by_address.clear();
     }
 
     /// Decodes for `target` from now on.
@@ -62,13 +72,21 @@ impl CodeCache {
     /// The block that starts at `pc`, or why its first instruction cannot run.
     #[inline]
     pub fn block(&mut self, pc: u64, memory: &mut Memory) -> Result<&Block, Stop> {
-        use std::collections::hash_map::Entry;
-        Ok(match self.blocks.entry(pc) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                new.insert(read_block(self.target, pc, memory).map_err(Stop::wave_fault)?)
-            }
-        })
+        let place = (pc / 4) as u8 as usize;
+        if self.blocks.get(self.recent[place]).is_none_or(|block| block.start != pc) {
+            self.recent[place] = self.find(pc, memory)?;
+        }
+        Ok(&self.blocks[self.recent[place]])
+    }
+
+    #[inline(never)]
+    fn find(&mut self, pc: u64, memory: &mut Memory) -> Result<usize, Stop> {
+        if let Some(&known) = self.by_address.get(&pc) {
+            return Ok(known);
+        }
+        self.blocks.push(read_block(self.target, pc, memory).map_err(Stop::wave_fault)?);
+        self.by_address.insert(pc, self.blocks.len() - 1);
+        Ok(self.blocks.len() - 1)
     }
 }
 
@@ -109,7 +127,7 @@ fn read_block(target: Target, start: u64, memory: &mut Memory) -> Result<Block, 
             break;
         }
     }
-    Ok(Block { steps: steps.into(), count, end: pc })
+    Ok(Block { steps: steps.into(), count, start, end: pc })
 }
 
 /// Adds to an operation what only a checker needs to hear.

@@ -274,6 +274,13 @@ impl Wave {
         &mut self.vectors
     }
 
+    /// Neighbouring registers, if all have been written.
+    #[inline(always)]
+    pub fn written_span(&mut self, first: u16, count: usize) -> Option<&mut [Lanes]> {
+        let place = self.place(first);
+        self.vectors.get_mut(place..place + count)
+    }
+
     /// As on hardware, a register that is not declared reads as the first.
     #[inline(always)]
     pub fn vector(&self, register: u16) -> &Lanes {

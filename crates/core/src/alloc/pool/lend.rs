@@ -48,7 +48,7 @@ impl Pool {
             }
         };
         memory.lend(&object, size);
-        stock.count_loan(&object, size);
+        stock.usage.used.add(size);
         Ok((object, is_in_use))
     }
 

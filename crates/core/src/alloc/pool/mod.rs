@@ -8,7 +8,6 @@
 mod handle;
 mod lend;
 mod options;
-mod parked;
 mod shared;
 mod stock;
 

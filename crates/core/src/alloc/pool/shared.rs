@@ -22,7 +22,8 @@ pub(super) struct Shared {
 pub(crate) fn take_back(object: Arc<MemoryObject>, size: usize, freed: Freed) {
     let Some(Ok(pool)) = object.lender().cloned().map(Arc::downcast::<Shared>) else { return };
     let mut stock = pool.stock.lock();
-    stock.park(object, size, freed);
+    stock.usage.used.subtract(size);
+    stock.park(object, freed);
     if stock.needs_settling() {
         owe_settling();
     }

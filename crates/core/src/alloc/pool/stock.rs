@@ -1,25 +1,20 @@
 //! A pool's memory, and the choice of what serves a request.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use memory::{Memory, MemoryObject, Permission};
 use queue::Point;
 
 use super::options::{PoolOptions, PoolUsage};
-use super::parked::{Block, Parked};
 use crate::alloc::arena::{Arena, Taken};
 use crate::alloc::room::is_reached;
 use crate::alloc::stamp::{Freed, Line};
 use crate::device::Device;
 
-/// A parked block may serve a request of down to half its size. What all such loans waste together
-/// stays below this fraction of the most that was ever in use, and each takes that fraction of it.
-const WASTE: usize = 16;
-/// A request up to this fraction of a pool is too small for its place to matter; and so is a parked
-/// block, beside a request.
-const SMALL: usize = 16;
-/// The sizes of this many requests are remembered.
-const RECENT: usize = 32;
+/// The latest frees that stay whole, and in the memory object map. A loop that allocates the same
+/// few sizes again and again then needs no search, no heap allocation and no change of that map.
+const PARKED: usize = 32;
 /// A pool gives empty segments back before it would hold a quarter more than was ever in use.
 const SLACK: usize = 4;
 /// Segments up to this fraction of a device's memory are divided.
@@ -36,11 +31,10 @@ pub(super) struct Stock {
     pub is_closed: bool,
     memory: &'static Memory,
     arena: Arena<Segment, Point>,
-    parked: Parked,
-    /// The bytes that loans have beyond their sizes.
-    wasted: usize,
-    /// Of the latest requests that have ended the parking.
-    recent_sizes: [usize; RECENT],
+    /// Oldest first.
+    parked: VecDeque<(Arc<MemoryObject>, Freed)>,
+    /// Of the latest frees that have left those.
+    unparked_sizes: [usize; PARKED],
 }
 
 impl Stock {
@@ -54,41 +48,30 @@ impl Stock {
             is_closed: false,
             memory: device.runtime().memory(),
             arena: Arena::new((device.properties().memory_bytes / LARGEST_DIVIDED) as usize),
-            parked: Parked::default(),
-            wasted: 0,
-            recent_sizes: [0; RECENT],
+            parked: VecDeque::new(),
+            unparked_sizes: [0; PARKED],
         }
     }
 
     /// The arena, with all free memory in it.
     pub fn arena(&mut self) -> &mut Arena<Segment, Point> {
-        self.unpark_from(0);
+        self.unpark_down_to(0);
         &mut self.arena
     }
 
-    /// Ends the loan of `size` bytes of `object`.
     #[inline]
-    pub fn park(&mut self, object: Arc<MemoryObject>, size: usize, freed: Freed) {
-        self.usage.used.subtract(size);
-        self.wasted = self.wasted.saturating_sub(object.capacity() - size);
-        if let Some(oldest) = self.parked.add((object, freed)) {
-            self.unpark(oldest);
-        }
+    pub fn park(&mut self, object: Arc<MemoryObject>, freed: Freed) {
+        self.parked.push_back((object, freed));
+        self.unpark_down_to(PARKED);
     }
 
-    /// A recent free that `line` may use, of one of `sizes` or a little more.
+    /// The latest free of `line` that has one of `sizes`.
     #[inline]
     pub fn take_parked(&mut self, sizes: [usize; 2], line: &Line) -> Option<Arc<MemoryObject>> {
-        let [wanted, least] = sizes;
-        let spare = (self.usage.used.peak / WASTE).saturating_sub(self.wasted) / WASTE;
-        self.parked.take(least..=wanted + spare.min(wanted), line)
-    }
-
-    /// Counts the loan of `size` bytes of `object`.
-    #[inline]
-    pub fn count_loan(&mut self, object: &MemoryObject, size: usize) {
-        self.usage.used.add(size);
-        self.wasted += object.capacity() - size;
+        let serves = |(object, Freed { stamp, .. }): &(Arc<MemoryObject>, Freed)| {
+            sizes.contains(&object.capacity()) && (stamp.line == line.id || stamp.is_idle())
+        };
+        self.parked.remove(self.parked.iter().rposition(serves)?).map(|(object, _)| object)
     }
 
     /// One of `sizes`, of memory that `line` may use without waiting.
@@ -100,15 +83,9 @@ impl Stock {
         let horizon = line.horizon(follow_events);
         let best_fit = |arena: &mut Arena<_, _>| arena.take_either(sizes, &horizon);
         // A size that comes again leaves the parked frees whole, so that a loop over several settles.
-        if (sizes[0] <= self.arena.reserved() / SMALL || self.recent_sizes.contains(&sizes[0]))
+        if sizes.iter().any(|size| self.unparked_sizes.contains(size))
             && let Some(taken) = best_fit(&mut self.arena)
         {
-            return Some(taken);
-        }
-        self.recent_sizes.rotate_right(1);
-        self.recent_sizes[0] = sizes[0];
-        self.unpark_from(sizes[0] / SMALL);
-        if let Some(taken) = best_fit(&mut self.arena) {
             return Some(taken);
         }
         let arena = self.arena();
@@ -176,18 +153,19 @@ impl Stock {
         self.usage.reserved.current > self.threshold() || !self.options.opportunistic
     }
 
-    fn unpark_from(&mut self, size: usize) {
-        let mut parked = std::mem::take(&mut self.parked);
-        parked.take_from(size).for_each(|block| self.unpark(block));
-        self.parked = parked;
-    }
-
-    fn unpark(&mut self, (object, freed): Block) {
-        self.memory.remove(&object);
-        let range = object.address()..object.address() + object.capacity();
-        // As idle memory it joins more neighbours, and is the best fit for more streams.
-        let is_idle = self.options.opportunistic && freed.point.is_behind();
-        let Freed { stamp, point } = if is_idle { Freed::default() } else { freed };
-        self.arena.give_back(object.whole().address(), range, stamp, point);
+    #[inline]
+    fn unpark_down_to(&mut self, count: usize) {
+        while self.parked.len() > count
+            && let Some((object, freed)) = self.parked.pop_front()
+        {
+            self.memory.remove(&object);
+            self.unparked_sizes.rotate_right(1);
+            self.unparked_sizes[0] = object.capacity();
+            let range = object.address()..object.address() + object.capacity();
+            // As idle memory it joins more neighbours, and is the best fit for more streams.
+            let is_idle = self.options.opportunistic && freed.point.is_behind();
+            let Freed { stamp, point } = if is_idle { Freed::default() } else { freed };
+            self.arena.give_back(object.whole().address(), range, stamp, point);
+        }
     }
 }

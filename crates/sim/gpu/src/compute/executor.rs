@@ -5,7 +5,6 @@ use std::sync::Arc;
 use sim_isa::{
     AccessKind, Checker, Core, Fault, FaultKind, GlobalWaveSync, Mapping, Outcome, Workgroup,
 };
-use sim_machine::Counter;
 
 use super::Grid;
 use crate::backoff::Progress;
@@ -121,13 +120,11 @@ impl Session<'_> {
             }
 
             let instructions = self.core.take_instruction_count();
-            // Counted before the workgroup ends, so the count is whole when its dispatch completes.
-            device.counters.add(Counter::WaveInstructions, instructions);
             executed += instructions;
             turns += 1;
             waits += u32::from(outcome == Outcome::Waiting);
             advanced |= is_new || outcome != Outcome::Waiting;
-            let ended = grid.give_back(resident, outcome);
+            let ended = grid.give_back(device, resident, outcome, instructions);
             self.spare.extend(ended.filter(|_| self.spare.len() < MAX_SPARE));
         }
         if advanced || spent(executed, turns) { Progress::Busy } else { Progress::WavesWaiting }

@@ -5,12 +5,14 @@
 //! when they could on hardware, and an ordinary dispatch keeps few of them in memory.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use sim_isa::{Dispatch, Fault, Outcome, Placement, Waiting, Watch, Workgroup};
+use sim_machine::Counter;
 
 use crate::fault::Stop;
 use crate::symbols::Code;
@@ -44,6 +46,8 @@ struct State {
     free_slots: Vec<u32>,
     /// Counts starts, ends, and signs of life from watched workgroups.
     moves: u64,
+    /// Wave instructions that the counter, which the threads would contend for, has not been given.
+    uncounted: u64,
     is_watched: bool,
     /// The most telling thing that a watched workgroup has been doing since the last move.
     waiting: Option<(Waiting, Option<u64>)>,
@@ -174,11 +178,18 @@ impl Grid {
     /// Takes a workgroup back after its turn. Returns its storage if it has ended.
     pub(super) fn give_back(
         &self,
+        device: &Device,
         mut resident: Resident,
         outcome: Outcome,
+        instructions: u64,
     ) -> Option<Box<Workgroup>> {
         let mut state = self.state.lock();
         state.review(&mut resident.workgroup.watch);
+        state.uncounted += instructions;
+        // Before the last workgroup ends, so the count is whole when the dispatch completes.
+        if outcome != Outcome::Done || state.started == self.total {
+            device.counters.add(Counter::WaveInstructions, mem::take(&mut state.uncounted));
+        }
         match outcome {
             Outcome::Yielded if resident.streak + 1 < PATIENCE => {
                 resident.streak += 1;

@@ -84,6 +84,15 @@ pub(crate) struct Context<'a, 'turn> {
     pub simd: Simd,
 }
 
+impl<'turn> Context<'_, 'turn> {
+    /// Another of the same, for a call that is not inlined. This one can then stay in registers.
+    #[inline(always)]
+    fn again(&mut self) -> Context<'_, 'turn> {
+        let Self { wave, lds, memory, staging, simd } = self;
+        Context { wave, lds, memory, staging, simd: *simd }
+    }
+}
+
 /// Working space that lives from one instruction to the next only to spare initialising it.
 #[derive(Default)]
 pub(crate) struct Staging {
@@ -134,6 +143,37 @@ fn operation(run: impl Fn(&mut Context) -> Flow + Send + 'static) -> Option<Oper
             |context| run(context),
         )
     }))
+}
+
+/// An operation that is compiled for the host's vector instructions. `run` must be `#[inline(always)]`.
+fn vectorised(run: impl Fn(&mut Context) -> Flow + Send + 'static) -> Option<Operation> {
+    Some(Box::new(move |gang| {
+        let run = &run;
+        gang.simd.run_knowing(
+            gang,
+            #[inline(always)]
+            move |simd, gang| {
+                gang.each(
+                    #[inline(always)]
+                    |context| {
+                        context.simd = simd;
+                        run(context)
+                    },
+                )
+            },
+        )
+    }))
+}
+
+/// The same for one wave.
+fn vectorised_for_one(run: impl Fn(&mut Context) -> Flow) -> impl Fn(&mut Context) -> Flow {
+    move |context| {
+        context.simd.run_knowing(
+            context,
+            #[inline(always)]
+            |simd, context| run(&mut Context { simd, ..context.again() }),
+        )
+    }
 }
 
 /// An operation that only changes the wave's registers.

@@ -74,3 +74,31 @@ pub(crate) fn round_to_odd(value: f64) -> f32 {
     let bits = value.to_bits();
     f64::from_bits((bits | ((bits & LOST) + LOST)) & !LOST) as f32
 }
+
+/// The same for a sum, without the doubles, of which the host's vectors hold half as many.
+#[inline(always)]
+pub(crate) fn sum_to_odd(a: f32, b: f32) -> f32 {
+    let sum = a + b;
+    let of_b = sum - a;
+    let lost = (a - (sum - of_b)) + (b - of_b);
+    let (bits, is_too_far) = (sum.to_bits(), (sum.to_bits() ^ lost.to_bits()) >> 31);
+    // Nothing is lost in a sum that is not finite, although `lost` is then NaN.
+    f32::from_bits(if lost.abs() > 0.0 { (bits - is_too_far) | 1 } else { bits })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fused_product_of_halves_is_rounded_once() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200_000 {
+            let [a, b, c] = [(); 3].map(|()| widen_f16(random.u32(..)));
+            let exact = f64::from(a * b) + f64::from(c);
+            let [expected, found] =
+                [round_to_odd(exact), sum_to_odd(a * b, c)].map(|it| Half(it.into()).to_bits());
+            assert!(exact.is_nan() || found == expected, "{a} * {b} + {c}");
+        }
+    }
+}

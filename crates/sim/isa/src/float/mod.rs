@@ -6,7 +6,7 @@ mod half;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 pub(crate) use self::float8::Float8;
-pub(crate) use self::half::{Half, flush_f16, round_to_odd, widen_f16};
+pub(crate) use self::half::{Half, flush_f16, round_to_odd, sum_to_odd, widen_f16};
 
 const F64_EXPONENT: u64 = 0x7ff << 52;
 

@@ -2,6 +2,7 @@
 
 use super::{Direction, Staging, Transfer, atomic};
 use crate::execute::{Context, Flow};
+use crate::host::Simd;
 use crate::instruction::CacheBits;
 use crate::lanes::Lanes;
 use crate::wave::Wave;
@@ -73,6 +74,20 @@ impl Action {
         Some(Self { transfer, sent, received, signed, halves })
     }
 
+    /// Whether it is a load or a store whose bytes are the registers' own.
+    pub fn is_plain(self) -> bool {
+        self.halves == Halves::Both
+            && !self.signed
+            && !matches!(self.transfer.direction, Direction::Atomic(_))
+    }
+
+    /// Whether it is plain, and may also go to global memory in bulk and without a fence.
+    pub fn is_usual_for_global(self) -> bool {
+        let polls =
+            matches!(self.transfer.direction, Direction::Load) && self.transfer.cache.is_coherent();
+        self.is_plain() && self.transfer.may_go_in_bulk() && !polls
+    }
+
     /// Stages what the instruction sends, from `register` on.
     #[inline(always)]
     pub fn send(self, wave: &Wave, register: u16, data: &mut [Lanes]) {
@@ -86,14 +101,14 @@ impl Action {
 
     /// Writes what the instruction received to the active lanes, from `register` on.
     #[inline(always)]
-    pub fn receive(self, wave: &mut Wave, register: u16, data: &mut [Lanes]) {
+    pub fn receive(self, simd: Simd, wave: &mut Wave, register: u16, data: &mut [Lanes]) {
         let (width, exec, kept) = (wave.width, wave.exec(), wave.kept_by_half_loads());
         for (word, staged) in (0..self.received).zip(data) {
             let target = wave.vector_mut(register + word);
             if self.transfer.size < 4 {
                 self.widen(width, staged, target, kept);
             }
-            target.merge(staged, exec);
+            simd.merge_all(target, staged, exec);
         }
     }
 
@@ -123,7 +138,14 @@ impl Action {
         let base = (base & 0xffff).wrapping_add(offset);
         offsets.set_each(width, |lane| base.wrapping_add(4 * lane as u32));
         let store = Transfer { direction: Direction::Store, size: 4, ..self.transfer };
-        context.lds.transfer(store, context.memory, offsets, context.wave.exec(), data)
+        context.lds.transfer(
+            context.simd,
+            store,
+            context.memory,
+            offsets,
+            context.wave.exec(),
+            data,
+        )
     }
 
     /// Whether [`receive_in_lds`](Self::receive_in_lds) is allowed.

@@ -1,11 +1,12 @@
 //! MUBUF instructions: memory behind a resource descriptor, scratch included.
 
 use super::action::Action;
+use super::direct::{self, Space};
 use super::resource::Resource;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
 use super::{Direction, Transfer, caches, texture};
 use crate::execute::source::{Type, Uniform};
-use crate::execute::{Context, Flow, Operation, Stop, operation};
+use crate::execute::{Context, Flow, Operation, Stop, operation, vectorised_for_one};
 use crate::instruction::BufferFields;
 use crate::lanes::{LANE_INDEX, Lanes, ZERO};
 use crate::{Path, Target};
@@ -30,13 +31,40 @@ pub(in crate::execute) fn bind(
         return None;
     }
     let scalar_offset = Uniform::new(fields.scalar_offset, Type::B32)?;
-    operation(move |context| {
-        context.simd.run(
-            context,
-            #[inline(always)]
-            |context| run(context, &fields, scalar_offset, action),
-        )
-    })
+    let general = vectorised_for_one(
+        #[inline(always)]
+        move |context| run(context, &fields, scalar_offset, action),
+    );
+    if fields.to_lds || fields.index.is_some() || !action.is_usual_for_global() {
+        return operation(general);
+    }
+    direct::operation(
+        action.transfer,
+        fields.data,
+        #[inline(always)]
+        move |context, offsets| {
+            locate(context, &fields, scalar_offset, action.transfer.size, offsets)
+        },
+        general,
+    )
+}
+
+/// For lanes that are all in range of a buffer of plain bytes.
+#[inline(always)]
+fn locate(
+    Context { wave, simd, .. }: &Context,
+    fields: &BufferFields,
+    scalar_offset: Uniform,
+    size: usize,
+    offsets: &mut Lanes,
+) -> Option<Space> {
+    let (resource, scalar_offset) =
+        (Resource::read(wave, fields.resource).unformatted(), scalar_offset.word(wave));
+    let limit = resource.limit(fields, scalar_offset).ok().filter(|_| !resource.per_lane)?;
+    *offsets = *fields.lane_offset.map_or(&ZERO, |register| wave.vector(register));
+    offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_add(fields.offset));
+    let is_in_range = wave.exec() & !limit.admits(*simd, &ZERO, offsets, size) == 0;
+    is_in_range.then(|| Space::Global(resource.base.wrapping_add(scalar_offset.into())))
 }
 
 #[inline(always)]
@@ -48,7 +76,7 @@ fn run(context: &mut Context, fields: &BufferFields, offset: Uniform, action: Ac
     if fields.to_lds {
         return action.receive_in_lds(context, context.wave.m0(), fields.offset);
     }
-    action.receive(context.wave, fields.data, &mut context.staging.memory.data);
+    action.receive(context.simd, context.wave, fields.data, &mut context.staging.memory.data);
     Ok(())
 }
 
@@ -84,7 +112,9 @@ pub(super) fn access(
             (&narrow, Path::Vector)
         };
         let swizzle = Swizzle { base, row_shift, columns, path };
-        return swizzle.transfer(context.memory, transfer, exec, staging).map(|()| exec);
+        return swizzle
+            .transfer(context.simd, context.memory, transfer, exec, staging)
+            .map(|()| exec);
     }
 
     let own = if resource.per_lane { &LANE_INDEX } else { &ZERO };
@@ -95,7 +125,7 @@ pub(super) fn access(
         base.wrapping_add(record).wrapping_add(offsets[lane].into())
     });
     let whole = exec & limit.admits(context.simd, indices, offsets, transfer.size);
-    context.memory.transfer(transfer, Path::Vector, addresses, whole, data)?;
+    context.memory.transfer(context.simd, transfer, Path::Vector, addresses, whole, data)?;
     if whole == exec {
         return Ok(whole);
     }
@@ -107,7 +137,7 @@ pub(super) fn access(
         if by_word && words > 0 {
             let part = Transfer { size: 4 * words, ..transfer };
             let lanes = left & limit.admits(context.simd, indices, offsets, part.size);
-            context.memory.transfer(part, Path::Vector, addresses, lanes, data)?;
+            context.memory.transfer(context.simd, part, Path::Vector, addresses, lanes, data)?;
             left &= !lanes;
         }
     }

@@ -3,112 +3,159 @@
 use std::arch::asm;
 
 use super::with_size;
-use crate::Width;
-use crate::lanes::{LANES, Lanes, ZERO};
+use crate::host::{GROUP, Simd};
+use crate::lanes::{HALF, LANES, Lanes, ZERO, active, try_each};
 
 /// Fewer are faster one by one.
-pub(super) const FEWEST_LANES: u32 = 12;
+const FEWEST_LANES: u32 = 5;
 
-/// Host memory in which every lane of a wave has `size` bytes, at its offset.
+/// Host memory in which some lanes of a wave have `size` bytes each, at their offsets.
 pub(super) struct Stretch<'a> {
     start: *mut u8,
     offsets: &'a Lanes,
+    lanes: u64,
     size: usize,
-    width: Width,
-    /// Each lane's bytes follow those of the lane before.
-    is_consecutive: bool,
+    simd: Simd,
 }
+
+/// Each lane's bytes, one after another.
+#[repr(align(64))]
+struct Packed<const SIZE: usize>([[u8; SIZE]; LANES]);
 
 impl<'a> Stretch<'a> {
     /// # Safety
-    /// For each lane of the wave, active or not, its bytes are valid for reading, and also for
-    /// writing if [`Self::store`] is called.
+    /// The bytes of each of `lanes` are valid for reading, and also for writing if [`Self::store`] is
+    /// called.
     #[inline(always)]
-    pub unsafe fn new(start: *mut u8, offsets: &'a Lanes, size: usize, width: Width) -> Self {
-        let mut strays = 0;
-        width.each(
-            #[inline(always)]
-            |lane| strays |= offsets[lane] ^ offsets[0].wrapping_add((size * lane) as u32),
-        );
-        let wraps = offsets[0].checked_add((size * LANES) as u32).is_none();
-        Self { start, offsets, size, width, is_consecutive: strays == 0 && !wraps }
+    pub unsafe fn new(
+        start: *mut u8,
+        offsets: &'a Lanes,
+        lanes: u64,
+        size: usize,
+        simd: Simd,
+    ) -> Self {
+        Self { start, offsets, lanes, size, simd }
     }
 
     /// The other lanes keep their data.
     #[inline(always)]
-    pub fn load(&self, lanes: u64, data: &mut [Lanes]) {
-        if lanes == self.width.all() {
-            return with_size!(self.size, self.load_all(data));
-        }
-        let mut loaded = [ZERO; 4];
-        with_size!(self.size, self.load_all(&mut loaded));
-        for word in 0..self.size.div_ceil(4) {
-            data[word].merge(&loaded[word], lanes);
-        }
+    pub fn load(&self, data: &mut [Lanes]) {
+        with_size!(self.size, self.load_all(data));
     }
 
-    #[inline(always)]
-    fn load_all<const SIZE: usize>(&self, data: &mut [Lanes]) {
-        let data = &mut data[..SIZE.div_ceil(4)];
-        if !self.is_consecutive {
-            for lane in 0..self.width.lanes() {
-                let place = self.start.wrapping_add(self.offsets[lane % LANES] as usize);
-                // SAFETY: these are the lane's bytes.
-                let bytes = unsafe { opaque(place).cast::<[u8; SIZE]>().read() };
-                super::unpack(&bytes, data, lane % LANES);
-            }
-            return;
-        }
-        let first = self.start.wrapping_add(self.offsets[0] as usize);
-        for (word, lanes) in data.iter_mut().enumerate() {
-            // SAFETY: the bytes are some of a lane's.
-            fill(lanes, self.width, |lane| unsafe {
-                let place = first.add(SIZE * lane + 4 * word);
-                match SIZE {
-                    1 => place.read().into(),
-                    2 => place.cast::<u16>().read_unaligned().into(),
-                    _ => place.cast::<u32>().read_unaligned(),
-                }
-            });
-        }
-    }
-
-    /// Stores every lane, in rising order.
+    /// Stores in rising order of lanes.
     #[inline(always)]
     pub fn store(&self, data: &[Lanes]) {
         with_size!(self.size, self.store_all(data));
     }
 
     #[inline(always)]
-    fn store_all<const SIZE: usize>(&self, data: &[Lanes]) {
-        let data = &data[..SIZE.div_ceil(4)];
-        let place = |offset: usize| self.start.wrapping_add(offset).cast::<[u8; SIZE]>();
-        if SIZE == 4 && self.is_consecutive {
-            let first = place(self.offsets[0] as usize).cast::<[u32; 32]>();
-            for half in self.width.halves() {
-                // SAFETY: these are the bytes of 32 lanes.
-                unsafe { first.add(half).write_unaligned(*data[0].half(half)) };
+    pub fn load_all<const SIZE: usize>(&self, data: &mut [Lanes]) {
+        let data = &mut data[..SIZE.div_ceil(4)];
+        if self.lanes.count_ones() < FEWEST_LANES {
+            for lane in active(self.lanes) {
+                // SAFETY: these are the lane's bytes.
+                super::unpack(&unsafe { self.place(lane).cast::<[u8; SIZE]>().read() }, data, lane);
             }
             return;
         }
-        for lane in 0..self.width.lanes() {
-            let mut bytes = [0; SIZE];
-            super::pack(&mut bytes, data, lane);
-            // SAFETY: these are the lane's bytes.
-            unsafe { opaque(place(self.offsets[lane] as usize)).write(bytes) };
+        for group in 0..self.simd.width.lanes() / GROUP {
+            let lanes = (self.lanes >> (GROUP * group)) as u16;
+            let (simd, start, offsets) = (self.simd, self.start, self.offsets);
+            // SAFETY: promised to `new`.
+            if lanes != 0
+                && !unsafe { simd.load_window::<SIZE>(start, offsets, (group, lanes), data) }
+            {
+                return self.gather::<SIZE>(data);
+            }
         }
     }
-}
 
-/// Goes through a copy, so that the compiler knows that no load reads what has been written.
-#[inline(always)]
-fn fill(lanes: &mut Lanes, width: Width, value: impl Fn(usize) -> u32) {
-    for half in width.halves() {
-        let mut values = [0; 32];
-        for (lane, slot) in values.iter_mut().enumerate() {
-            *slot = value(32 * (half % 2) + lane);
+    #[inline(always)]
+    fn gather<const SIZE: usize>(&self, data: &mut [Lanes]) {
+        let (mut packed, width) = (Packed([[0; SIZE]; LANES]), self.simd.width);
+        if self.is_consecutive() {
+            for half in width.halves() {
+                // SAFETY: these are the bytes of 32 lanes.
+                packed.0.as_chunks_mut::<HALF>().0[half % 2] =
+                    unsafe { self.place(HALF * half).cast::<[[u8; SIZE]; HALF]>().read() };
+            }
+        } else {
+            _ = try_each(
+                self.lanes,
+                #[inline(always)]
+                |lane| {
+                    // SAFETY: these are the lane's bytes.
+                    packed.0[lane] =
+                        unsafe { opaque(self.place(lane)).cast::<[u8; SIZE]>().read() };
+                    Ok::<_, ()>(())
+                },
+            );
         }
-        *lanes.half_mut(half) = values;
+        let mut words = [ZERO; 4];
+        if !self.simd.deinterleave::<SIZE>(&packed.0, &mut words) {
+            for lane in 0..LANES {
+                super::unpack(&packed.0[lane], &mut words, lane);
+            }
+        }
+        for word in 0..SIZE.div_ceil(4) {
+            self.simd.merge_all(&mut data[word], &words[word], self.lanes);
+        }
+    }
+
+    #[inline(always)]
+    pub fn store_all<const SIZE: usize>(&self, data: &[Lanes]) {
+        let data = &data[..SIZE.div_ceil(4)];
+        if self.lanes.count_ones() < FEWEST_LANES {
+            for lane in active(self.lanes) {
+                let mut bytes = [0; SIZE];
+                super::pack(&mut bytes, data, lane);
+                // SAFETY: these are the lane's bytes.
+                unsafe { self.place(lane).cast::<[u8; SIZE]>().write(bytes) };
+            }
+            return;
+        }
+        let mut packed = Packed([[0; SIZE]; LANES]);
+        if !self.simd.interleave::<SIZE>(data, &mut packed.0) {
+            (0..LANES).for_each(|lane| super::pack(&mut packed.0[lane], data, lane));
+        }
+        if self.is_consecutive() {
+            for half in self.simd.width.halves() {
+                // SAFETY: these are the bytes of 32 lanes.
+                unsafe {
+                    self.place(HALF * half)
+                        .cast::<[[u8; SIZE]; HALF]>()
+                        .write(packed.0.as_chunks::<HALF>().0[half % 2])
+                };
+            }
+            return;
+        }
+        _ = try_each(
+            self.lanes,
+            #[inline(always)]
+            |lane| {
+                // SAFETY: these are the lane's bytes.
+                unsafe { opaque(self.place(lane)).cast::<[u8; SIZE]>().write(packed.0[lane]) };
+                Ok::<_, ()>(())
+            },
+        );
+    }
+
+    /// Whether all lanes take part, and the bytes of each follow those of the one before.
+    #[inline(always)]
+    fn is_consecutive(&self) -> bool {
+        let (first, size) = (self.offsets[0], self.size as u32);
+        let mut firsts = ZERO;
+        for lane in 0..LANES {
+            firsts[lane] = self.offsets[lane].wrapping_sub(size * lane as u32);
+        }
+        self.lanes & self.simd.lanes_within(&firsts, first, 1) == self.simd.width.all()
+            && first.checked_add(size * LANES as u32).is_some()
+    }
+
+    #[inline(always)]
+    fn place(&self, lane: usize) -> *mut u8 {
+        self.start.wrapping_add(self.offsets[lane % LANES] as usize)
     }
 }
 

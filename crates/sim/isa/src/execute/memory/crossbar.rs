@@ -1,9 +1,8 @@
 //! DS instructions that move values between lanes, and touch no memory.
 
-use crate::execute::{Operation, on_wave, operation};
+use crate::execute::{Context, Operation, on_wave, vectorised};
 use crate::instruction::LdsFields;
 use crate::lanes::{LANES, ZERO, active};
-use crate::wave::Wave;
 use crate::{Family, Target};
 
 pub(super) fn bind(name: &str, fields: LdsFields, target: Target) -> Option<Operation> {
@@ -14,7 +13,7 @@ pub(super) fn bind(name: &str, fields: LdsFields, target: Target) -> Option<Oper
         "bpermute_b32" | "bpermute_fi_b32" => {
             let offset = u32::from(fields.offset);
             pull(fields, fields.data[0], reach, name.contains("_fi_"), move |_, address| {
-                (address.wrapping_add(offset) / 4) as usize
+                address.wrapping_add(offset) / 4
             })
         }
         "swizzle_b32" => {
@@ -32,37 +31,32 @@ fn pull(
     register: u16,
     reach: usize,
     reads_inactive: bool,
-    source: impl Fn(usize, u32) -> usize + Send + 'static,
+    source: impl Fn(usize, u32) -> u32 + Send + 'static,
 ) -> Option<Operation> {
-    operation(move |context| {
-        context.simd.run_knowing(
-            context.wave,
-            #[inline(always)]
-            |simd, wave| {
-                let (exec, mut pulled) = (wave.exec(), ZERO);
-                let addresses = wave.vector(fields.address);
-                pulled.set_each(simd.width, |lane| {
-                    partner(wave, reach, lane, source(lane, addresses[lane])) as u32
-                });
-                if reads_inactive || exec == simd.width.all() {
-                    simd.look_up(&mut pulled, wave.vector(register));
-                } else {
-                    let mut offered = ZERO;
-                    offered.merge(wave.vector(register), exec);
-                    simd.look_up(&mut pulled, &offered);
-                }
-                wave.vector_mut(fields.destination).merge(&pulled, exec);
-            },
-        );
-        Ok(())
-    })
+    vectorised(
+        #[inline(always)]
+        move |Context { wave, simd, .. }| {
+            let (exec, mut pulled) = (wave.exec(), ZERO);
+            let (addresses, reach) =
+                (wave.vector(fields.address), reach & (wave.width.lanes() - 1));
+            for lane in 0..LANES {
+                pulled[lane] = partner(reach, lane, source(lane, addresses[lane]));
+            }
+            let mut offered = *wave.vector(register);
+            if !reads_inactive && exec != simd.width.all() {
+                simd.merge_all(&mut offered, &ZERO, !exec & simd.width.all());
+            }
+            simd.look_up(&mut pulled, &offered);
+            simd.merge_all(wave.vector_mut(fields.destination), &pulled, exec);
+            Ok(())
+        },
+    )
 }
 
 /// The lane that `lane` gets to when it names `named`, of which only the bits of `reach` count.
 #[inline(always)]
-fn partner(wave: &Wave, reach: usize, lane: usize, named: usize) -> usize {
-    let reach = reach & (wave.width.lanes() - 1);
-    (lane as u32 & !reach as u32 | named as u32 & reach as u32) as usize % LANES
+fn partner(reach: usize, lane: usize, named: u32) -> u32 {
+    lane as u32 & !reach as u32 | named & reach as u32
 }
 
 fn permute(fields: LdsFields, reach: usize) -> Option<Operation> {
@@ -70,7 +64,7 @@ fn permute(fields: LdsFields, reach: usize) -> Option<Operation> {
         let mut pushed = ZERO;
         for lane in active(wave.exec()) {
             let address = wave.vector(fields.address)[lane].wrapping_add(fields.offset.into());
-            pushed[partner(wave, reach, lane, address as usize / 4)] =
+            pushed[partner(reach & (wave.width.lanes() - 1), lane, address / 4) as usize] =
                 wave.vector(fields.data[0])[lane];
         }
         let exec = wave.exec();

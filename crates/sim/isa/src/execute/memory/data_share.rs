@@ -1,8 +1,11 @@
 //! DS instructions on LDS. Those that use the lane crossbar or global wave sync are passed on.
 
 use super::action::Action;
+use super::direct::{self, Space};
 use super::{Direction, Staging, Transfer, atomic, crossbar, wave_sync};
-use crate::execute::{Context, Flow, Operation, nothing, operation};
+use crate::execute::{
+    Context, Flow, Operation, nothing, operation, vectorised, vectorised_for_one,
+};
 use crate::instruction::{CacheBits, LdsFields};
 use crate::lanes::{LANES, Lanes, ZERO, first};
 use crate::wave::Wave;
@@ -64,31 +67,59 @@ fn access(
     let addresses = context.wave.vector(address);
     offsets.set_each(context.wave.width, |lane| addresses[lane].wrapping_add(offset));
     let exec = context.wave.exec();
-    context.lds.transfer(transfer, context.memory, offsets, exec, &mut data[word..])
+    context.lds.transfer(context.simd, transfer, context.memory, offsets, exec, &mut data[word..])
 }
 
 fn single(action: Action, fields: LdsFields, by_lane: bool) -> Option<Operation> {
     let offset = u32::from(fields.offset);
-    operation(move |context| {
-        context.simd.run(
-            context,
-            #[inline(always)]
-            |context| {
-                action.send(context.wave, fields.data[0], &mut context.staging.memory.data);
-                if by_lane {
-                    let Staging { offsets, data, .. } = &mut context.staging.memory;
-                    let base = (context.wave.m0() & 0xffff) + offset;
-                    offsets.set_each(context.wave.width, |lane| base + 4 * lane as u32);
-                    let exec = context.wave.exec();
-                    context.lds.transfer(action.transfer, context.memory, offsets, exec, data)?;
-                } else {
-                    access(context, action.transfer, fields.address, offset, 0)?;
-                }
-                action.receive(context.wave, fields.destination, &mut context.staging.memory.data);
-                Ok(())
-            },
-        )
-    })
+    let general = vectorised_for_one(
+        #[inline(always)]
+        move |context| {
+            action.send(context.wave, fields.data[0], &mut context.staging.memory.data);
+            if by_lane {
+                let Staging { offsets, data, .. } = &mut context.staging.memory;
+                let base = (context.wave.m0() & 0xffff) + offset;
+                offsets.set_each(context.wave.width, |lane| base + 4 * lane as u32);
+                let exec = context.wave.exec();
+                context.lds.transfer(
+                    context.simd,
+                    action.transfer,
+                    context.memory,
+                    offsets,
+                    exec,
+                    data,
+                )?;
+            } else {
+                access(context, action.transfer, fields.address, offset, 0)?;
+            }
+            action.receive(
+                context.simd,
+                context.wave,
+                fields.destination,
+                &mut context.staging.memory.data,
+            );
+            Ok(())
+        },
+    );
+    if by_lane || !action.is_plain() {
+        return operation(general);
+    }
+    let data = if matches!(action.transfer.direction, Direction::Load) {
+        fields.destination
+    } else {
+        fields.data[0]
+    };
+    direct::operation(
+        action.transfer,
+        data,
+        #[inline(always)]
+        move |context, offsets| {
+            *offsets = *context.wave.vector(fields.address);
+            offsets.iter_mut().for_each(|lane| *lane = lane.wrapping_add(offset));
+            Some(Space::Lds)
+        },
+        general,
+    )
 }
 
 /// The byte offsets of an instruction with two addresses.
@@ -102,24 +133,21 @@ fn double(action: Action, fields: LdsFields, verb: &str) -> Option<Operation> {
     let words = action.transfer.words();
     // Equal offsets name one address, which gets the first value.
     let values = if offsets[0] == offsets[1] { [fields.data[0]; 2] } else { fields.data };
-    operation(move |context| {
-        context.simd.run(
-            context,
-            #[inline(always)]
-            |context| {
-                for (half, offset) in offsets.into_iter().enumerate() {
-                    let data = &mut context.staging.memory.data[half * words..];
-                    action.send(context.wave, values[half], data);
-                    access(context, action.transfer, fields.address, offset, half * words)?;
-                }
-                for word in [0, words] {
-                    let data = &mut context.staging.memory.data[word..];
-                    action.receive(context.wave, fields.destination + word as u16, data);
-                }
-                Ok(())
-            },
-        )
-    })
+    vectorised(
+        #[inline(always)]
+        move |context| {
+            for (half, offset) in offsets.into_iter().enumerate() {
+                let data = &mut context.staging.memory.data[half * words..];
+                action.send(context.wave, values[half], data);
+                access(context, action.transfer, fields.address, offset, half * words)?;
+            }
+            for word in [0, words] {
+                let data = &mut context.staging.memory.data[word..];
+                action.receive(context.simd, context.wave, fields.destination + word as u16, data);
+            }
+            Ok(())
+        },
+    )
 }
 
 /// An atomic on the operand registers `data`; gives the old values.
@@ -178,7 +206,14 @@ fn counter(fields: LdsFields, transfer: Transfer) -> Option<Operation> {
         let lane = first(exec);
         offsets[lane] = (context.wave.m0() & 0xffff) + u32::from(fields.offset);
         data[0][lane] = exec.count_ones();
-        context.lds.transfer(transfer, context.memory, offsets, exec & 1 << lane, data)?;
+        context.lds.transfer(
+            context.simd,
+            transfer,
+            context.memory,
+            offsets,
+            exec & 1 << lane,
+            data,
+        )?;
         write_back(context.wave, fields.destination, &[Lanes([data[0][lane]; LANES])]);
         Ok(())
     })

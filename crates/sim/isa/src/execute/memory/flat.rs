@@ -1,12 +1,13 @@
 //! FLAT, GLOBAL and SCRATCH instructions.
 
 use super::action::Action;
+use super::direct::{self, Space};
 use super::resource::Limit;
 use super::swizzled::{SCRATCH_COLUMNS, Swizzle};
 use super::{Direction, Transfer, caches, global, transposed};
-use crate::execute::{Context, Flow, Operation, Stop, operation};
+use crate::execute::{Context, Flow, Operation, Stop, operation, vectorised_for_one};
 use crate::instruction::{FlatFields, Segment};
-use crate::lanes::{ZERO, filter, first, join};
+use crate::lanes::{Lanes, ZERO, filter, first, join};
 use crate::{Path, Target};
 
 pub(in crate::execute) fn bind(
@@ -22,10 +23,11 @@ pub(in crate::execute) fn bind(
         let action = Action::moving(Direction::Load, format, fields.cache)?;
         return operation(move |context| {
             transposed::check(context)?;
+            context.simd = context.simd.plain();
             run(context, &fields, action, false)?;
             let words = &mut context.staging.memory.data[..action.transfer.words()];
             transposed::exchange(words);
-            action.receive(context.wave, fields.destination, words);
+            action.receive(context.simd, context.wave, fields.destination, words);
             Ok(())
         });
     }
@@ -38,13 +40,49 @@ pub(in crate::execute) fn bind(
     if fields.to_lds && (!action.fits_lds() || fields.segment == Segment::Flat) {
         return None;
     }
-    operation(move |context| {
-        context.simd.run(
-            context,
-            #[inline(always)]
-            |context| run(context, &fields, action, by_lane),
-        )
-    })
+    let general = vectorised_for_one(
+        #[inline(always)]
+        move |context| run(context, &fields, action, by_lane),
+    );
+    let is_usual = !by_lane && !fields.to_lds && fields.segment != Segment::Scratch;
+    if !is_usual || !action.is_usual_for_global() {
+        return operation(general);
+    }
+    let data = if matches!(action.transfer.direction, Direction::Load) {
+        fields.destination
+    } else {
+        fields.data
+    };
+    direct::operation(
+        action.transfer,
+        data,
+        #[inline(always)]
+        move |context, offsets| locate(context, &fields, offsets),
+        general,
+    )
+}
+
+/// For lanes whose addresses have one high word, which is no aperture's.
+#[inline(always)]
+fn locate(
+    Context { wave, simd, .. }: &Context,
+    fields: &FlatFields,
+    offsets: &mut Lanes,
+) -> Option<Space> {
+    let base = match fields.scalar_address {
+        Some(base) => wave.scalar_pair(base),
+        None => {
+            let (high, exec) = (wave.vector(fields.address + 1), wave.exec());
+            let shared = high[first(exec)];
+            let is_aperture = shared == wave.shared_aperture || shared == wave.private_aperture;
+            if is_aperture || exec & !simd.lanes_within(high, shared, 1) != 0 {
+                return None;
+            }
+            join(0, shared)
+        }
+    };
+    *offsets = *wave.vector(fields.address);
+    Some(Space::Global(base.wrapping_add_signed(fields.offset.into())))
 }
 
 #[inline(always)]
@@ -74,7 +112,14 @@ fn run(context: &mut Context, fields: &FlatFields, action: Action, by_lane: bool
             .set_each(wave.width, |lane| join(low[lane], high[lane]).wrapping_add(offset));
     }
     let (addresses, data) = (&staging.addresses, &mut staging.data);
-    context.memory.transfer(action.transfer, Path::Vector, addresses, global, data)?;
+    context.memory.transfer(
+        context.simd,
+        action.transfer,
+        Path::Vector,
+        addresses,
+        global,
+        data,
+    )?;
     finish(context, fields, action)
 }
 
@@ -83,7 +128,12 @@ fn finish(context: &mut Context, fields: &FlatFields, action: Action) -> Flow {
     if fields.to_lds {
         return action.receive_in_lds(context, context.wave.m0() & !3, fields.offset as u32);
     }
-    action.receive(context.wave, fields.destination, &mut context.staging.memory.data);
+    action.receive(
+        context.simd,
+        context.wave,
+        fields.destination,
+        &mut context.staging.memory.data,
+    );
     Ok(())
 }
 
@@ -107,6 +157,7 @@ fn apertures(context: &mut Context, fields: &FlatFields, transfer: Transfer) -> 
         let staging = &mut context.staging.memory;
         let transfer = transfer.in_lds(context.wave.mode);
         context.lds.transfer(
+            context.simd,
             transfer,
             context.memory,
             &staging.offsets,
@@ -149,9 +200,9 @@ fn scratch(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow {
         path: Path::Scratch,
     };
     let memory = &mut *context.memory;
-    context.simd.run(
+    context.simd.run_knowing(
         &mut context.staging.memory,
         #[inline(always)]
-        |staging| swizzle.transfer(memory, transfer, lanes, staging),
+        |simd, staging| swizzle.transfer(simd, memory, transfer, lanes, staging),
     )
 }

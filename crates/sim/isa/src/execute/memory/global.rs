@@ -6,15 +6,16 @@
 //! the GPU would wait.
 
 use std::arch::asm;
+use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
-use super::bulk::{FEWEST_LANES, Stretch};
+use super::bulk::Stretch;
 use super::{Addresses, Direction, Tape, Transfer, Translations, Update, pack, unpack, with_size};
 use crate::execute::gang::MOST_MEMBERS;
 use crate::execute::{Flow, Stop};
 use crate::host::Simd;
-use crate::lanes::{Lanes, ZERO, active, first, try_each};
+use crate::lanes::{LANES, Lanes, ZERO, active, first, join, try_each};
 use crate::watch::Touched;
 use crate::{Access, AccessKind, CacheOperation, Checker, Device, FaultKind, Mapping, Path};
 
@@ -79,6 +80,17 @@ unsafe fn copy<const TO_SHARED: bool>(from: *const u8, to: *mut u8, size: usize)
         )*};
     }
     pieces!(u64, u32, u16, u8);
+}
+
+/// Asks for the bytes that a later wave will want, if the kernel goes through its memory in order. The
+/// host would not look ahead into another page.
+#[inline(always)]
+fn prefetch_after(place: *const u8, bytes: usize) {
+    const AHEAD: usize = 4096;
+    for line in (AHEAD..AHEAD + bytes).step_by(64) {
+        // SAFETY: a prefetch has no effect that a program can see, at any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(place.wrapping_add(line).cast()) };
+    }
 }
 
 pub(super) fn fault(address: u64, access: AccessKind, lane: usize) -> Stop {
@@ -197,6 +209,7 @@ impl<'a> Memory<'a> {
     #[inline(always)]
     pub(super) fn transfer(
         &mut self,
+        simd: Simd,
         transfer: Transfer,
         path: Path,
         addresses: &Addresses,
@@ -219,7 +232,7 @@ impl<'a> Memory<'a> {
         if transfer.cache.is_coherent() && matches!(transfer.direction, Direction::Load) {
             fence(SeqCst);
         }
-        if self.in_bulk(transfer, addresses, lanes, data) {
+        if self.in_bulk(simd, transfer, addresses, lanes, data) {
             return Ok(());
         }
         self.each_lane(transfer, addresses, lanes, data)
@@ -260,56 +273,61 @@ impl<'a> Memory<'a> {
         lanes
     }
 
-    /// Moves the data with one translation, if all the wave's addresses lie in one mapping. That
-    /// splits a lane's access into words, so it is not for one that another wave may be watching.
+    /// Moves the data with one translation, if all the wave's addresses lie in one mapping.
     #[inline(always)]
     fn in_bulk(
         &mut self,
+        simd: Simd,
         transfer: Transfer,
         addresses: &Addresses,
         lanes: u64,
         data: &mut [Lanes],
     ) -> bool {
-        let (size, width) = (transfer.size, self.simd.width);
-        let write = match transfer.direction {
-            Direction::Load if size <= 4 || !transfer.cache.is_coherent() => false,
-            Direction::Store if size <= 4 && lanes == width.all() => true,
-            _ => return false,
-        };
-        let mut mapping = Mapping::EMPTY;
-        if lanes.count_ones() < FEWEST_LANES
-            || self.locate(&mut mapping, addresses.0[first(lanes)], size, write).is_none()
-        {
+        let (mut low, mut high) = (ZERO, ZERO);
+        for lane in 0..LANES {
+            (low[lane], high[lane]) = (addresses.0[lane] as u32, (addresses.0[lane] >> 32) as u32);
+        }
+        let shared = high[first(lanes)];
+        let is_near =
+            transfer.may_go_in_bulk() && lanes & !simd.lanes_within(&high, shared, 1) == 0;
+        let Some(stretch) =
+            is_near.then(|| self.stretch(simd, transfer, join(0, shared), &low, lanes)).flatten()
+        else {
             return false;
+        };
+        match transfer.direction {
+            Direction::Load => stretch.load(data),
+            _ => stretch.store(data),
         }
-        // Offsets have 32 bits, so of a larger mapping only the part around the first lane counts.
-        let skipped = (addresses.0[first(lanes)] - mapping.start).saturating_sub(1 << 31);
-        let (start, last) =
-            (mapping.start + skipped, (mapping.len - skipped - size as u64).min(u32::MAX.into()));
-        let (mut offsets, mut is_inside) = (ZERO, true);
-        // An inactive lane repeats an active one: the program may have protected its own pages.
-        let stand_in = addresses.0[first(lanes)];
-        width.each(
-            #[inline(always)]
-            |lane| {
-                let address = if lanes >> lane & 1 != 0 { addresses.0[lane] } else { stand_in };
-                let offset = address.wrapping_sub(start);
-                is_inside &= offset <= last;
-                offsets[lane] = offset as u32;
-            },
-        );
-        if is_inside {
-            // SAFETY: every lane's bytes lie in a mapping that allows the access.
-            let stretch =
-                unsafe { Stretch::new(mapping.host.add(skipped as usize), &offsets, size, width) };
-            if write {
-                stretch.store(data)
-            } else {
-                stretch.load(lanes, data)
-            }
-            return true;
-        }
-        false
+        true
+    }
+
+    /// The bytes of `transfer` at each of `lanes`' offsets from `base`, if all lie in one mapping that
+    /// allows it. `lanes` is not empty.
+    #[inline(always)]
+    pub(super) fn stretch<'b>(
+        &mut self,
+        simd: Simd,
+        transfer: Transfer,
+        base: u64,
+        offsets: &'b Lanes,
+        lanes: u64,
+    ) -> Option<Stretch<'b>> {
+        let (size, write) = (transfer.size, !matches!(transfer.direction, Direction::Load));
+        let offset = offsets[first(lanes)];
+        let address = base.wrapping_add(offset.into());
+        let mapping = self.translations.find(self.device, self.pc, address, write)?;
+        let host = mapping.host_range(address, size)?;
+        let before = (address - mapping.start).min(offset.into()) as u32;
+        let after =
+            (mapping.len - (address - mapping.start) - size as u64).min((u32::MAX - offset).into());
+        let inside =
+            simd.lanes_within(offsets, offset - before, (before + after as u32).saturating_add(1));
+        prefetch_after(host, size * LANES);
+        // SAFETY: the lanes' bytes lie in a mapping that allows the access.
+        (lanes & !inside == 0).then(|| unsafe {
+            Stretch::new(host.wrapping_sub(offset as usize), offsets, lanes, size, simd)
+        })
     }
 
     fn each_lane(

@@ -1,10 +1,10 @@
 //! A workgroup's local data share.
 
-use super::bulk::{FEWEST_LANES, Stretch};
+use super::bulk::Stretch;
 use super::{Direction, Memory, Transfer, Update, pack, unpack, with_size};
 use crate::execute::{Flow, Stop};
 use crate::host::Simd;
-use crate::lanes::{LANES, Lanes, ZERO, active, filter, first, try_each};
+use crate::lanes::{LANES, Lanes, active, filter, first, try_each};
 use crate::{AccessKind, Fault, FaultKind, LdsAccess, Path};
 
 /// The hardware allocates, and checks bounds, in these units.
@@ -21,8 +21,7 @@ pub(crate) struct Lds {
 impl Lds {
     pub fn allocate(&mut self, size: u32) {
         self.requested = size.min(CAPACITY);
-        // With room for `pick` to read past the end.
-        let len = self.granted() as usize + size_of::<Lanes>();
+        let len = self.granted() as usize;
         if self.bytes.len() < len {
             self.bytes.resize(len, 0);
         }
@@ -36,6 +35,7 @@ impl Lds {
     #[inline(always)]
     pub(super) fn transfer(
         &mut self,
+        simd: Simd,
         transfer: Transfer,
         memory: &mut Memory,
         offsets: &Lanes,
@@ -43,7 +43,7 @@ impl Lds {
         data: &mut [Lanes],
     ) -> Flow {
         match memory.checked {
-            false => self.perform(transfer, memory.simd, offsets, lanes, data),
+            false => self.perform(transfer, simd, offsets, lanes, data),
             true if lanes == 0 => Ok(()),
             true => self.checked_transfer(transfer, memory, offsets, lanes, data),
         }
@@ -127,46 +127,27 @@ impl Lds {
         lanes: u64,
         data: &mut [Lanes],
     ) -> Flow {
-        let (size, width) = (transfer.size, simd.width);
-        let (mut lowest, mut last, mut any_bits) = (u32::MAX, 0, size as u32);
-        width.each(
-            #[inline(always)]
-            |lane| {
-                let offset = offsets[lane];
-                (lowest, last, any_bits) =
-                    (lowest.min(offset), last.max(offset), any_bits | offset);
-            },
-        );
-        let is_inside = last as usize + size <= self.requested as usize;
-        let is_narrow = any_bits % 4 == 0 && last - lowest < size_of::<Lanes>() as u32;
-        if is_inside && is_narrow && matches!(transfer.direction, Direction::Load) {
-            self.pick(simd, lowest, offsets, lanes, &mut data[..size / 4]);
-            return Ok(());
-        }
-        // SAFETY: it is used only if every lane's bytes are inside, and so within `bytes`.
-        let mut stretch = || unsafe { Stretch::new(self.bytes.as_mut_ptr(), offsets, size, width) };
-        match transfer.direction {
-            Direction::Load if is_inside && lanes.count_ones() >= FEWEST_LANES => {
-                stretch().load(lanes, data)
-            }
-            Direction::Store if is_inside && lanes == width.all() => stretch().store(data),
+        match (self.stretch(simd, offsets, lanes, transfer.size), transfer.direction) {
+            (Some(stretch), Direction::Load) => stretch.load(data),
+            (Some(stretch), Direction::Store) => stretch.store(data),
             _ => return self.each_lane(transfer, offsets, lanes, data),
         }
         Ok(())
     }
 
-    /// Loads words that lie within a register's length of `lowest`, as a permutation of them.
+    /// `size` bytes for each of `lanes`, if all are inside.
     #[inline(always)]
-    fn pick(&self, simd: Simd, lowest: u32, offsets: &Lanes, lanes: u64, data: &mut [Lanes]) {
-        for (word, data) in data.iter_mut().enumerate() {
-            let window = &self.bytes[lowest as usize + 4 * word..][..size_of::<Lanes>()];
-            let window =
-                Lanes(std::array::from_fn(|at| u32::from_le_bytes(window.as_chunks().0[at])));
-            let mut picked = ZERO;
-            picked.set_each(simd.width, |lane| (offsets[lane] - lowest) / 4);
-            simd.look_up(&mut picked, &window);
-            data.merge(&picked, lanes);
-        }
+    pub(super) fn stretch<'a>(
+        &'a mut self,
+        simd: Simd,
+        offsets: &'a Lanes,
+        lanes: u64,
+        size: usize,
+    ) -> Option<Stretch<'a>> {
+        let inside = simd.lanes_within(offsets, 0, self.requested.saturating_sub(size as u32 - 1));
+        // SAFETY: what is inside lies within `bytes`.
+        (lanes & !inside == 0)
+            .then(|| unsafe { Stretch::new(self.bytes.as_mut_ptr(), offsets, lanes, size, simd) })
     }
 
     #[inline(never)]

@@ -11,6 +11,7 @@ mod caches;
 mod checked;
 mod crossbar;
 mod data_share;
+mod direct;
 mod flat;
 mod float_atomic;
 mod global;
@@ -95,6 +96,16 @@ struct Transfer {
 impl Transfer {
     fn words(self) -> usize {
         self.size.div_ceil(4)
+    }
+
+    /// That splits a lane's access into words, so it is not for one that another wave may be watching.
+    #[inline(always)]
+    fn may_go_in_bulk(self) -> bool {
+        match self.direction {
+            Direction::Load => self.size <= 4 || !self.cache.is_coherent(),
+            Direction::Store => self.size <= 4,
+            Direction::Atomic(_) => false,
+        }
     }
 
     fn access(self) -> AccessKind {

@@ -97,18 +97,11 @@ impl Limit {
         let end = |bytes: u32| bytes.saturating_sub(size as u32 - 1);
         match self {
             Self::None => simd.width.all(),
-            Self::Records(records) => below(simd, indices, records),
-            Self::Bytes(bytes) => below(simd, offsets, end(bytes)),
+            Self::Records(records) => simd.lanes_within(indices, 0, records),
+            Self::Bytes(bytes) => simd.lanes_within(offsets, 0, end(bytes)),
             Self::Within { records, bytes } => {
-                below(simd, indices, records) & below(simd, offsets, end(bytes))
+                simd.lanes_within(indices, 0, records) & simd.lanes_within(offsets, 0, end(bytes))
             }
         }
     }
-}
-
-#[inline(always)]
-fn below(simd: Simd, values: &Lanes, end: u32) -> u64 {
-    let mut flags = Lanes::default();
-    flags.set_each(simd.width, |lane| u32::from(values[lane] < end));
-    simd.mask_of(&flags)
 }

@@ -163,7 +163,14 @@ fn modify(context: &mut Context, transfer: Transfer, address: u64, first: u8) ->
     for (register, word) in (first..).zip(&mut staging.data) {
         word[0] = context.wave.scalar(register);
     }
-    context.memory.transfer(transfer, Path::Scalar, &staging.addresses, 1, &mut staging.data)?;
+    context.memory.transfer(
+        context.simd.plain(),
+        transfer,
+        Path::Scalar,
+        &staging.addresses,
+        1,
+        &mut staging.data,
+    )?;
     if transfer.cache.returns {
         for (register, word) in (first..).zip(&staging.data[..transfer.words()]) {
             context.wave.set_scalar(register, word[0]);

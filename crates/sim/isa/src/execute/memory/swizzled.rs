@@ -3,6 +3,7 @@
 
 use super::{Direction, Memory, Staging, Transfer, Update};
 use crate::execute::Flow;
+use crate::host::Simd;
 use crate::lanes::{LANES, Lanes, active};
 use crate::{Path, Width};
 
@@ -33,6 +34,7 @@ impl Swizzle<'_> {
     #[inline(always)]
     pub fn transfer(
         self,
+        simd: Simd,
         memory: &mut Memory,
         transfer: Transfer,
         lanes: u64,
@@ -55,7 +57,7 @@ impl Swizzle<'_> {
             self.locate(memory.simd.width, staging, 4 * word as u32);
             let (transfer, data) =
                 (Transfer { size: piece, ..transfer }, &mut staging.data[word..]);
-            memory.transfer(transfer, self.path, &staging.addresses, lanes, data)?;
+            memory.transfer(simd, transfer, self.path, &staging.addresses, lanes, data)?;
         }
         Ok(())
     }
@@ -85,7 +87,14 @@ impl Swizzle<'_> {
             piece[0].update(memory.simd.width, |value| value >> shift);
             self.locate(memory.simd.width, staging, byte as u32);
             let one = Transfer { size: 1, ..transfer };
-            memory.transfer(one, self.path, &staging.addresses, lanes, &mut piece)?;
+            memory.transfer(
+                memory.simd.plain(),
+                one,
+                self.path,
+                &staging.addresses,
+                lanes,
+                &mut piece,
+            )?;
             if matches!(transfer.direction, Direction::Load) {
                 for lane in active(lanes) {
                     let value = &mut staging.data[word][lane];

@@ -25,8 +25,8 @@ pub(super) fn kernel(name: &str) -> Option<Kernel> {
         (relation, "f64") => of::<f64>(relation)?,
         (relation, "i16") => of::<i16>(relation)?,
         (relation, "u16") => of::<u16>(relation)?,
-        (relation, "i32") => of::<i32>(relation)?,
-        (relation, "u32") => of::<u32>(relation)?,
+        (relation, "i32") => of_words::<i32>(relation)?,
+        (relation, "u32") => of_words::<u32>(relation)?,
         (relation, "i64") => of::<i64>(relation)?,
         (relation, "u64") => of::<u64>(relation)?,
         _ => return None,
@@ -41,6 +41,19 @@ fn in_classes<Bits: Value, const MANTISSA: u32, const EXPONENT: u32>(
 ) -> Kernel {
     let test = |a: Bits, set: u32| set >> class(a.to_raw(), MANTISSA, EXPONENT) & 1 != 0;
     Kernel { inputs, ..lanewise(test) }.keeping(mode::DENORMALS)
+}
+
+/// The commonest comparisons have loops of their own.
+fn of_words<T: Value + Ord>(relation: &str) -> Option<Kernel> {
+    Some(match relation {
+        "lt" => lanewise(|a: T, b: T| a < b),
+        "eq" => lanewise(|a: T, b: T| a == b),
+        "le" => lanewise(|a: T, b: T| a <= b),
+        "gt" => lanewise(|a: T, b: T| a > b),
+        "ne" => lanewise(|a: T, b: T| a != b),
+        "ge" => lanewise(|a: T, b: T| a >= b),
+        _ => of::<T>(relation)?,
+    })
 }
 
 fn of<T: Value + PartialOrd>(relation: &str) -> Option<Kernel> {

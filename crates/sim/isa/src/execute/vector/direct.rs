@@ -1,18 +1,16 @@
 //! The way that nearly every vector instruction takes: one loop, compiled for its lane function, from
 //! registers to registers. It serves the usual operands under the usual modes.
 
-use std::convert::identity;
-
 use super::lane_function::{LaneFunction, MOST_INPUTS};
 use crate::execute::source::{Outputs, Type};
-use crate::execute::{Gang, Operation};
+use crate::execute::{Context, Gang, Operation};
 use crate::host::Simd;
 use crate::instruction::EXEC;
-use crate::lanes::{HALF, HalfRegister, merge_half};
+use crate::lanes::{HALF, HalfRegister, LANE_INDEX, Lanes};
 use crate::wave::Wave;
 
-/// One word of an operand: some bits of a vector register, some of a scalar one and a constant, in
-/// exclusive or. That one form stands for every kind of operand, so reading it takes no branch.
+/// One word of an operand: some bits of a vector register or of a scalar one, in exclusive or with a
+/// constant.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Word {
     pub vector: u16,
@@ -25,16 +23,20 @@ pub(super) struct Word {
 }
 
 impl Word {
-    /// The part that all lanes have.
+    /// Its value, if it has no bits of a vector register.
     #[inline(always)]
     fn uniform(&self, wave: &Wave) -> u32 {
         wave.scalar(self.scalar).wrapping_shr(self.shift.into()) & self.scalar_bits ^ self.constant
     }
 
+    /// `lanes` are those of its vector register.
     #[inline(always)]
-    fn read(&self, wave: &Wave, half: usize, lane: usize) -> u32 {
-        let lanes = wave.written_vectors()[usize::from(self.vector)].half(half);
-        lanes[lane].wrapping_shr(self.shift.into()) & self.vector_bits ^ self.uniform(wave)
+    fn read(&self, simd: Simd, wave: &Wave, lanes: &HalfRegister) -> Aligned {
+        Aligned(match self.vector_bits {
+            u32::MAX if self.constant == 0 => simd.copy(lanes),
+            0 => simd.repeat(self.uniform(wave)),
+            bits => simd.extract(lanes, self.shift.into(), bits, self.constant),
+        })
     }
 }
 
@@ -54,105 +56,114 @@ pub(super) struct Plan {
     pub writes_exec: bool,
 }
 
-pub(super) type Loop = Box<dyn Fn(Simd, &mut [Wave]) + Send>;
-
-/// When an instruction can go this way.
-#[derive(Clone, Copy)]
-pub(super) struct Conditions {
-    /// One more than the number of its last vector register, which must have been written.
-    pub registers: usize,
+/// An instruction that goes this way whenever it can.
+#[repr(C)]
+pub(super) struct Direct {
     /// The bits of MODE that matter, and what they must be.
-    pub tested_mode: u32,
-    pub needed_mode: u32,
-}
-
-/// Runs one loop or two where the conditions hold, and otherwise `general`.
-pub(super) fn operation(
-    first: Loop,
-    second: Option<Loop>,
-    conditions: Conditions,
-    general: Operation,
-) -> Operation {
-    let Conditions { registers, tested_mode, needed_mode } = conditions;
-    Box::new(move |gang: &mut Gang| {
-        let suits = |wave: &Wave| {
-            (wave.mode & tested_mode == needed_mode) & (registers <= wave.written_vectors().len())
-        };
-        if !gang.waves.iter().all(suits) {
-            return general(gang);
-        }
-        first(gang.simd, gang.waves);
-        if let Some(second) = &second {
-            second(gang.simd, gang.waves);
-        }
-        false
-    })
-}
-
-/// Only a loop that `CONVERTS` can widen and narrow.
-pub(super) fn compile<A, F: LaneFunction<A>, const CONVERTS: bool>(
-    function: F,
-    plan: Plan,
-) -> Loop {
-    Box::new(move |simd, waves| {
-        simd.run_knowing(
-            waves,
-            #[inline(always)]
-            |simd, waves| {
-                for wave in waves {
-                    plan.run::<A, F, CONVERTS>(&function, simd, wave);
-                }
-            },
-        )
-    })
+    tested_mode: u32,
+    needed_mode: u32,
+    /// One more than the highest vector register in its plans, all of which must have been written.
+    registers: u16,
+    has_two_plans: bool,
+    plans: [Plan; 2],
+    general: Box<dyn Fn(&mut Context) + Send>,
 }
 
 impl Plan {
+    /// One more than the highest vector register that it may name, for a result of so many words.
+    pub fn registers(&self, words: u16) -> u16 {
+        let read = self.sources.as_flattened().iter().map(|word| word.vector + 1);
+        read.chain((words > 0).then_some(self.destination + words)).max().unwrap_or(0)
+    }
+}
+
+impl Direct {
+    /// `plans` has one or two, and the modes are the bits tested and those needed.
+    pub fn new(
+        plans: &[Plan],
+        [tested_mode, needed_mode]: [u32; 2],
+        general: impl Fn(&mut Context) + Send + 'static,
+    ) -> Self {
+        let (has_two_plans, general) = (plans.len() > 1, Box::new(general));
+        let plans = [plans[0], plans[plans.len() - 1]];
+        Self { tested_mode, needed_mode, registers: 0, has_two_plans, plans, general }
+    }
+
+    /// Only an operation that `CONVERTS` can widen and narrow.
+    pub fn compile<A, F: LaneFunction<A>, const CONVERTS: bool>(
+        mut self,
+        function: F,
+    ) -> Operation {
+        let words = F::Result::VALUE.map_or(0, |kind| 1 + u16::from(kind.is_wide()));
+        self.registers = self.plans[0].registers(words).max(self.plans[1].registers(words));
+        let bound = (self, function);
+        Box::new(move |gang: &mut Gang| {
+            let bound = &bound;
+            gang.simd.run_knowing(
+                gang,
+                #[inline(always)]
+                move |simd, gang| {
+                    bound.0.run::<A, F, CONVERTS>(&bound.1, simd, gang);
+                    false
+                },
+            )
+        })
+    }
+
     #[inline(always)]
     fn run<A, F: LaneFunction<A>, const CONVERTS: bool>(
         &self,
         function: &F,
         simd: Simd,
+        gang: &mut Gang,
+    ) {
+        for member in 0..gang.waves.len() {
+            let wave = &mut gang.waves[member];
+            if wave.mode & self.tested_mode != self.needed_mode
+                || wave.written_vectors().len() < self.registers.into()
+            {
+                return self.run_generally(gang, member);
+            }
+            for plan in &self.plans[..1 + usize::from(self.has_two_plans)] {
+                // SAFETY: the wave has as many registers as the plans name.
+                unsafe { plan.run::<A, F, CONVERTS>(function, simd, wave) };
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn run_generally(&self, gang: &mut Gang, first: usize) {
+        (first..gang.waves.len()).for_each(|member| (self.general)(&mut gang.context(member)));
+    }
+}
+
+/// Half a register. Unaligned, each of the host's vectors would straddle two cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Aligned(HalfRegister);
+
+const CLEAR: Aligned = Aligned([0; HALF]);
+
+impl Plan {
+    /// # Safety
+    /// The wave has written [`Self::registers`] vector registers, for the function's result.
+    #[inline(always)]
+    unsafe fn run<A, F: LaneFunction<A>, const CONVERTS: bool>(
+        &self,
+        function: &F,
+        simd: Simd,
         wave: &mut Wave,
     ) {
-        let (exec, mut mask) = (wave.exec(), 0);
-        for half in wave.width.halves() {
+        let (exec, file) = (wave.exec(), wave.written_vectors_mut().as_mut_ptr());
+        // SAFETY: promised by the caller. No reference is in use while another changes its register.
+        let register = |number: u16| unsafe { &mut *file.add(number.into()) };
+        let mut mask = 0;
+        for half in 0..1 + usize::from(exec >> HALF != 0) {
             let lanes = (exec >> (HALF * half)) as u32;
-            if lanes == 0 {
-                continue;
-            }
-            let [mut low, mut high, mut flags] = [[0; HALF]; 3];
-            let results = [&mut low, &mut high, &mut flags];
-            if CONVERTS {
-                self.convert_and_fill(function, simd, wave, half, results);
-            } else {
-                function.fill(
-                    #[inline(always)]
-                    |input, word, lane| match F::INPUTS[input] {
-                        Type::LaneIndex => (HALF * half + lane) as u32,
-                        Type::Mask => self.sources[input][half % 2].uniform(wave) >> lane & 1,
-                        _ => self.sources[input][word].read(wave, half, lane),
-                    },
-                    results,
-                );
-            }
-            if let Some(kind) = F::Result::VALUE {
-                let registers = &mut wave.written_vectors_mut()[self.destination.into()..];
-                let register = registers[0].half_mut(half);
-                if kind.is_narrow() || CONVERTS {
-                    for lane in 0..HALF {
-                        low[lane] = low[lane].wrapping_shl(self.result_shift)
-                            | register[lane] & self.kept_bits;
-                    }
-                }
-                merge_half(register, &low, lanes);
-                if kind.is_wide() {
-                    merge_half(registers[1].half_mut(half), &high, lanes);
-                }
-            }
-            if F::Result::HAS_FLAG {
-                mask |= u64::from(simd.low_bits(&flags) & lanes) << (HALF * half);
-            }
+            let flags =
+                self.run_half::<A, F, CONVERTS>(function, simd, register, wave, half, lanes);
+            mask |= u64::from(flags) << (HALF * half);
         }
         if F::Result::HAS_FLAG {
             wave.set_mask(self.mask_destination, mask);
@@ -162,38 +173,57 @@ impl Plan {
         }
     }
 
+    /// Returns the flags of `lanes`.
     #[inline(always)]
-    fn convert_and_fill<A, F: LaneFunction<A>>(
+    fn run_half<'a, A, F: LaneFunction<A>, const CONVERTS: bool>(
         &self,
         function: &F,
         simd: Simd,
+        register: impl Fn(u16) -> &'a mut Lanes,
         wave: &Wave,
         half: usize,
-        [low, high, flags]: [&mut HalfRegister; 3],
-    ) {
-        let input = identity(
-            #[inline(always)]
-            |index: usize| {
-                let mut values = [0; HALF];
-                if index < F::INPUTS.len() {
-                    for (lane, value) in values.iter_mut().enumerate() {
-                        *value = self.sources[index][0].read(wave, half, lane);
+        lanes: u32,
+    ) -> u32 {
+        let mut inputs = [[CLEAR; 2]; MOST_INPUTS];
+        macro_rules! read {
+            ($($input:literal)*) => {$(
+                if $input < F::INPUTS.len() {
+                    let (kind, [low, high]) = (F::INPUTS[$input], &mut inputs[$input]);
+                    let words = &self.sources[$input];
+                    match kind {
+                        Type::LaneIndex => low.0 = *LANE_INDEX.half(half),
+                        Type::Mask => low.0 = simd.spread(words[half % 2].uniform(wave)),
+                        _ => *low = words[0].read(simd, wave, register(words[0].vector).half(half)),
                     }
-                    if self.widens[index] {
-                        simd.widen_halves(&mut values);
+                    if kind.is_wide() {
+                        *high = words[1].read(simd, wave, register(words[1].vector).half(half));
+                    }
+                    if CONVERTS && self.widens[$input] {
+                        simd.widen_halves(&mut low.0);
                     }
                 }
-                values
-            },
-        );
-        let inputs = [input(0), input(1), input(2)];
+            )*};
+        }
+        read!(0 1 2 3);
+        let (mut low, mut high, mut flags) = (CLEAR, CLEAR, CLEAR);
         function.fill(
             #[inline(always)]
-            |input, _, lane| inputs[input][lane],
-            [low, high, flags],
+            |input, word, lane| inputs[input][word].0[lane],
+            [&mut low.0, &mut high.0, &mut flags.0],
         );
-        if self.narrows {
-            simd.narrow_to_halves(low);
+        if CONVERTS && self.narrows {
+            simd.narrow_to_halves(&mut low.0);
         }
+        if let Some(kind) = F::Result::VALUE {
+            let target = register(self.destination).half_mut(half);
+            if kind.is_narrow() || CONVERTS {
+                low.0 = simd.insert(&low.0, self.result_shift, target, self.kept_bits);
+            }
+            simd.merge(target, &low.0, lanes);
+            if kind.is_wide() {
+                simd.merge(register(self.destination + 1).half_mut(half), &high.0, lanes);
+            }
+        }
+        if F::Result::HAS_FLAG { simd.top_bits(&flags.0) & lanes } else { 0 }
     }
 }

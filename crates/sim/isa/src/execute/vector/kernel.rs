@@ -1,8 +1,9 @@
 //! Turns a function of one lane into a loop over a wave.
 
-use super::direct::{self, Plan};
+use super::direct::Direct;
 use super::lane_function::{LaneFunction, MOST_INPUTS};
 use crate::Width;
+use crate::execute::Operation;
 use crate::execute::source::{Outputs, Type};
 use crate::host::Simd;
 use crate::lanes::{Lanes, ZERO};
@@ -15,20 +16,20 @@ pub(super) type Inputs<'a> = [[&'a Lanes; 2]; MOST_INPUTS];
 pub(super) struct Results {
     /// The low and high words.
     pub words: [Lanes; 2],
-    /// 0 or 1.
+    /// No bits or all.
     pub flags: Lanes,
 }
 
 type Loop = Box<dyn Fn(Simd, &Inputs, &mut Results) + Send>;
 
 /// Compiles the same function for the direct way.
-type Direct = Box<dyn Fn(Plan) -> direct::Loop + Send>;
+pub(super) type Compile = Box<dyn Fn(Direct) -> Operation + Send>;
 
 pub(super) struct Kernel {
     pub run: Loop,
-    pub direct: Option<Direct>,
+    pub direct: Option<Compile>,
     /// The same for plans that widen or narrow.
-    pub converting: Option<Direct>,
+    pub converting: Option<Compile>,
     pub inputs: &'static [Type],
     pub value: Option<Type>,
     pub has_flag: bool,
@@ -141,7 +142,7 @@ impl Kernel {
     }
 }
 
-fn with_loop<A, F: LaneFunction<A>>(run: Loop, direct: Option<Direct>) -> Kernel {
+fn with_loop<A, F: LaneFunction<A>>(run: Loop, direct: Option<Compile>) -> Kernel {
     let (value, has_flag) = (F::Result::VALUE, F::Result::HAS_FLAG);
     Kernel {
         run,
@@ -171,15 +172,12 @@ pub(super) fn lanewise<A, F: LaneFunction<A>>(function: F) -> Kernel {
             },
         )
     });
-    with_loop::<A, F>(
-        run,
-        Some(Box::new(move |plan| direct::compile::<A, F, false>(function, plan))),
-    )
+    with_loop::<A, F>(run, Some(Box::new(move |direct| direct.compile::<A, F, false>(function))))
 }
 
 /// A function on f32 that is also used on f16.
 pub(super) fn convertible<A, F: LaneFunction<A>>(function: F) -> Kernel {
-    let converting: Direct = Box::new(move |plan| direct::compile::<A, F, true>(function, plan));
+    let converting: Compile = Box::new(move |direct| direct.compile::<A, F, true>(function));
     Kernel { converting: Some(converting), ..lanewise(function) }
 }
 
@@ -202,6 +200,6 @@ fn one_by_one(function: &dyn Fn(usize) -> (u64, bool), width: Width, results: &m
         let (value, flag) = function(lane);
         results.words[0][lane] = value as u32;
         results.words[1][lane] = (value >> 32) as u32;
-        results.flags[lane] = flag.into();
+        results.flags[lane] = u32::from(flag).wrapping_neg();
     }
 }

@@ -35,7 +35,7 @@ pub(super) trait LaneFunction<Arguments>: Copy + Send + 'static {
                 high[lane] = (value >> 32) as u32;
             }
             if Self::Result::HAS_FLAG {
-                flags[lane] = flag as u32;
+                flags[lane] = u32::from(flag).wrapping_neg();
             }
         }
     }

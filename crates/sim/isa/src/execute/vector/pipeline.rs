@@ -2,10 +2,10 @@
 
 use std::convert::identity;
 
-use super::direct::{self, Conditions, Plan};
+use super::direct::{self, Direct, Plan};
 use super::dpp::Shuffle;
 use super::input::{Input, Modifiers, Selection};
-use super::kernel::{Inputs, Kernel, Results};
+use super::kernel::{Compile, Inputs, Kernel, Results};
 use super::lane_function::MOST_INPUTS;
 use super::output::{Finish, Insertion, clamp_overflow};
 use crate::Target;
@@ -102,28 +102,26 @@ impl Pipeline {
         Some(())
     }
 
-    pub fn into_operation(self) -> Option<Operation> {
-        let direct = self.as_direct();
-        let general = operation(move |context| {
-            self.run(context);
-            Ok(())
-        })?;
-        Some(match direct {
-            Some((first, second, conditions)) => {
-                direct::operation(first, second, conditions, general)
+    pub fn into_operation(mut self) -> Option<Operation> {
+        match self.take_direct() {
+            Some((compile, plans, modes)) => {
+                Some(compile(Direct::new(&plans, modes, move |context| self.run(context))))
             }
-            None => general,
-        })
+            None => operation(move |context| {
+                self.run(context);
+                Ok(())
+            }),
+        }
     }
 
-    /// A loop for each pass, if the direct way can serve.
-    fn as_direct(&self) -> Option<(direct::Loop, Option<direct::Loop>, Conditions)> {
+    /// If the direct way can serve, its compiler, a plan for each pass and its modes.
+    fn take_direct(&mut self) -> Option<(Compile, Vec<Plan>, [u32; 2])> {
         let needed_mode = self.plain_mode()?;
         let plans =
             (0..self.passes.len()).map(|pass| self.plan(pass)).collect::<Option<Vec<_>>>()?;
         let converts = plans[0].narrows || plans[0].widens.contains(&true);
         let compile =
-            if converts { &self.kernel.converting } else { &self.kernel.direct }.as_ref()?;
+            if converts { &mut self.kernel.converting } else { &mut self.kernel.direct }.take()?;
         // The second pass must not read what the first has written.
         let is_written = |word: &direct::Word| {
             let read = if self.kernel.value.is_some_and(Type::is_narrow) {
@@ -138,19 +136,11 @@ impl Pipeline {
         if plans.get(1).is_some_and(|second| second.sources.as_flattened().iter().any(is_written)) {
             return None;
         }
-        let words = self.kernel.value.map(|kind| 1 + u16::from(kind.is_wide()));
-        let ends = plans.iter().flat_map(|plan| {
-            let read = plan.sources.as_flattened().iter().map(|word| word.vector + 1);
-            read.chain(words.map(|words| plan.destination + words))
-        });
-        let registers = ends.max().filter(|&end| end <= ACCUMULATORS)?.into();
+        let words = self.kernel.value.map_or(0, |kind| 1 + u16::from(kind.is_wide()));
         let tested_mode =
             needed_mode | mode::ROUNDING | mode::REGISTER_INDEXING | self.overflow_mode();
-        Some((
-            compile(plans[0]),
-            plans.get(1).copied().map(compile),
-            Conditions { registers, tested_mode, needed_mode },
-        ))
+        let is_in_reach = plans.iter().all(|plan| plan.registers(words) <= ACCUMULATORS);
+        is_in_reach.then_some((compile, plans, [tested_mode, needed_mode]))
     }
 
     fn plan(&self, pass: usize) -> Option<Plan> {

@@ -6,7 +6,7 @@
 use super::kernel::{Kernel, convertible, lanewise, rare};
 use super::{division, trigonometry};
 use crate::execute::source::Type;
-use crate::float::{Half, flush_f32, frexp, ldexp, ldexp_narrow, round_to_odd};
+use crate::float::{Half, flush_f32, frexp, ldexp, ldexp_narrow, sum_to_odd};
 use crate::wave::mode;
 
 pub(super) fn kernel(name: &str) -> Option<Kernel> {
@@ -125,7 +125,7 @@ fn half(operation: &str) -> Option<Kernel> {
     let ternary = |function: fn(f64, f64, f64) -> f64| {
         rare(move |Half(a), Half(b), Half(c)| Half(function(a, b, c)))
     };
-    let exact = |a: f32, b: f32, c: f32| round_to_odd(f64::from(a * b) + f64::from(c));
+    let exact = |a: f32, b: f32, c: f32| sum_to_odd(a * b, c);
     let fused = || convertible(exact).of_halves().giving_half();
     let unfused = || ternary(|a, b, c| Half(a * b).rounded_and_flushed().0 + c).flushing();
     Some(match operation {

@@ -57,7 +57,14 @@ fn transfer_lanes(context: &mut Context, transfer: Transfer, lanes: u64) -> Flow
         return Ok(());
     }
     let staging = &mut context.staging.memory;
-    context.memory.transfer(transfer, Path::Vector, &staging.addresses, lanes, &mut staging.data)
+    context.memory.transfer(
+        context.simd.plain(),
+        transfer,
+        Path::Vector,
+        &staging.addresses,
+        lanes,
+        &mut staging.data,
+    )
 }
 
 /// The bits of one of a lane's coordinates, which start at address register number `first`.
@@ -193,7 +200,7 @@ fn atomic(context: &mut Context, fields: &ImageFields, image: &Image, action: Ac
     transfer_lanes(context, action.transfer, inside)?;
     let data = &mut context.staging.memory.data;
     active(!inside).for_each(|lane| stage(data, lane, [0; 4]));
-    action.receive(context.wave, fields.data, data);
+    action.receive(context.simd, context.wave, fields.data, data);
     Ok(())
 }
 

@@ -111,6 +111,7 @@ pub(super) fn bind_formatted(
         if format.size() != 0 {
             let direction = if store { Direction::Store } else { Direction::Load };
             let transfer = Transfer { direction, size: format.size(), cache: fields.cache };
+            context.simd = context.simd.plain();
             inside = buffer::access(context, &fields, resource, offset, transfer, false)?;
         }
         if !store {

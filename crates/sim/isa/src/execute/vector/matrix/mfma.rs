@@ -53,15 +53,18 @@ fn with_arithmetic(product: Product, format: &str, target: Target) -> Option<Ope
     let flushes = target.has_flushing_adders();
     let settle = move |value: f32| if flushes { flush_f32(value) } else { value };
     match format {
-        "f32" | "xf32" => {
-            let reduced = format == "xf32";
+        // Even a NaN loses its low bits, and may thus become an infinity.
+        "xf32" => product.bind::<_, 2>(
+            |_, bits, _| f32::from_bits(bits as u32 & XF32_BITS),
+            fused,
+            identity,
+        ),
+        "f32" => {
             let element = move |_, bits: u64, mode: u32| match f32::from_raw(bits) {
-                // Even a NaN loses its low bits, and may thus become an infinity.
-                _ if reduced => f32::from_bits(bits as u32 & XF32_BITS),
                 value if mode & mode::F32_INPUT_DENORMALS == 0 => flush_f32(value),
                 value => value,
             };
-            product.bind::<_, 2>(element, fused, identity)
+            product.bind::<_, 1>(element, fused, identity)
         }
         "f64" => product.bind::<_, 1>(|_, bits, _| f64::from_raw(bits), f64::mul_add, identity),
         "f16" => {
@@ -141,12 +144,12 @@ impl Product {
         settle: impl Fn(T) -> T + Send + 'static,
     ) -> Option<Operation> {
         let results = self.shape.results();
-        let words = 1 + usize::from(T::TYPE.is_wide());
         operation(move |context| {
             context.simd.run(
                 context.wave,
                 #[inline(always)]
                 |wave| {
+                    let words = 1 + usize::from(T::TYPE.is_wide());
                     let mut factors = Factors::<T, ITEMS>::default();
                     factors.read(&self, wave, &element);
                     for index in 0..results {
@@ -157,13 +160,12 @@ impl Product {
                         factors.add_products(&self, item, &mut sums, &multiply_add);
                         // Matrix instructions ignore EXEC.
                         for word in 0..words {
-                            let (width, register) = (
-                                wave.width,
-                                wave.vector_mut(self.destination + (words * item + word) as u16),
-                            );
-                            register.set_each(width, |lane| {
-                                (settle(sums[lane]).to_raw() >> (32 * word)) as u32
-                            });
+                            let mut result = ZERO;
+                            for lane in 0..LANES {
+                                result[lane] = (settle(sums[lane]).to_raw() >> (32 * word)) as u32;
+                            }
+                            *wave.vector_mut(self.destination + (words * item + word) as u16) =
+                                result;
                         }
                     }
                 },
@@ -195,6 +197,7 @@ impl Product {
 }
 
 /// The elements of A and B, by their place in a lane and then by lane.
+#[repr(C, align(64))]
 struct Factors<T, const ITEMS: usize> {
     sides: [[[T; LANES]; ITEMS]; 2],
     /// Two bits for each element of a sparse A.
@@ -212,9 +215,10 @@ impl<T: Value, const ITEMS: usize> Factors<T, ITEMS> {
     #[inline(always)]
     fn read(&mut self, product: &Product, wave: &Wave, element: impl Fn(usize, u64, u32) -> T) {
         let shape = product.shape;
+        let mode = wave.mode;
         for (side, items) in [shape.items, shape.b_items()].into_iter().enumerate() {
             for (item, lanes) in self.sides[side][..items].iter_mut().enumerate() {
-                let convert = |bits: u64| element(side, product.signed::<T>(side, bits), wave.mode);
+                let convert = |bits: u64| element(side, product.signed::<T>(side, bits), mode);
                 product.matrices[side].read(wave, item * shape.item_bits, lanes, convert);
                 regroup(lanes, if side == 1 { product.blgp } else { 0 });
             }
@@ -235,12 +239,48 @@ impl<T: Value, const ITEMS: usize> Factors<T, ITEMS> {
     ) {
         // Only narrow formats can be sparse, and saying so spares compiling loops for the others.
         match (product.shape.size, ITEMS > 2 && product.shape.sparse) {
+            (16, false) if product.shape.blocks == 1 => {
+                self.accumulate_one::<16>(product, item, sums, multiply_add)
+            }
+            (32, false) if product.shape.blocks == 1 => {
+                self.accumulate_one::<32>(product, item, sums, multiply_add)
+            }
             (4, _) => self.accumulate::<4, false>(product, item, sums, multiply_add),
             (16, false) => self.accumulate::<16, false>(product, item, sums, multiply_add),
             (16, true) => self.accumulate::<16, true>(product, item, sums, multiply_add),
             (_, false) => self.accumulate::<32, false>(product, item, sums, multiply_add),
             (_, true) => self.accumulate::<32, true>(product, item, sums, multiply_add),
         }
+    }
+
+    /// For a single dense block, whose rows all take the same elements of B, and so go side by side.
+    #[inline(always)]
+    fn accumulate_one<const SIZE: usize>(
+        &self,
+        product: &Product,
+        item: usize,
+        sums: &mut [T; LANES],
+        multiply_add: impl Fn(T, T, T) -> T,
+    ) {
+        // A register's rows are neighbours for doubles, and otherwise four apart.
+        let (groups, apart) = (LANES / SIZE, if T::TYPE.is_wide() { 1 } else { 4 });
+        let first = product.rows[item * groups].a_lane.min(SIZE - 1 - apart * (groups - 1));
+        let ([a, b], mut partial) = (&self.sides, *sums);
+        for step in 0..groups {
+            for index in 0..ITEMS {
+                if index > 0 && index >= product.shape.items {
+                    break;
+                }
+                for group in 0..groups {
+                    let a = a[index][SIZE * step + first + apart * group];
+                    for column in 0..SIZE {
+                        let sum = &mut partial[SIZE * group + column];
+                        *sum = multiply_add(a, b[index][SIZE * step + column], *sum);
+                    }
+                }
+            }
+        }
+        *sums = partial;
     }
 
     #[inline(always)]

@@ -32,11 +32,11 @@ impl Matrix {
         match self {
             Self::Registers(first) => {
                 let first = first + (bit / 32) as u16;
-                let (low, high) = (wave.vector(first), wave.vector(first + 1));
-                wave.width.each(
-                    #[inline(always)]
-                    |lane| to[lane] = convert(join(low[lane] >> (bit % 32), high[lane])),
-                );
+                // Copies, so that the compiler knows that `to` is neither.
+                let (low, high) = (*wave.vector(first), *wave.vector(first + 1));
+                for lane in 0..LANES {
+                    to[lane] = convert(join(low[lane] >> (bit % 32), high[lane]));
+                }
             }
             Self::Constant(value) => to.fill(convert(value.pair(wave) >> (bit % 32))),
         }
