@@ -1,8 +1,9 @@
-// The cost of clEnqueueNDRangeKernel, timed as `launch_enqueue` is in overhead.hip. The calls go
-// through the driver's table, as a loader's do, so that neither a loader nor its headers are needed.
+// What OpenCL's calls cost, on the driver that `rocdev run` has chosen. The calls go through the
+// driver's table, as a loader's do, so that neither a loader nor its headers are needed.
 #include <dlfcn.h>
 
 #include <cstdint>
+#include <fstream>
 
 #include "timing.h"
 
@@ -10,11 +11,13 @@ namespace {
 
 // Places in the table, which the cl_khr_icd extension fixes.
 enum Entry {
-  kCreateContextFromType = 5, kGetContextInfo = 8, kCreateCommandQueue = 9,
-  kCreateProgramWithSource = 26, kBuildProgram = 30, kCreateKernel = 34, kSetKernelArg = 38,
-  kFinish = 47, kEnqueueNDRangeKernel = 59,
+  kGetDeviceIDs = 2, kCreateContext = 4, kCreateCommandQueue = 9, kCreateBuffer = 14,
+  kReleaseMemObject = 18, kCreateProgramWithSource = 26, kReleaseProgram = 29, kBuildProgram = 30,
+  kCreateKernel = 34, kSetKernelArg = 38, kFinish = 47, kEnqueueReadBuffer = 48,
+  kEnqueueWriteBuffer = 49, kEnqueueMapBuffer = 56, kEnqueueUnmapMemObject = 58,
+  kEnqueueNDRangeKernel = 59,
 };
-constexpr size_t kDefaultDevice = 1, kContextDevices = 0x1081, kNone = 0;
+constexpr size_t kNone = 0, kGpu = 4, kBlocking = 1, kReadAndWrite = 3, kBytes = 4 * KiB;
 
 template <class Result, class... Rest> Result call(Entry entry, void* owner, Rest... rest) {
   return reinterpret_cast<Result (*)(Rest...)>((*static_cast<void***>(owner))[entry])(rest...);
@@ -29,35 +32,95 @@ void* made(void* object) {
   return object;
 }
 
-double launchEnqueue() {
-  void *driver = made(dlopen("librocdev_opencl.so", RTLD_NOW)), *platform, *device;
-  using List = int (*)(unsigned, void**, unsigned*);
-  reinterpret_cast<List>(dlsym(driver, "clIcdGetPlatformIDsKHR"))(1, &platform, nullptr);
-  void* context = made(call<void*>(kCreateContextFromType,
-                                   platform, kNone, kDefaultDevice, kNone, kNone, kNone));
-  require(kGetContextInfo, context, kContextDevices, sizeof device, &device, kNone);
-  const auto make = [](Entry entry, void* owner, auto... rest) {
-    return made(call<void*>(entry, owner, owner, rest..., kNone));
-  };
+template <class... Rest> void* make(Entry entry, void* owner, Rest... rest) {
+  return made(call<void*>(entry, owner, owner, rest..., kNone));
+}
+
+// The variable names a library, or a folder whose first listing does.
+void* firstPlatform() {
+  std::string name = static_cast<char*>(made(std::getenv("OCL_ICD_VENDORS")));
+  if (std::ifstream listing{name + "/0.icd"}) std::getline(listing, name);
+  void *driver = made(dlopen(name.c_str(), RTLD_NOW)), *platform = nullptr;
+  using Find = int (*(*)(const char*))(unsigned, void**, unsigned*);
+  const auto find = reinterpret_cast<Find>(made(dlsym(driver, "clGetExtensionFunctionAddress")));
+  find("clIcdGetPlatformIDsKHR")(1, &platform, nullptr);
+  return made(platform);
+}
+
+void *context, *queue, *kernel, *buffer;
+char onHost[kBytes];
+
+void* build() {
   const char* source = "kernel void nothing(global int* pointer, int number) {}";
-  void* queue = make(kCreateCommandQueue, context, device, kNone);
   void* program = make(kCreateProgramWithSource, context, 1, &source, kNone);
   require(kBuildProgram, program, kNone, kNone, kNone, kNone, kNone);
-  void* kernel = make(kCreateKernel, program, "nothing");
-  require(kSetKernelArg, kernel, 0, sizeof(void*), &kNone);
+  return program;
+}
+
+void* newBuffer() { return make(kCreateBuffer, context, kNone, kBytes, kNone); }
+
+void setUp() {
+  void *platform = firstPlatform(), *device;
+  require(kGetDeviceIDs, platform, kGpu, 1, &device, kNone);
+  context = made(call<void*>(kCreateContext, platform, kNone, 1, &device, kNone, kNone, kNone));
+  queue = make(kCreateCommandQueue, context, device, kNone);
+  kernel = make(kCreateKernel, build(), "nothing");
+  buffer = newBuffer();
+  require(kSetKernelArg, kernel, 0, sizeof buffer, &buffer);
   require(kSetKernelArg, kernel, 1, sizeof(int), &kNone);
+}
+
+void launch() {
   const size_t items = 64;
-  return median([&] {
-    const double time = perOp(kBurst, [&](int) {
-      require(kEnqueueNDRangeKernel, queue, kernel, 1, kNone, &items, &items, 0, kNone, kNone);
-    });
+  require(kEnqueueNDRangeKernel, queue, kernel, 1, kNone, &items, &items, 0, kNone, kNone);
+}
+
+double launchEnqueue() {
+  return median([] {
+    const double time = perOp(kBurst, [](int) { launch(); });
     require(kFinish, queue);
     return time;
   });
 }
 
+double launchFinish() {
+  return blocking(50, [](int) { launch(), require(kFinish, queue); });
+}
+
+double createRelease() {
+  return blocking(50, [](int) { require(kReleaseMemObject, newBuffer()); });
+}
+
+template <Entry kEntry> double transfer() {
+  return blocking(50, [](int) {
+    require(kEntry, queue, buffer, kBlocking, kNone, kBytes, onHost, 0, kNone, kNone);
+  });
+}
+
+double mapUnmap() {
+  return blocking(50, [](int) {
+    void* mapped = make(kEnqueueMapBuffer, queue, buffer, kBlocking, kReadAndWrite, kNone, kBytes, 0,
+                        kNone, kNone);
+    require(kEnqueueUnmapMemObject, queue, buffer, mapped, 0, kNone, kNone);
+    require(kFinish, queue);
+  });
+}
+
+double repeatedBuild() {
+  return median([] { return perOp(1, [](int) { require(kReleaseProgram, build()); }); }, 3);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  return runCases(argc, argv, {{"launch_enqueue", launchEnqueue}}, nullptr);
+  setUp();
+  return runCases(argc, argv,
+                  {{"launch_enqueue", launchEnqueue},
+                   {"launch_finish", launchFinish},
+                   {"create_release_4k", createRelease},
+                   {"read_4k", transfer<kEnqueueReadBuffer>},
+                   {"write_4k", transfer<kEnqueueWriteBuffer>},
+                   {"map_unmap_4k", mapUnmap},
+                   {"repeated_build", repeatedBuild}},
+                  nullptr);
 }

@@ -60,9 +60,11 @@ pub fn arrange(
     }
     command.env(redirects::VARIABLE, table(toolchain.as_ref(), runtime)?.to_text());
 
-    if runtime == Some(Runtime::Rocdev) {
-        command.env(vendors::VARIABLE, vendors::with(OPENCL.soname));
-    }
+    let driver = runtime.map(|runtime| match runtime {
+        Runtime::Rocdev => OPENCL.soname.into(),
+        Runtime::Amd => vendors::amd(),
+    });
+    command.envs(driver.map(|driver| (vendors::VARIABLE, vendors::with(&driver))));
 
     let audit = REDIRECT.find()?;
     ensure!(

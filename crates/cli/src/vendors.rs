@@ -11,11 +11,23 @@ use rocdev_toolchain::{Entry, generated_folder};
 /// such file, or one library.
 pub const VARIABLE: &str = "OCL_ICD_VENDORS";
 
-/// The value for [`VARIABLE`] that adds `library`. If no folder can be made, it is the only driver.
+const AMD: &str = "libamdocl64.so";
+
+/// AMD's driver, as it is registered or else by its usual name.
+pub fn amd() -> String {
+    registered().into_iter().find(|it| is_amd(it)).unwrap_or(AMD.into())
+}
+
+fn is_amd(library: &str) -> bool {
+    library.contains("libamdocl")
+}
+
+/// The value for [`VARIABLE`] that makes `library` the one driver of AMD GPUs, and the first. If
+/// no folder can be made, it is the only driver.
 pub fn with(library: &str) -> OsString {
     let mut others = registered();
-    // AMD's driver is the one that ours replaces.
-    others.retain(|other| !["", library].contains(&other.as_str()) && !other.contains("libamdocl"));
+    others
+        .retain(|other| !other.is_empty() && !is_amd(other) && !other.contains("librocdev_opencl"));
     if others.is_empty() {
         return library.into();
     }

@@ -66,7 +66,8 @@ static DISPATCH: Dispatch = {
         making kernel: clCreateKernel clCloneKernel;
         status kernel: clCreateKernelsInProgram;
         status kernel::set: clSetKernelArg clSetKernelArgSVMPointer clSetKernelExecInfo;
-        status kernel::info: clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo;
+        status kernel::info: clGetKernelInfo clGetKernelWorkGroupInfo clGetKernelArgInfo
+            clGetKernelSubGroupInfo;
         status kernel::launch: clEnqueueNDRangeKernel clEnqueueTask;
         status memory: clGetMemObjectInfo clSetMemObjectDestructorCallback;
         making memory::buffer: clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer;
@@ -108,6 +109,7 @@ static DISPATCH: Dispatch = {
         clEnqueueWriteBufferRect = status(memory::transfer::clEnqueueBufferRect::<CL_MAP_WRITE>);
         clEnqueueReadImage = status(memory::image::transfer::clEnqueueImage::<CL_MAP_READ>);
         clEnqueueWriteImage = status(memory::image::transfer::clEnqueueImage::<CL_MAP_WRITE>);
+        clGetKernelSubGroupInfoKHR = status(kernel::info::clGetKernelSubGroupInfo);
         clCreateSubDevicesEXT = status(unsupported::clCreateSubDevices);
         clRetainDevice = status(device::clRetainDevice);
         clReleaseDevice = status(device::clRetainDevice);
@@ -135,8 +137,6 @@ static DISPATCH: Dispatch = {
         making clCreateProgramWithIL(Context, _, _) -> Address;
         status clSetProgramSpecializationConstant(Program, _, _, _) -> ();
         status clSetProgramReleaseCallback(Program, _, _) -> ();
-        status clGetKernelSubGroupInfo(Kernel, _, _, _, _, _, _, _) -> ();
-        status clGetKernelSubGroupInfoKHR(Kernel, _, _, _, _, _, _, _) -> ();
         status clSetDefaultDeviceCommandQueue(Context, _, _) -> ();
         making clCreateFromGLBuffer(Context, _, _) -> Address;
         making clCreateFromGLTexture(Context, _, _, _, _) -> Address;
@@ -179,6 +179,8 @@ extern "C" fn clGetExtensionFunctionAddress(name: Text) -> *const () {
         Ok(b"clIcdGetPlatformIDsKHR") => clIcdGetPlatformIDsKHR as *const (),
         // ocl-icd asks for this before it trusts the table.
         Ok(b"clGetPlatformInfo") => status(platform::clGetPlatformInfo),
+        Ok(b"clGetKernelSubGroupInfoKHR") => status(kernel::info::clGetKernelSubGroupInfo),
+        Ok(b"clEnqueueCopyBufferP2PAMD") => status(memory::transfer::clEnqueueCopyBufferP2PAMD),
         _ => std::ptr::null(),
     }
 }

@@ -1,6 +1,6 @@
 //! The one platform, and finding its devices.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use opencl_sys::*;
 use rocdev_core::{FrontEnd, Runtime, Settings};
@@ -10,6 +10,9 @@ use crate::device::{Device, VERSION};
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref, object};
 use crate::info::{Answer, answer, version};
+
+/// AMD's is an old name for `clSetEventCallback`.
+const EXTENSIONS: [&str; 2] = ["cl_khr_icd", "cl_amd_event_callback"];
 
 pub struct Platform;
 object!(Platform, InvalidPlatform);
@@ -24,14 +27,22 @@ pub fn check(platform: Handle<Platform>) -> Result {
     if platform.is_null() { Ok(()) } else { platform.get().map(drop) }
 }
 
+fn introduce(runtime: &'static Runtime) -> Vec<Ref<Device>> {
+    let new = |gpu| Ref::new(Device { gpu, platform: handle()?, peers: OnceLock::new() });
+    let devices = Vec::from_iter(runtime.devices().flat_map(new));
+    for device in &devices {
+        let others = devices.iter().filter(|other| *other != device);
+        let peers = others.filter(|other| device.gpu.route_to(other.gpu).is_reachable());
+        device.peers.get_or_init(|| peers.map(Ref::handle).collect());
+    }
+    devices
+}
+
 /// The devices of the types in `wanted`, of which there must be some. The first call starts ROCr.
 pub fn devices(wanted: cl_device_type) -> Result<&'static [Ref<Device>]> {
     static DEVICES: LazyLock<Vec<Ref<Device>>> =
         LazyLock::new(|| match Runtime::get_or_start(|| Settings::from_env(FrontEnd::OpenCl)) {
-            Ok(runtime) => runtime
-                .devices()
-                .flat_map(|gpu| Ref::new(Device { gpu, platform: handle()? }))
-                .collect(),
+            Ok(runtime) => introduce(runtime),
             Err(error) => {
                 tracing::error!(target: "rocdev::init", "OpenCL has no devices: {error}");
                 Vec::new()
@@ -65,8 +76,9 @@ pub fn clGetPlatformInfo(
         CL_PLATFORM_VERSION => VERSION,
         CL_PLATFORM_NUMERIC_VERSION => version(3, 0),
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => "rocdev",
-        CL_PLATFORM_EXTENSIONS => "cl_khr_icd",
-        CL_PLATFORM_EXTENSIONS_WITH_VERSION => Answer::named_version("cl_khr_icd", version(1, 0)),
+        CL_PLATFORM_EXTENSIONS => EXTENSIONS.join(" "),
+        CL_PLATFORM_EXTENSIONS_WITH_VERSION =>
+            Answer::list(EXTENSIONS.map(|it| Answer::named_version(it, version(1, 0)))),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64,
         CL_PLATFORM_ICD_SUFFIX_KHR => "ROCDEV",
     }

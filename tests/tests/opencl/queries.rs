@@ -57,8 +57,11 @@ const NAMES: &[(cl_device_info, &str)] = named! {
     CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
 };
 
-/// An address, and the release's number.
-const UNSTABLE: [cl_device_info; 2] = [CL_DEVICE_PLATFORM, CL_DRIVER_VERSION];
+const P2P_DEVICES: cl_device_info = 0x4089;
+
+/// Addresses, and the release's number.
+const UNSTABLE: [cl_device_info; 4] =
+    [CL_DEVICE_PLATFORM, P2P_DEVICES, CL_DRIVER_VERSION, CL_DRIVER_UUID_KHR];
 
 /// An answer does not say what type it has, so its size and its bytes decide.
 fn describe(bytes: &[u8]) -> String {

@@ -9,9 +9,9 @@ use crate::c::{Address, In, Out};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
 use crate::event::{self, Event, Outcome, Timing};
-use crate::gate;
+use crate::gate::{self, Ready};
 use crate::handle::{Handle, Ref};
-use crate::queue::{Order, Queue};
+use crate::queue::{Lane, Order, Queue};
 use crate::tracked::Used;
 
 /// The array of events that a command waits for.
@@ -25,6 +25,17 @@ pub struct Command {
     /// Where the program wants an event, if it does.
     event: Option<Out<Address>>,
     blocking: bool,
+    host: Host,
+}
+
+/// How a command involves the thread that submits it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Host {
+    Not,
+    /// It waits for the command's turn, and then has little to do.
+    Briefly,
+    /// It stays until the command has finished.
+    Throughout,
 }
 
 impl Command {
@@ -39,16 +50,28 @@ impl Command {
         let (queue, event) = (queue.get()?, event.required().ok());
         let has_waits = wait_count > 0 || !waits.is_null();
         let waits = if has_waits { wait_list(&queue, wait_count, waits)? } else { Vec::new() };
-        Ok(Self { queue, kind, waits, event, blocking: false })
+        Ok(Self { queue, kind, waits, event, blocking: false, host: Host::Not })
     }
 
     /// A barrier for these events, with none of its own.
     fn barrier(queue: Ref<Queue>, waits: Vec<Ref<Event>>) -> Self {
-        Self { queue, kind: CL_COMMAND_BARRIER, waits, event: None, blocking: false }
+        Self {
+            queue,
+            kind: CL_COMMAND_BARRIER,
+            waits,
+            event: None,
+            blocking: false,
+            host: Host::Not,
+        }
     }
 
     pub fn blocking(self, blocking: cl_bool) -> Self {
         Self { blocking: blocking != CL_FALSE, ..self }
+    }
+
+    #[inline]
+    pub fn involving(self, host: Host) -> Self {
+        Self { host, ..self }
     }
 
     #[inline]
@@ -66,11 +89,18 @@ impl Command {
         }
     }
 
-    /// Whether it can be submitted now. If so, that stays true.
+    /// Whether this thread can submit it now, with no wait that the program has not asked for.
     #[inline]
     pub fn is_ready(&self) -> bool {
         self.queue.backlog.lets_pass(self.order())
             && self.waits.iter().all(|it| it.outcome().is_some())
+            && match self.host {
+                Host::Not => true,
+                Host::Briefly => {
+                    self.blocking || self.waits.is_empty() && self.queue.lanes.have_room()
+                }
+                Host::Throughout => self.blocking,
+            }
     }
 
     /// Submits `work` now or, if the command is not ready, once it is.
@@ -79,18 +109,27 @@ impl Command {
             return self.submit(work);
         }
         let (event, order) = (Event::of_command(&self.queue, self.kind)?, self.order());
-        let Self { queue, waits, event: wanted, blocking, .. } = self;
+        let Self { queue, waits, event: wanted, blocking, host, .. } = self;
         let ((earlier, submitted), held) = (queue.backlog.hold(order), event.clone());
         let pending: Vec<_> = waits.iter().filter(|it| it.outcome().is_none()).cloned().collect();
         let gates = earlier.iter().map(|gate| &**gate).chain(pending.iter().map(|it| &it.resolved));
-        gate::after(gates, move |ready| {
-            let outcome = submit_observed(&queue, &waits, work);
+        let owner = queue.clone();
+        let submit = move |lane: usize, ready: &mut Ready| {
+            let outcome = submit_observed(&queue, queue.lanes.get(lane), order, &waits, work);
             // Before the outcome shows, so that whoever sees it finds the queue clear too.
             queue.backlog.leave(order);
             // This fails only if no thread can be started for a callback, which has been logged.
             let _ = held
                 .resolve(outcome.unwrap_or_else(|error| Outcome::Final(error as cl_int)), ready);
             submitted.open(ready);
+        };
+        gate::after(gates, move |ready| match (host, owner.lanes.choose()) {
+            (Host::Not, lane) => submit(lane, ready),
+            (_, lane) => owner
+                .lanes
+                .get(lane)
+                .attendant
+                .push(move || Ready::run_after(|ready| submit(lane, ready))),
         });
         if blocking {
             event.wait()?;
@@ -108,7 +147,7 @@ impl Command {
         self.enqueue(move |stream| {
             let outcome = work(stream);
             // Even if it has failed, since a part may have been submitted.
-            objects.note_use(&queue.progress);
+            objects.note_use(queue.lanes.progress_of(stream));
             outcome
         })
     }
@@ -116,17 +155,18 @@ impl Command {
     /// Submits the `work` of a command that [is ready](Self::is_ready).
     #[inline]
     pub fn submit(&self, work: impl FnOnce(&Stream) -> Result) -> Result {
-        let stream = &self.queue.stream;
+        let (queue, order) = (&self.queue, self.order());
+        let lane = queue.lanes.get(queue.lanes.choose());
         let Some(wanted) = self.event else {
-            if follow(stream, &self.waits)? {
-                work(stream)?;
+            if follow(queue, lane, order, &self.waits)? {
+                work(&lane.stream)?;
             } else if self.blocking {
                 return Err(Error::FailedEventInWaitList);
             }
-            return if self.blocking { Ok(self.queue.progress.synchronize()?) } else { Ok(()) };
+            return if self.blocking { Ok(lane.progress.synchronize()?) } else { Ok(()) };
         };
         let event = Event::of_command(&self.queue, self.kind)?;
-        event.settle(submit_observed(&self.queue, &self.waits, work)?)?;
+        event.settle(submit_observed(queue, lane, order, &self.waits, work)?)?;
         if self.blocking {
             event.wait()?;
         }
@@ -142,14 +182,24 @@ fn wait_list(queue: &Queue, count: cl_uint, waits: Waits) -> Result<Vec<Ref<Even
     require(queue.context == events[0].context, Error::InvalidContext).map(|()| events)
 }
 
-/// Makes `stream` wait for events that have an outcome. Returns whether none of them has failed.
+/// Makes `lane` wait for what a command follows, whose events have an outcome. Returns whether
+/// none of them has failed.
 #[inline]
-fn follow(stream: &Stream, waits: &[Ref<Event>]) -> Result<bool> {
+fn follow(queue: &Queue, lane: &Lane, order: Order, waits: &[Ref<Event>]) -> Result<bool> {
     for event in waits {
         match event.wait_for_outcome() {
-            Outcome::Submitted { end, .. } => stream.wait_for(end)?,
+            Outcome::Submitted { end, .. } => lane.stream.wait_for(end)?,
             Outcome::Final(CL_COMPLETE) => {}
             Outcome::Final(_) => return Ok(false),
+        }
+    }
+    // Here only markers and barriers have an order, and they have no work to come between.
+    if !queue.is_in_order() {
+        if order.follows_earlier {
+            queue.lanes.gather(lane)?;
+        }
+        if order.precedes_later {
+            queue.lanes.hold_behind(lane)?;
         }
     }
     Ok(true)
@@ -158,22 +208,24 @@ fn follow(stream: &Stream, waits: &[Ref<Event>]) -> Result<bool> {
 /// Submits a command that has an event.
 fn submit_observed(
     queue: &Queue,
+    lane: &Lane,
+    order: Order,
     waits: &[Ref<Event>],
     work: impl FnOnce(&Stream) -> Result,
 ) -> Result<Outcome> {
-    let stream = &queue.stream;
-    if !follow(stream, waits)? {
+    let stream = &lane.stream;
+    if !follow(queue, lane, order, waits)? {
         return Ok(Outcome::Final(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
     }
     if !queue.is_profiled() {
         work(stream)?;
-        return Ok(Outcome::Submitted { timing: None, end: queue.progress.record(Stream::event)? });
+        return Ok(Outcome::Submitted { timing: None, end: lane.progress.record(Stream::event)? });
     }
     let timing =
         Timing { submitted: stream.device().runtime().time()?, start: stream.timed_event()? };
     work(stream)?;
     Ok(Outcome::Submitted {
         timing: Some(Box::new(timing)),
-        end: queue.progress.record(Stream::timed_event)?,
+        end: lane.progress.record(Stream::timed_event)?,
     })
 }

@@ -3,7 +3,9 @@
 use opencl_sys::*;
 use rocdev_core::{FrontEnd, ImageLimits};
 
-use super::{BUFFER_ALIGNMENT, Device, MAX_GROUP_SIZE, QUEUE_PROPERTIES, VERSION};
+use super::{
+    BUFFER_ALIGNMENT, Device, HOST_EXTENSIONS, MAX_GROUP_SIZE, QUEUE_PROPERTIES, VERSION, amd,
+};
 use crate::c::Out;
 use crate::error::Result;
 use crate::handle::Handle;
@@ -33,13 +35,25 @@ pub fn clGetDeviceInfo(
     size: Out<usize>,
 ) -> Result {
     let device = device.get()?;
-    let topics = [identity, execution, arithmetic, memory, images, absent_features];
+    if name == CL_DEVICE_GLOBAL_FREE_MEMORY_AMD {
+        return amd::free_memory(&device, room)?.give(room, value, size);
+    }
+    let topics = [
+        identity,
+        location,
+        execution,
+        arithmetic,
+        memory,
+        images,
+        absent_features,
+        amd::attributes,
+    ];
     let mut answers = topics.iter().map(|topic| topic(&device, name));
     answers.find_map(Result::ok).ok_or(crate::error::Error::InvalidValue)?.give(room, value, size)
 }
 
 fn identity(device: &Device, name: cl_device_info) -> Result<Answer> {
-    let extensions = || device.extensions().chain(["cl_khr_icd"]);
+    let extensions = || device.extensions().chain(HOST_EXTENSIONS);
     let language = |(major, minor)| Answer::named_version("OpenCL C", version(major, minor));
     Ok(answer! { name;
         CL_DEVICE_TYPE => CL_DEVICE_TYPE_GPU,
@@ -66,6 +80,26 @@ fn identity(device: &Device, name: cl_device_info) -> Result<Answer> {
     })
 }
 
+fn location(device: &Device, name: cl_device_info) -> Result<Answer> {
+    let gpu = device.gpu.properties();
+    let place = gpu.pci_address;
+    let uuid =
+        |text: &str| Answer::list(text.bytes().chain([0; CL_UUID_SIZE_KHR]).take(CL_UUID_SIZE_KHR));
+    Ok(answer! { name;
+        CL_DEVICE_PCI_BUS_INFO_KHR =>
+            Answer::list([place.domain, place.bus.into(), place.device.into(), place.function.into()]),
+        // The same bytes as HIP's. A GPU with no serial number is known by its place.
+        CL_DEVICE_UUID_KHR => match gpu.uuid.trim_start_matches("GPU-") {
+            serial if serial.len() == CL_UUID_SIZE_KHR => uuid(serial),
+            _ => uuid(&format!("{:04x}:{:02x}:{:02x}.{:x}", place.domain, place.bus, place.device, place.function)),
+        },
+        CL_DRIVER_UUID_KHR => uuid(concat!("rocdev ", env!("CARGO_PKG_VERSION"))),
+        // These are for Windows.
+        CL_DEVICE_LUID_VALID_KHR | CL_DEVICE_NODE_MASK_KHR => 0u32,
+        CL_DEVICE_LUID_KHR => 0u64,
+    })
+}
+
 fn execution(device: &Device, name: cl_device_info) -> Result<Answer> {
     let gpu = device.gpu.properties();
     Ok(answer! { name;
@@ -75,7 +109,9 @@ fn execution(device: &Device, name: cl_device_info) -> Result<Answer> {
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Answer::list(gpu.max_group_extent.map(u64::from)),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => u64::from(MAX_GROUP_SIZE.min(gpu.max_group_size)),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => u64::from(gpu.wave_size),
-        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => true,
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => MAX_GROUP_SIZE.min(gpu.max_group_size).div_ceil(gpu.wave_size),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => true,
         CL_DEVICE_MAX_PARAMETER_SIZE => 4096usize,
         CL_DEVICE_EXECUTION_CAPABILITIES => CL_EXEC_KERNEL,
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => QUEUE_PROPERTIES,
@@ -146,11 +182,14 @@ fn images(device: &Device, name: cl_device_info) -> Result<Answer> {
         CL_DEVICE_MAX_READ_IMAGE_ARGS => count(128),
         CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => count(64),
         CL_DEVICE_MAX_SAMPLERS => count(16),
+        // In texels, which may be of one byte.
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT =>
+            if device.has_planes_of_buffers() { BUFFER_ALIGNMENT as u32 } else { 0 },
     })
 }
 
-/// The answers that say: no sub-devices, built-in kernels, intermediate languages, pipes,
-/// sub-groups, device-side queues or 2D images of buffers.
+/// The answers that say: no sub-devices, built-in kernels, intermediate languages, pipes or
+/// device-side queues.
 fn absent_features(_: &Device, name: cl_device_info) -> Result<Answer> {
     Ok(answer! { name;
         CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => "",
@@ -161,9 +200,6 @@ fn absent_features(_: &Device, name: cl_device_info) -> Result<Answer> {
         CL_DEVICE_PARTITION_MAX_SUB_DEVICES | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE | CL_DEVICE_MAX_ON_DEVICE_QUEUES
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS | CL_DEVICE_PIPE_SUPPORT | CL_DEVICE_MAX_PIPE_ARGS
-        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS | CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_MAX_NUM_SUB_GROUPS | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => 0u32,
+        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS | CL_DEVICE_PIPE_MAX_PACKET_SIZE => 0u32,
     })
 }

@@ -1,6 +1,9 @@
 //! Devices, and what they can do.
 
+mod amd;
 mod info;
+
+use std::sync::OnceLock;
 
 pub use info::clGetDeviceInfo;
 use opencl_sys::*;
@@ -21,7 +24,10 @@ pub const MAX_GROUP_SIZE: u32 = 256;
 /// The alignment of every buffer, in bytes, and so of every sub-buffer's origin.
 pub const BUFFER_ALIGNMENT: usize = 256;
 
-const EXTENSIONS: [&str; 9] = [
+/// Those of the language that every device has.
+const EXTENSIONS: [&str; 12] = [
+    "cl_amd_media_ops",
+    "cl_amd_media_ops2",
     "cl_khr_byte_addressable_store",
     "cl_khr_fp16",
     "cl_khr_fp64",
@@ -31,10 +37,20 @@ const EXTENSIONS: [&str; 9] = [
     "cl_khr_int64_extended_atomics",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroups",
+];
+
+/// Those that add only calls and queries.
+const HOST_EXTENSIONS: [&str; 5] = [
+    "cl_amd_copy_buffer_p2p",
+    "cl_amd_device_attribute_query",
+    "cl_khr_device_uuid",
+    "cl_khr_icd",
+    "cl_khr_pci_bus_info",
 ];
 
 /// The optional parts of OpenCL C 3.0 that every device has.
-const FEATURES: [&str; 8] = [
+const FEATURES: [&str; 10] = [
     "__opencl_c_atomic_order_acq_rel",
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
@@ -43,12 +59,16 @@ const FEATURES: [&str; 8] = [
     "__opencl_c_generic_address_space",
     "__opencl_c_int64",
     "__opencl_c_program_scope_global_variables",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
 ];
 
 pub struct Device {
     pub gpu: rocdev_core::Device,
     /// The handle of its platform.
     pub platform: Address,
+    /// The handles of the other devices whose memory it can reach.
+    pub peers: OnceLock<Vec<Address>>,
 }
 object!(Device, InvalidDevice);
 
@@ -59,7 +79,14 @@ impl Device {
 
     /// The extensions of the language, which the compiler is told of too.
     pub fn extensions(&self) -> impl Iterator<Item = &'static str> {
-        EXTENSIONS.into_iter().chain(self.images().map(|_| "cl_khr_3d_image_writes"))
+        let images = self.images().map(|_| ["cl_khr_3d_image_writes", "cl_khr_depth_images"]);
+        let views = self.has_planes_of_buffers().then_some("cl_khr_image2d_from_buffer");
+        EXTENSIONS.into_iter().chain(images.into_iter().flatten()).chain(views)
+    }
+
+    /// Whether a buffer can be seen as a 2D image, with a row pitch that the program chooses.
+    pub fn has_planes_of_buffers(&self) -> bool {
+        self.images().is_some() && self.gpu.properties().architecture.describes_image_pitch(false)
     }
 
     pub fn features(&self) -> impl Iterator<Item = &'static str> {

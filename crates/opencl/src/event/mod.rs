@@ -57,7 +57,7 @@ struct Callback {
 
 impl Event {
     pub fn of_command(queue: &Ref<Queue>, command: cl_command_type) -> Result<Ref<Self>> {
-        let runtime = queue.stream.device().runtime();
+        let runtime = queue.gpu().runtime();
         let queued = if queue.is_profiled() { runtime.time()? } else { Duration::ZERO };
         Self::create(queue.context.clone(), Some(queue.clone()), command, queued)
     }

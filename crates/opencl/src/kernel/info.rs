@@ -4,9 +4,9 @@ use opencl_sys::*;
 use rocdev_core::code_object::{self, Access, AddressSpace, ArgumentKind};
 
 use super::Kernel;
-use crate::c::Out;
+use crate::c::{In, Out};
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::handle::Handle;
 use crate::info::{Answer, answer};
 
@@ -19,6 +19,17 @@ fn attributes(metadata: &code_object::Kernel) -> String {
         metadata.vector_type_hint.as_ref().map(|name| format!("vec_type_hint({name})")),
     ];
     all.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+impl Kernel {
+    /// The device may be left out if there is only one.
+    fn metadata_on(&self, device: Handle<Device>) -> Result<&code_object::Kernel> {
+        let code = match device.is_null() && self.code.iter().flatten().count() == 1 {
+            true => Some(&self.any),
+            false => self.code[self.program.context.index_of(device)?].as_ref(),
+        };
+        Ok(code.ok_or(Error::InvalidDevice)?.metadata())
+    }
 }
 
 pub fn clGetKernelInfo(
@@ -50,11 +61,7 @@ pub fn clGetKernelWorkGroupInfo(
     size: Out<usize>,
 ) -> Result {
     let kernel = kernel.get()?;
-    let code = match device.is_null() && kernel.code.iter().flatten().count() == 1 {
-        true => Some(&kernel.any),
-        false => kernel.code[kernel.program.context.index_of(device)?].as_ref(),
-    };
-    let metadata = code.ok_or(Error::InvalidDevice)?.metadata();
+    let metadata = kernel.metadata_on(device)?;
     answer! { name;
         CL_KERNEL_WORK_GROUP_SIZE => u64::from(metadata.max_workgroup_size),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE =>
@@ -65,6 +72,51 @@ pub fn clGetKernelWorkGroupInfo(
         CL_KERNEL_PRIVATE_MEM_SIZE => u64::from(metadata.private_segment_size),
     }
     .give(room, value, size)
+}
+
+/// A sub-group is a wave.
+pub fn clGetKernelSubGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    name: cl_kernel_sub_group_info,
+    input_size: usize,
+    input: In<usize>,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let kernel = kernel.get()?;
+    let metadata = kernel.metadata_on(device)?;
+    let (wave, largest) = (metadata.wavefront_size as usize, metadata.max_workgroup_size as usize);
+    let group = || -> Result<usize> {
+        Ok(input
+            .slice(dimensions(input_size)?)?
+            .iter()
+            .fold(1, |all: usize, it| all.saturating_mul(*it)))
+    };
+    answer! { name;
+        CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => group()?.min(wave),
+        CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => group()?.div_ceil(wave),
+        CL_KERNEL_MAX_NUM_SUB_GROUPS => largest.div_ceil(wave),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => 0usize,
+        CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+            require(input_size == size_of::<usize>(), Error::InvalidValue)?;
+            let count = input.get()?;
+            let shape = match metadata.required_workgroup_size {
+                Some(shape) => shape.map(|side| side as usize),
+                None => [count.saturating_mul(wave).min(largest), 1, 1],
+            };
+            let shape = &shape[..if value.is_null() { 3 } else { dimensions(room)? }];
+            let has_count = count > 0 && shape.iter().product::<usize>().div_ceil(wave) == count;
+            Answer::list(shape.iter().map(|side| if has_count { *side } else { 0 }))
+        },
+    }
+    .give(room, value, size)
+}
+
+/// How many sides a work-group has whose description takes `bytes`.
+fn dimensions(bytes: usize) -> Result<usize> {
+    (1..=3).find(|count| count * size_of::<usize>() == bytes).ok_or(Error::InvalidValue)
 }
 
 pub fn clGetKernelArgInfo(

@@ -6,7 +6,7 @@ use rocdev_core::{Grid, LaunchConfig, Stream};
 
 use super::Kernel;
 use crate::c::{Address, In, Out};
-use crate::command::{Command, Waits};
+use crate::command::{Command, Host, Waits};
 use crate::device::MAX_GROUP_SIZE;
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
@@ -81,10 +81,12 @@ fn enqueue(command: Command, kernel: &Ref<Kernel>, range: Range) -> Result {
     let extent = code.device().properties().max_group_extent;
     require((0..3).all(|axis| group[axis] <= extent[axis]), Error::InvalidWorkItemSize)?;
     let config = LaunchConfig { grid: Grid::Items(items), group, shared_bytes };
+    // What a kernel prints is written out by the thread that launched it.
+    let command = if kernel.prints { command.involving(Host::Throughout) } else { command };
     if command.is_ready() {
         return command.submit(|stream| {
             let outcome = launch(stream, code, &config, space, &arguments.block);
-            arguments.note_use(&command.queue.progress);
+            arguments.note_use(command.queue.lanes.progress_of(stream));
             outcome
         });
     }

@@ -23,6 +23,8 @@ pub struct Kernel {
     code: Vec<Option<rocdev_core::Kernel>>,
     /// One of those, for what they all agree on.
     any: rocdev_core::Kernel,
+    /// Whether its program uses `printf`.
+    prints: bool,
     arguments: Mutex<Arguments>,
 }
 object!(Kernel, InvalidKernel);
@@ -37,8 +39,10 @@ impl Kernel {
             code.iter().flatten().filter(|it| it.metadata().arguments == any.metadata().arguments);
         require(alike.count() == modules.iter().flatten().count(), Error::InvalidKernelDefinition)?;
         let arguments = Mutex::new(Arguments::new(any.metadata()));
+        let prints =
+            any.metadata().hidden.iter().any(|it| it.kind == code_object::Hidden::PrintfBuffer);
         program.kernels.fetch_add(1, Ordering::AcqRel);
-        Ref::new(Self { program: program.clone(), code, any, arguments })
+        Ref::new(Self { program: program.clone(), code, any, prints, arguments })
     }
 
     fn parameter(&self, index: cl_uint) -> Result<&code_object::Argument> {

@@ -43,9 +43,11 @@ impl Command {
         read: Transfer,
         staging: Option<Staging>,
     ) -> Result<Address> {
-        self.enqueue_using((memory.clone(), staging.clone()), move |stream| match access {
-            CL_MAP_WRITE_INVALIDATE_REGION => Ok(()),
-            _ => copy_unless_in_place(stream, &read),
+        self.moving(&read).enqueue_using((memory.clone(), staging.clone()), move |stream| {
+            match access {
+                CL_MAP_WRITE_INVALIDATE_REGION => Ok(()),
+                _ => copy_unless_in_place(stream, &read),
+            }
         })?;
         memory.mappings.lock().insert(Mapping { read, access, staging });
         Ok(read.to.address)
@@ -92,7 +94,7 @@ pub fn clEnqueueUnmapMemObject(
     let mapping = memory.mappings.lock().remove(pointer);
     let Mapping { read, access, staging } = mapping.ok_or(Error::InvalidValue)?;
     let back = Transfer { to: read.from, from: read.to, ..read };
-    command.enqueue_using((memory, staging), move |stream| match access {
+    command.moving(&back).enqueue_using((memory, staging), move |stream| match access {
         CL_MAP_READ => Ok(()),
         _ => copy_unless_in_place(stream, &back),
     })

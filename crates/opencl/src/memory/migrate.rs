@@ -45,7 +45,7 @@ pub fn clEnqueueSVMMigrateMem(
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_SVM_MIGRATE_MEM, wait_count, waits, event)?;
     check_migration(flags)?;
-    let (gpu, mut ranges) = (command.queue.stream.device(), Vec::new());
+    let (gpu, mut ranges) = (command.queue.gpu(), Vec::new());
     for (index, &address) in array(count, &addresses.required()?)?.iter().enumerate() {
         let (object, offset) = gpu.runtime().memory().find(address).ok_or(Error::InvalidValue)?;
         // A size of zero, or none, means the whole allocation.

@@ -95,8 +95,10 @@ impl Memory {
 
     /// Whether the host can use `address` too.
     fn is_on_host(&self) -> bool {
-        let owner = self.parent().map_or(self, |parent| parent);
-        owner.remains.storage.as_ref().is_none_or(Storage::is_on_host)
+        match self.parent() {
+            Some(parent) => parent.is_on_host(),
+            None => self.remains.storage.as_ref().is_none_or(Storage::is_on_host),
+        }
     }
 
     /// The address of `size` bytes at `offset`, which must be some and lie inside.

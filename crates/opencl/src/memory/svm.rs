@@ -89,9 +89,9 @@ pub fn clEnqueueSVMFree(
     let command = Command::new(queue, CL_COMMAND_SVM_FREE, wait_count, waits, event)?;
     let (queue, mut addresses) = (command.queue.clone(), array(count, &addresses)?.to_vec());
     command.enqueue(move |stream| match callback {
-        None => {
-            addresses.iter().try_for_each(|&it| take(it).map(|it| it.note_use(&queue.progress)))
-        }
+        None => addresses
+            .iter()
+            .try_for_each(|&it| take(it).map(|it| it.note_use(queue.lanes.progress_of(stream)))),
         Some(callback) => Ok(stream.run_on_host(move |_| {
             callback(queue.handle(), count, addresses.as_mut_ptr(), user_data);
         })?),

@@ -7,12 +7,15 @@ use rocdev_core::{Extent, Pitched, Transfer};
 use super::Memory;
 use super::rectangle::{self, Triple};
 use crate::c::{Address, Out};
-use crate::command::{Command, Waits};
+use crate::command::{Command, Host, Waits};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
 use crate::queue::Queue;
 use crate::tracked::Used;
+
+/// Up to here, a copy takes less time than handing it to another thread does.
+const BRIEF_COPY_BYTES: usize = 64 << 10;
 
 /// Copies between memory that has been checked, or that the program vouches for.
 pub(super) fn copy(stream: &Stream, transfer: &Transfer) -> Result {
@@ -29,9 +32,27 @@ pub(super) fn initialise(context: &Context, transfer: &Transfer) -> Result {
 }
 
 impl Command {
+    /// Notes that it makes this copy. The host takes part in one of ordinary memory.
+    pub(super) fn moving(self, transfer: &Transfer) -> Self {
+        let Transfer { to, from, extent } = transfer;
+        let memory = self.queue.gpu().runtime().memory();
+        match to.address == from.address
+            || [to, from].iter().all(|end| memory.summary(end.address).is_some())
+        {
+            true => self,
+            false
+                if extent.width.saturating_mul(extent.height).saturating_mul(extent.depth)
+                    <= BRIEF_COPY_BYTES =>
+            {
+                self.involving(Host::Briefly)
+            }
+            false => self.involving(Host::Throughout),
+        }
+    }
+
     /// Enqueues a copy that uses `objects`.
     pub(super) fn copy(self, transfer: Transfer, objects: impl Used) -> Result {
-        self.enqueue_using(objects, move |stream| copy(stream, &transfer))
+        self.moving(&transfer).enqueue_using(objects, move |stream| copy(stream, &transfer))
     }
 
     pub(super) fn copy_apart(self, transfer: Transfer, objects: impl Used) -> Result {
@@ -156,6 +177,26 @@ pub fn clEnqueueCopyBuffer(
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_COPY_BUFFER, wait_count, waits, event)?;
     let (source, target) = (command.buffer(source)?, command.buffer(target)?);
+    let (from, to) = (source.range(source_offset, size)?, target.range(target_offset, size)?);
+    command.copy_apart(Transfer::linear(to, from, size), (source, target))
+}
+
+/// As [`clEnqueueCopyBuffer`], but one of the buffers may be of another context.
+pub fn clEnqueueCopyBufferP2PAMD(
+    queue: Handle<Queue>,
+    source: Handle<Memory>,
+    target: Handle<Memory>,
+    source_offset: usize,
+    target_offset: usize,
+    size: usize,
+    wait_count: cl_uint,
+    waits: Waits,
+    event: Out<Address>,
+) -> Result {
+    let command = Command::new(queue, CL_COMMAND_COPY_BUFFER, wait_count, waits, event)?;
+    let (source, target) = (source.get()?, target.get()?);
+    require(source.image.is_none() && target.image.is_none(), Error::InvalidMemObject)?;
+    command.expect_context(&source.context).or(command.expect_context(&target.context))?;
     let (from, to) = (source.range(source_offset, size)?, target.range(target_offset, size)?);
     command.copy_apart(Transfer::linear(to, from, size), (source, target))
 }

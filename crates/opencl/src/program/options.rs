@@ -32,6 +32,35 @@ const LINK_HINTS: [&str; 7] = [
     "-cl-no-subgroup-ifp",
 ];
 
+/// Options for AMD's earlier compilers, which programs still pass and which change no result.
+const AMD_HINTS: [&str; 8] = [
+    "-falias",
+    "-fno-alias",
+    "-legacy",
+    "-m64",
+    "-save-temps",
+    "-kernel-cache",
+    "-mimage-support",
+    "-unroll-allow-partial",
+];
+
+/// The beginnings of more of them: what a binary holds, and how to schedule and unroll.
+const AMD_HINT_FAMILIES: [&str; 9] = [
+    "-fbin-",
+    "-fno-bin-",
+    "-fsc-",
+    "-fno-sc-",
+    "-save-temps=",
+    "-unroll-count=",
+    "-unroll-threshold=",
+    "-Wb,",
+    "-Wh,",
+];
+
+fn is_amd_hint(word: &str) -> bool {
+    AMD_HINTS.contains(&word) || AMD_HINT_FAMILIES.iter().any(|it| word.starts_with(it))
+}
+
 /// The options of a compilation.
 #[derive(Debug, PartialEq)]
 pub struct Options {
@@ -58,7 +87,9 @@ impl Options {
                     let operand = words.next().ok_or(format!("{word} lacks its operand"))?;
                     options.for_clang.push(word + &operand);
                 }
-                "-O0" | "-O1" | "-O2" | "-O3" => options.optimisation = word,
+                "-O0" | "-O1" | "-O2" | "-O3" | "-Os" | "-Og" => options.optimisation = word,
+                "-O" | "-O4" | "-O5" => options.optimisation = "-O3".into(),
+                hint if is_amd_hint(hint) => {}
                 "-cl-opt-disable" => options.optimisation = "-O0".into(),
                 "-cl-no-subgroup-ifp" => {}
                 flag if FLAGS.contains(&flag)
@@ -105,6 +136,9 @@ impl Options {
         // clang leaves some of these macros to the driver.
         let features = device.features().filter(|_| self.standard == 300);
         options.extend(features.map(|feature| format!("-D{feature}=1")));
+        options.extend(
+            device.has_planes_of_buffers().then(|| "-Dcl_khr_image2d_from_buffer=1".into()),
+        );
         options.extend(self.for_clang.iter().cloned());
         options.push("-I.".into());
         options
@@ -117,7 +151,7 @@ pub fn wants_library(text: &str) -> Result<bool, String> {
     let is_library = words.iter().any(|word| word == "-create-library");
     let is_known = |word: &str| match word {
         "-create-library" | "-enable-link-options" => is_library,
-        _ => LINK_HINTS.contains(&word),
+        _ => LINK_HINTS.contains(&word) || is_amd_hint(word),
     };
     words
         .iter()

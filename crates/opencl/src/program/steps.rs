@@ -8,6 +8,11 @@ use super::cache;
 use super::options::Options;
 use crate::device::Device;
 
+const MEDIA_HEADER: &str = "rocdev-amd-media-ops.h";
+
+/// clang skips one only at the very start.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// A binary, or the log of the failure to make one.
 pub type Built = Result<Binary, String>;
 
@@ -36,7 +41,12 @@ fn run(
 }
 
 pub fn compile(device: &Device, source: &[u8], headers: &[File], options: &Options) -> Built {
-    let files = [&[File::source("program.cl", source)], headers].concat();
+    // As a part of the source, it comes after whichever header defines OpenCL C's types.
+    let preamble = format!("#include \"{MEDIA_HEADER}\"\n#line 1\n");
+    let source =
+        [preamble.as_bytes(), source.strip_prefix(BYTE_ORDER_MARK).unwrap_or(source)].concat();
+    let media = File::header(MEDIA_HEADER, include_str!("amd-media-ops.h"));
+    let files = [&[File::source("program.cl", source), media], headers].concat();
     let kind = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT;
     run(device, options.for_clang(device), "", kind, |job| {
         Ok(job.compile(options.language(), &files)?)

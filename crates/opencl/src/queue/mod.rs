@@ -1,19 +1,23 @@
 //! Command queues.
 //!
-//! A queue is a stream, and a command normally goes straight to it. Only one that depends on a
-//! user event is held back on the host, in the queue's [`Backlog`]: a GPU that waited for the
-//! program would hold up every stream that shares its hardware queue. An out-of-order queue
-//! differs just in that other commands may pass those that are held.
+//! A command normally goes straight to a stream, which is one of its queue's [`Lanes`]. One that
+//! depends on a user event is held back on the host, in the queue's [`Backlog`]: a GPU that waited
+//! for the program would hold up every stream that shares its hardware queue. So is one that the
+//! host takes part in, until another thread has done that part. In an out-of-order queue, other
+//! commands may pass those that are held.
 
+mod attendant;
 mod backlog;
+mod lanes;
 
 use std::sync::Arc;
 
 use backlog::Backlog;
 pub use backlog::Order;
+pub use lanes::Lane;
+use lanes::Lanes;
 use opencl_sys::*;
 use rocdev_core::Sequence;
-use rocdev_core::Stream;
 
 use crate::c::{Address, In, Out, Properties};
 use crate::context::Context;
@@ -21,23 +25,25 @@ use crate::device::{Device, QUEUE_PROPERTIES};
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref, object};
 use crate::info::answer;
-use crate::progress::Progress;
 
 pub struct Queue {
     pub context: Ref<Context>,
     /// The place of its device in the context.
     pub device: usize,
-    pub stream: Stream,
+    pub lanes: Lanes,
     /// Runs the callbacks of its events.
     pub callbacks: Arc<Sequence>,
     pub backlog: Backlog,
-    pub progress: Progress,
     flags: cl_command_queue_properties,
     properties: Properties,
 }
 object!(Queue, InvalidCommandQueue);
 
 impl Queue {
+    pub fn gpu(&self) -> rocdev_core::Device {
+        self.context.devices[self.device].gpu
+    }
+
     pub fn is_profiled(&self) -> bool {
         self.flags & CL_QUEUE_PROFILING_ENABLE != 0
     }
@@ -55,9 +61,10 @@ fn create(
 ) -> Result<Address> {
     let device = context.index_of(device)?;
     require(flags & !QUEUE_PROPERTIES == 0, Error::InvalidValue)?;
-    let stream = context.devices[device].gpu.new_stream()?;
-    let (progress, (callbacks, backlog)) = (Progress::new(stream.clone()), Default::default());
-    let queue = Queue { context, device, stream, callbacks, backlog, progress, flags, properties };
+    let in_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+    let lanes = Lanes::new(context.devices[device].gpu, in_order)?;
+    let (callbacks, backlog) = Default::default();
+    let queue = Queue { context, device, lanes, callbacks, backlog, flags, properties };
     Ok(Ref::new(queue)?.give())
 }
 
@@ -113,5 +120,5 @@ pub fn clFlush(queue: Handle<Queue>) -> Result {
 pub fn clFinish(queue: Handle<Queue>) -> Result {
     let queue = queue.get()?;
     queue.backlog.wait();
-    Ok(queue.progress.synchronize()?)
+    Ok(queue.lanes.synchronize()?)
 }

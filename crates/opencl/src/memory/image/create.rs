@@ -7,6 +7,7 @@ use rocdev_core::{Extent, Pitched, Transfer};
 use super::{format, locate, on_host};
 use crate::c::{Address, In};
 use crate::context::Context;
+use crate::device::BUFFER_ALIGNMENT;
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
 use crate::memory::Memory;
@@ -28,7 +29,7 @@ fn size_of_image(geometry: Geometry, description: &cl_image_desc) -> [usize; 3] 
     }
 }
 
-/// The buffer that holds the texels, which only an image of that geometry has.
+/// The buffer that holds the texels, which a 2D image may have, and a buffer image must.
 fn viewed_buffer(
     context: &Ref<Context>,
     geometry: Geometry,
@@ -36,7 +37,11 @@ fn viewed_buffer(
 ) -> Result<Option<Ref<Memory>>> {
     let handle = Handle::<Memory>::new(description.buffer.addr());
     let buffer = handle.get().ok().filter(|it| it.image.is_none() && it.context == *context);
-    let is_valid = if geometry == Geometry::Buffer { buffer.is_some() } else { handle.is_null() };
+    let is_valid = match geometry {
+        Geometry::Buffer => buffer.is_some(),
+        Geometry::Plane => buffer.is_some() || handle.is_null(),
+        _ => handle.is_null(),
+    };
     require(is_valid, Error::InvalidImageDescriptor).map(|()| buffer)
 }
 
@@ -58,8 +63,9 @@ fn contents(
     host: Address,
 ) -> Option<Pitched> {
     let given = [description.image_row_pitch, description.image_slice_pitch];
+    let has_contents = host != 0 || !description.buffer.is_null();
     let are_valid =
-        (host != 0 || given == [0; 2]) && given[0].is_multiple_of(layout.format.texel_bytes());
+        (has_contents || given == [0; 2]) && given[0].is_multiple_of(layout.format.texel_bytes());
     on_host(layout.geometry, host, given, extent).ok().filter(|_| are_valid)
 }
 
@@ -88,7 +94,8 @@ fn create(
 
     // A device that would lay the texels out in another way refuses the image below.
     let first = context.gpus().find(|gpu| gpu.check_image(layout).is_ok());
-    let pitches = layout.pitches(first.ok_or(Error::InvalidImageSize)?.properties().architecture);
+    let mut pitches =
+        layout.pitches(first.ok_or(Error::InvalidImageSize)?.properties().architecture);
     let (_, extent) = locate(&layout, 0, pitches, layout.whole())?;
     let from = contents(layout, extent, &description, host).ok_or(Error::InvalidImageDescriptor)?;
     let bytes = from.slice_pitch.checked_mul(size[2]).ok_or(Error::InvalidImageDescriptor)?;
@@ -96,6 +103,11 @@ fn create(
     let mut memory = match buffer {
         Some(buffer) => {
             require(bytes <= buffer.size, Error::InvalidImageDescriptor)?;
+            if geometry == Geometry::Plane {
+                let is_aligned = (buffer.address | from.row_pitch).is_multiple_of(BUFFER_ALIGNMENT);
+                require(is_aligned, Error::InvalidImageFormatDescriptor)?;
+                pitches = [from.row_pitch, from.slice_pitch];
+            }
             buffer.view(flags, 0, bytes)
         }
         None => {

@@ -10,7 +10,7 @@ use crate::handle::Handle;
 use crate::memory::flags::check_flags;
 use crate::memory::texels::ImageFormat;
 
-const ORDERS: [(cl_channel_order, ChannelOrder); 11] = [
+const ORDERS: [(cl_channel_order, ChannelOrder); 12] = [
     (CL_R, ChannelOrder::R),
     (CL_A, ChannelOrder::A),
     (CL_RG, ChannelOrder::Rg),
@@ -22,6 +22,8 @@ const ORDERS: [(cl_channel_order, ChannelOrder); 11] = [
     (CL_INTENSITY, ChannelOrder::Intensity),
     (CL_LUMINANCE, ChannelOrder::Luminance),
     (CL_sRGBA, ChannelOrder::Srgba),
+    // Kernels read and write the first channel.
+    (CL_DEPTH, ChannelOrder::R),
 ];
 
 const TYPES: [(cl_channel_type, ChannelType); 15] = [
@@ -71,6 +73,9 @@ pub fn supported(
         && (CL_SNORM_INT8..=CL_UNORM_INT_101010_2).contains(&channel)
         && is_packed == [CL_RGB, CL_RGBx].contains(&order);
     require(is_valid, Error::InvalidImageFormatDescriptor)?;
+    let suits_depth = [CL_UNORM_INT16, CL_FLOAT].contains(&channel)
+        && matches!(geometry, Geometry::Plane | Geometry::PlaneArray);
+    require(order != CL_DEPTH || suits_depth, Error::ImageFormatNotSupported)?;
     let known = find(&ORDERS, order).zip(find(&TYPES, channel));
     let serves = |Access { read, write, .. }| {
         (read || flags & CL_MEM_WRITE_ONLY != 0) && (write || flags & CL_MEM_READ_ONLY != 0)

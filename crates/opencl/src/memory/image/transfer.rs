@@ -131,7 +131,7 @@ pub fn clEnqueueCopyBufferToImage(
 pub fn clEnqueueFillImage(
     queue: Handle<Queue>,
     image: Handle<Memory>,
-    colour: In<[u32; 4]>,
+    colour: In<u32>,
     origin: Triple,
     region: Triple,
     wait_count: cl_uint,
@@ -140,7 +140,12 @@ pub fn clEnqueueFillImage(
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_FILL_IMAGE, wait_count, waits, event)?;
     let Part { memory, start, extent, .. } = command.part(image, origin, region)?;
-    let pattern = memory.as_image()?.layout.format.texel(colour.get()?)?;
+    let image = memory.as_image()?;
+    // A depth is a single number, with nothing behind it to read.
+    let channels = if image.format[0] == CL_DEPTH { 1 } else { 4 };
+    let mut values = [0; 4];
+    values[..channels].copy_from_slice(colour.slice(channels)?);
+    let pattern = image.layout.format.texel(values)?;
     command.fill_boxes(vec![Fill { to: start, extent, pattern }], memory)
 }
 
