@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use crate::comgr::Data;
-use crate::{Result, library};
+use crate::{Result, isolation, library};
 
 const HIP_RUNTIME_HEADER: &str = "hiprtc_runtime.h";
 
@@ -73,7 +73,13 @@ impl File {
     /// The symbol that a HIP name expression, such as `kernel<int>`, has in this bitcode or code
     /// object. The source must have listed the expression with [`name_expression_marker`].
     pub fn symbols_of(&self, expressions: &[&CStr]) -> Result<Vec<CString>> {
-        Data::new(self)?.symbols_of(expressions)
+        // In a child too, or LLVM's locks might be held here while another thread forks to build.
+        let joined = isolation::run(&mut String::new(), &|_| {
+            let symbols = Data::new(self)?.symbols_of(expressions)?;
+            Ok(symbols.into_iter().flat_map(CString::into_bytes_with_nul).collect())
+        })?;
+        let symbols = joined.split_inclusive(|&byte| byte == 0);
+        Ok(symbols.map(|it| CStr::from_bytes_with_nul(it).unwrap_or_default().into()).collect())
     }
 }
 

@@ -18,8 +18,10 @@
 mod comgr;
 mod error;
 mod file;
+mod isolation;
 mod job;
 mod library;
+mod sequence;
 
 pub use error::{Error, Result};
 pub use file::{File, HIP_RUNTIME_OPTIONS, Kind, name_expression_marker};

@@ -40,20 +40,33 @@ pub(crate) fn comgr() -> Result<&'static comgr_sys::Api> {
     API.as_ref().map_err(Error::clone)
 }
 
+/// Finds all that a build needs. A child could not finish what another thread had begun to find.
+pub(crate) fn prepare() -> Result<()> {
+    installation()?;
+    _ = (opencl_header(), device_library_switch());
+    Ok(())
+}
+
 type Switch =
     unsafe extern "C" fn(comgr_sys::amd_comgr_action_info_t, bool) -> comgr_sys::amd_comgr_status_t;
 
 /// `amd_comgr_action_info_set_device_lib_linking`, which comgr 2 lacks.
 pub(crate) fn device_library_switch() -> Result<Switch> {
-    let missing = |error: libloading::Error| Error::Missing {
-        library: comgr_sys::SONAMES[1],
-        reason: error.to_string(),
-    };
-    // SAFETY: comgr is loaded already and stays so, and the function has this type.
-    unsafe {
-        let library = Library::new(&installation()?.file).map_err(missing)?;
-        library.get(b"amd_comgr_action_info_set_device_lib_linking").map(|it| *it).map_err(missing)
-    }
+    static SWITCH: LazyLock<Result<Switch>> = LazyLock::new(|| {
+        let missing = |error: libloading::Error| Error::Missing {
+            library: comgr_sys::SONAMES[1],
+            reason: error.to_string(),
+        };
+        // SAFETY: comgr is loaded already and stays so, and the function has this type.
+        unsafe {
+            let library = Library::new(&installation()?.file).map_err(missing)?;
+            library
+                .get(b"amd_comgr_action_info_set_device_lib_linking")
+                .map(|it| *it)
+                .map_err(missing)
+        }
+    });
+    SWITCH.clone()
 }
 
 /// The text of `hiprtc_runtime.h`, the header that declares HIP's device functions and types.
