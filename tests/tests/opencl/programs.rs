@@ -146,3 +146,25 @@ fn a_program_that_reads_other_files_or_the_clock_is_not_cached() {
     });
     assert!(!cache.path().join("rocdev/opencl").exists());
 }
+
+#[test]
+fn a_compiler_that_crashes_or_never_ends_fails_the_build_and_no_more() {
+    machine("mi210").env("ROCDEV_COMPILE_TIMEOUT", "2").run(|| {
+        let gpu = Gpu::open();
+        let doubling = "#if __INCLUDE_LEVEL__ < 60\n#include __FILE__\n#include __FILE__\n#endif\n";
+        for (source, cause) in
+            [("#pragma clang __debug crash\n", "crashed"), (doubling, "was stopped after 2 s")]
+        {
+            let program = gpu.source(source);
+            cl!(clBuildProgram(program) => CL_BUILD_PROGRAM_FAILURE);
+            assert!(gpu.log(program).contains(cause), "{}", gpu.log(program));
+        }
+        let out = gpu.buffer(&[0]);
+        gpu.run(
+            gpu.kernel("\u{feff}kernel void k(global int* p) { *p = __LINE__; }", ""),
+            &[out],
+            1,
+        );
+        assert_eq!(gpu.read(out), [1]);
+    });
+}
