@@ -168,3 +168,17 @@ fn a_compiler_that_crashes_or_never_ends_fails_the_build_and_no_more() {
         assert_eq!(gpu.read(out), [1]);
     });
 }
+
+#[test]
+fn a_program_knows_the_size_of_its_variables() {
+    let source = "global int zeros[100];
+        kernel void k(global int* p) { static global long calls = 1; *p = zeros[*p]++ + calls++; }";
+    machine("mi210").run(|| {
+        let gpu = Gpu::open();
+        let kernel = gpu.kernel(source, "-cl-std=CL2.0");
+        let program = ask!(usize, clGetKernelInfo(kernel, CL_KERNEL_PROGRAM));
+        let total = CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE;
+        let bytes = ask!(usize, clGetProgramBuildInfo(program, gpu.devices[0], total));
+        assert!((408..512).contains(&bytes), "{bytes}");
+    });
+}

@@ -24,6 +24,7 @@ struct Loaded {
     device: Device,
     code: Arc<Code>,
     variables: HashMap<String, Arc<MemoryObject>>,
+    variable_bytes: u64,
     printf_formats: Option<printf::Formats>,
     /// Set once its constructors have run, and from the start if it has none.
     constructed: OnceCell<()>,
@@ -69,6 +70,7 @@ impl Device {
             device: self,
             code: Arc::new(Code { executable, kernels }),
             variables: HashMap::new(),
+            variable_bytes: object.variable_bytes,
             printf_formats: formats.transpose()?,
             constructed: if has_constructors { OnceCell::new() } else { OnceCell::with_value(()) },
         };
@@ -129,6 +131,11 @@ impl Module {
     /// The names of its global variables, in no particular order.
     pub fn variable_names(&self) -> impl Iterator<Item = &str> {
         self.0.variables.keys().map(String::as_str)
+    }
+
+    /// The size of all its writable variables, those with no name to the host included.
+    pub fn variable_bytes(&self) -> u64 {
+        self.0.variable_bytes
     }
 
     /// The memory of the global variable with this name.

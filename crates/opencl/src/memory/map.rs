@@ -8,7 +8,7 @@ use rocdev_core::Stream;
 use rocdev_core::Transfer;
 
 use super::mappings::Mapping;
-use super::storage::{self, Staging};
+use super::staging::{Staging, staging};
 use super::{Memory, transfer};
 use crate::c::{Address, Out};
 use crate::command::{Command, Waits};
@@ -71,7 +71,7 @@ pub fn clEnqueueMapBuffer(
     let (pointer, staging) = match buffer.host_pointer {
         Some(host) => (host + offset, None),
         None if buffer.is_on_host() => (address, None),
-        None => storage::staging(&buffer.context, size).map(|it| (it.address(), Some(it)))?,
+        None => staging(&buffer.context, size).map(|it| (it.address(), Some(it)))?,
     };
     command.blocking(blocking).map(
         &buffer,

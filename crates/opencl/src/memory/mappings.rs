@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use opencl_sys::cl_map_flags;
 use rocdev_core::Transfer;
 
-use super::storage::Staging;
+use super::staging::Staging;
 use crate::c::Address;
 
 pub struct Mapping {

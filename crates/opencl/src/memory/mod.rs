@@ -11,6 +11,7 @@ pub mod map;
 mod mappings;
 pub mod migrate;
 mod rectangle;
+mod staging;
 mod storage;
 pub mod svm;
 mod texels;

@@ -8,7 +8,7 @@ use rocdev_core::{HostNode, MemoryObject, Place, Placement};
 use crate::c::Address;
 use crate::context::Context;
 use crate::error::Result;
-use crate::tracked::{Tracked, with_room};
+use crate::tracked::with_room;
 
 pub const ON_HOST: Placement = Placement::Host(Grain::Fine, HostNode::Nearest);
 
@@ -23,10 +23,12 @@ impl Storage {
         let home = context.home();
         let object = with_room(|| home.allocate(placement, size, 0))?;
         let storage = Self { runtime: home.runtime(), object };
-        for gpu in context.gpus() {
-            storage.runtime.memory().grant_access(&storage.object, gpu.index())?;
-        }
-        Ok(storage)
+        storage.open_to(context).map(|()| storage)
+    }
+
+    pub fn open_to(&self, context: &Context) -> Result {
+        let memory = self.runtime.memory();
+        Ok(context.gpus().try_for_each(|gpu| memory.grant_access(&self.object, gpu.index()))?)
     }
 
     pub fn is_on_host(&self) -> bool {
@@ -46,13 +48,6 @@ impl Drop for Storage {
     fn drop(&mut self) {
         self.runtime.memory().remove(&self.object);
     }
-}
-
-/// The pinned memory of a mapping.
-pub type Staging = Arc<Tracked<Storage>>;
-
-pub fn staging(context: &Context, size: usize) -> Result<Staging> {
-    Ok(Arc::new(Tracked::new(Storage::new(context, ON_HOST, size)?)))
 }
 
 /// The fastest place that all devices of `context` can reach.

@@ -71,16 +71,12 @@ pub fn clGetProgramBuildInfo(
     let program = program.get()?;
     let build =
         program.build_for(program.context.index_of(device)?).ok_or(Error::InvalidDevice)?.lock();
-    let variables = build
-        .module
-        .iter()
-        .flat_map(|module| module.variable_names().flat_map(|name| module.variable(name)));
     answer! { name;
         CL_PROGRAM_BUILD_STATUS => build.status,
         CL_PROGRAM_BUILD_OPTIONS => build.options.as_str(),
         CL_PROGRAM_BUILD_LOG => build.log.as_str(),
         CL_PROGRAM_BINARY_TYPE => build.binary.as_ref().map_or(CL_PROGRAM_BINARY_TYPE_NONE, |it| it.kind),
-        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => variables.map(|it| it.size()).sum::<usize>(),
+        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => build.module.as_ref().map_or(0, |it| it.variable_bytes()),
     }
     .give(room, value, size)
 }

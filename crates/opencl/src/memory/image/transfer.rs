@@ -11,7 +11,7 @@ use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
 use crate::memory::Memory;
 use crate::memory::rectangle::{self, Triple};
-use crate::memory::storage;
+use crate::memory::staging::staging;
 use crate::queue::Queue;
 
 /// A region of an image that a command has named.
@@ -169,7 +169,7 @@ pub fn clEnqueueMapImage(
         Some(host) => (locate(&image.layout, host, image.host_pitches, region)?.0, None),
         None => {
             let (packed, bytes) = rectangle::locate(0, [0; 3], [0; 2], extent)?;
-            let staging = storage::staging(&memory.context, bytes)?;
+            let staging = staging(&memory.context, bytes)?;
             (Pitched { address: staging.address(), ..packed }, Some(staging))
         }
     };

@@ -29,6 +29,8 @@ pub struct CodeObject {
     pub kernels: Vec<Kernel>,
     /// The variables that it defines and exports.
     pub variables: Vec<Variable>,
+    /// The size of all its writable variables, whether exported or not.
+    pub variable_bytes: u64,
     /// The table for buffered printf, one entry per format, as the compiler wrote it.
     pub printf_formats: Vec<Vec<u8>>,
 }
@@ -78,7 +80,12 @@ impl CodeObject {
                 kernel.name
             );
         }
-        Ok(Self { target, version, kernels, variables: exports.variables, printf_formats })
+        let holds_variables = |section: &&SectionHeader64<LE>| {
+            matches!(loadable.sections.section_name(LE, section), Ok(b".data" | b".bss"))
+        };
+        let sizes = loadable.sections.iter().filter(holds_variables).map(|it| it.sh_size(LE));
+        let (variables, variable_bytes) = (exports.variables, sizes.fold(0, u64::saturating_add));
+        Ok(Self { target, version, kernels, variables, variable_bytes, printf_formats })
     }
 }
 
