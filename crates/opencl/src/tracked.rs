@@ -45,6 +45,11 @@ impl<T: Send> Tracked<T> {
     pub fn new(value: T) -> Self {
         Self { value: Some(value), uses: Mutex::default() }
     }
+
+    /// Whether all that have used it are known to have finished.
+    pub fn is_unused(&mut self) -> bool {
+        self.uses.get_mut().iter().all(|span| span.has_passed())
+    }
 }
 
 impl<T: Send> Deref for Tracked<T> {

@@ -97,7 +97,7 @@ impl Device {
 
     /// As in ROCm, 85% of the memory: the rest is left for code, scratch and other buffers.
     pub fn max_allocation(&self) -> usize {
-        (self.gpu.properties().memory_bytes / 100 * 85) as usize / BUFFER_ALIGNMENT
+        (self.gpu.properties().memory_bytes * 85 / 100) as usize / BUFFER_ALIGNMENT
             * BUFFER_ALIGNMENT
     }
 }

@@ -6,55 +6,39 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::storage::{ON_HOST, Storage};
-use crate::c::Address;
 use crate::context::Context;
 use crate::error::Result;
 use crate::tracked::Tracked;
 
-const SPARE_BLOCKS: usize = 8;
-const LARGEST_SPARE_BYTES: usize = 4 << 20;
+const KEPT_BLOCKS: usize = 8;
+const LARGEST_KEPT_BYTES: usize = 4 << 20;
 
-/// Oldest first, each with the device that it is near.
-static SPARE: Mutex<VecDeque<(usize, Storage)>> = Mutex::new(VecDeque::new());
+/// The latest small blocks, in use or not, each with the device that it is near.
+static KEPT: Mutex<VecDeque<(usize, Staging)>> = Mutex::new(VecDeque::new());
 
-pub type Staging = Arc<Tracked<Block>>;
-
-pub struct Block {
-    home: usize,
-    /// Only dropping takes it.
-    storage: Option<Storage>,
-}
+pub type Staging = Arc<Tracked<Storage>>;
 
 pub fn staging(context: &Context, size: usize) -> Result<Staging> {
     let home = context.home().index();
-    let suits = |(near, it): &(usize, Storage)| {
-        *near == home && (it.size() / 2..=it.size()).contains(&size)
-    };
-    let mut spare = SPARE.lock();
-    let found = spare.iter().rposition(suits).and_then(|place| spare.remove(place));
-    drop(spare);
-    let storage = match found {
-        Some((_, storage)) => storage.open_to(context).map(|()| storage)?,
-        None => Storage::new(context, ON_HOST, size)?,
-    };
-    Ok(Arc::new(Tracked::new(Block { home, storage: Some(storage) })))
+    if let Some(block) = find_unused(home, size) {
+        return block.open_to(context).map(|()| block);
+    }
+    let block = Arc::new(Tracked::new(Storage::new(context, ON_HOST, size)?));
+    if size <= LARGEST_KEPT_BYTES {
+        let mut kept = KEPT.lock();
+        kept.push_back((home, block.clone()));
+        let oldest = (kept.len() > KEPT_BLOCKS).then(|| kept.pop_front());
+        // The lock first, since freeing may take long.
+        drop((kept, oldest));
+    }
+    Ok(block)
 }
 
-impl Block {
-    pub fn address(&self) -> Address {
-        self.storage.as_ref().map_or(0, Storage::address)
-    }
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        let Some(storage) = self.storage.take().filter(|it| it.size() <= LARGEST_SPARE_BYTES)
-        else {
-            return;
-        };
-        let mut spare = SPARE.lock();
-        spare.push_back((self.home, storage));
-        let oldest = (spare.len() > SPARE_BLOCKS).then(|| spare.pop_front());
-        drop((spare, oldest));
-    }
+fn find_unused(home: usize, size: usize) -> Option<Staging> {
+    let suits = |(near, block): &&mut (usize, Staging)| {
+        *near == home && (block.size() / 2..=block.size()).contains(&size)
+    };
+    KEPT.lock().iter_mut().filter(suits).find_map(|(_, block)| {
+        Arc::get_mut(block).is_some_and(Tracked::is_unused).then(|| block.clone())
+    })
 }

@@ -62,8 +62,8 @@ impl<'a> Stretch<'a> {
         for group in 0..self.simd.width.lanes() / GROUP {
             let lanes = (self.lanes >> (GROUP * group)) as u16;
             let (simd, start, offsets) = (self.simd, self.start, self.offsets);
-            // SAFETY: promised to `new`.
             if lanes != 0
+                // SAFETY: promised to `new`.
                 && !unsafe { simd.load_window::<SIZE>(start, offsets, (group, lanes), data) }
             {
                 return self.gather::<SIZE>(data);
