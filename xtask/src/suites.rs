@@ -53,6 +53,7 @@ const PROCESSOR_BOUND: &[&str] = &[
     "recursion",
     "resident-grid",
     "graph-kernel-args",
+    "graph-memory",
     "pitched-copies",
     "stream-values",
     "stress-order",

@@ -60,6 +60,11 @@ impl ArgumentMemory {
         Ok(Self { memory, flush })
     }
 
+    /// Whether it is host memory, rather than the GPU's own.
+    pub fn is_pinned(&self) -> bool {
+        self.flush.is_none()
+    }
+
     /// Its addresses.
     pub fn range(&self) -> Range<usize> {
         self.memory.address()..self.memory.address() + self.memory.size()
