@@ -55,6 +55,11 @@ kernel void rocdev_fill(Rows rows, Pitched to, unsigned long low, unsigned long 
   __scoped_atomic_store_n((GLOBAL type*)(address), value, __ATOMIC_RELEASE, __MEMORY_SCOPE_SYSTEM)
 
 kernel void rocdev_write_value(unsigned long address, unsigned long value, unsigned long size) {
+#if defined(__GFX11__)
+  // This is all that marks a release here, and LLVM drops it when no store comes before. A checker
+  // that reads the code needs it to tell the flag from data.
+  __asm__ volatile("s_waitcnt_vscnt null, 0x0");
+#endif
   if (size == 4)
     STORE(unsigned, address, value);
   else

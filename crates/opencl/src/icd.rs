@@ -94,7 +94,7 @@ static DISPATCH: Dispatch = {
         status program::build: clBuildProgram clCompileProgram;
         status program::info: clGetProgramInfo clGetProgramBuildInfo;
         making queue: clCreateCommandQueue clCreateCommandQueueWithProperties;
-        status queue: clGetCommandQueueInfo clFlush clFinish;
+        status queue: clGetCommandQueueInfo clSetCommandQueueProperty clFlush clFinish;
         status command::order: clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
             clEnqueueMarker clEnqueueBarrier clEnqueueWaitForEvents;
         making sampler: clCreateSampler clCreateSamplerWithProperties;
@@ -131,7 +131,6 @@ static DISPATCH: Dispatch = {
         clReleaseEvent = status(clRelease::<Event>);
     }
     refuse! { table;
-        status clSetCommandQueueProperty(Queue, _, _, _) -> ();
         status clEnqueueNativeKernel(Queue, _, _, _, _, _, _, _, _, _) -> ();
         making clCreatePipe(Context, _, _, _, _) -> Address;
         making clCreateProgramWithIL(Context, _, _) -> Address;

@@ -104,3 +104,24 @@ fn commands_out_of_order_overlap_up_to_a_barrier() {
         assert_eq!(gpu.read(out), [3, 6]);
     });
 }
+
+#[test]
+fn a_queue_that_is_put_in_order_keeps_it() {
+    machine("mi210").run(|| {
+        let (gpu, any_order, mut before) =
+            (Gpu::open(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0u64);
+        let gpu = Gpu {
+            queue: make!(clCreateCommandQueue(gpu.context, gpu.devices[0], any_order)),
+            ..gpu
+        };
+        cl!(clSetCommandQueueProperty(gpu.queue, any_order, CL_FALSE, &mut before));
+        assert_eq!(before, any_order);
+        let (flag, out) = (new_flag(&gpu), gpu.buffer(&[0]));
+        cl!(clEnqueueTask(gpu.queue, kernel(&gpu, &format!("{AWAIT} *out += 3;"), flag, out)));
+        cl!(clEnqueueTask(gpu.queue, kernel(&gpu, "*out *= 2;", flag, out)));
+        // Time for the second to run, if it were not held behind the first.
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        flag.store(1, SeqCst);
+        assert_eq!(gpu.read(out), [6]);
+    });
+}

@@ -97,7 +97,9 @@ impl Command {
             && match self.host {
                 Host::Not => true,
                 Host::Briefly => {
-                    self.blocking || self.waits.is_empty() && self.queue.lanes.have_room()
+                    self.blocking
+                        || self.waits.is_empty()
+                            && self.queue.lanes.get(self.queue.choose_lane()).is_idle()
                 }
                 Host::Throughout => self.blocking,
             }
@@ -123,7 +125,7 @@ impl Command {
                 .resolve(outcome.unwrap_or_else(|error| Outcome::Final(error as cl_int)), ready);
             submitted.open(ready);
         };
-        gate::after(gates, move |ready| match (host, owner.lanes.choose()) {
+        gate::after(gates, move |ready| match (host, owner.choose_lane()) {
             (Host::Not, lane) => submit(lane, ready),
             (_, lane) => owner
                 .lanes
@@ -156,7 +158,7 @@ impl Command {
     #[inline]
     pub fn submit(&self, work: impl FnOnce(&Stream) -> Result) -> Result {
         let (queue, order) = (&self.queue, self.order());
-        let lane = queue.lanes.get(queue.lanes.choose());
+        let lane = queue.lanes.get(queue.choose_lane());
         let Some(wanted) = self.event else {
             if follow(queue, lane, order, &self.waits)? {
                 work(&lane.stream)?;

@@ -34,12 +34,8 @@ impl Lanes {
         Ok(Self { all: (0..count).map(lane).collect::<Result<_>>()?, turn: 0.into() })
     }
 
-    /// The place of the lane for a command that is about to be submitted.
-    #[inline]
+    /// The place of an idle lane, or else of each in turn.
     pub fn choose(&self) -> usize {
-        if self.all.len() == 1 {
-            return 0;
-        }
         let idle = self.all.iter().position(Lane::is_idle);
         idle.unwrap_or_else(|| self.turn.fetch_add(1, Relaxed) % self.all.len())
     }
@@ -54,10 +50,6 @@ impl Lanes {
     pub fn progress_of(&self, stream: &Stream) -> &Progress {
         let lane = self.all[1..].iter().find(|lane| lane.stream.id() == stream.id());
         &lane.unwrap_or(&self.all[0]).progress
-    }
-
-    pub fn have_room(&self) -> bool {
-        self.all.iter().any(Lane::is_idle)
     }
 
     /// Makes `lane` wait for what the others have been given.
@@ -82,7 +74,7 @@ impl Lanes {
 }
 
 impl Lane {
-    fn is_idle(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         // After a fault, submitting is what tells of it.
         self.attendant.is_idle() && self.stream.is_idle().unwrap_or(true)
     }

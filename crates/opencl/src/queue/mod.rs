@@ -11,6 +11,8 @@ mod backlog;
 mod lanes;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use backlog::Backlog;
 pub use backlog::Order;
@@ -34,7 +36,7 @@ pub struct Queue {
     /// Runs the callbacks of its events.
     pub callbacks: Arc<Sequence>,
     pub backlog: Backlog,
-    flags: cl_command_queue_properties,
+    flags: AtomicU64,
     properties: Properties,
 }
 object!(Queue, InvalidCommandQueue);
@@ -44,12 +46,18 @@ impl Queue {
         self.context.devices[self.device].gpu
     }
 
+    /// The place of the lane for a command that is about to be submitted.
+    #[inline]
+    pub fn choose_lane(&self) -> usize {
+        if self.is_in_order() { 0 } else { self.lanes.choose() }
+    }
+
     pub fn is_profiled(&self) -> bool {
-        self.flags & CL_QUEUE_PROFILING_ENABLE != 0
+        self.flags.load(Relaxed) & CL_QUEUE_PROFILING_ENABLE != 0
     }
 
     pub fn is_in_order(&self) -> bool {
-        self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        self.flags.load(Relaxed) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 }
 
@@ -64,7 +72,8 @@ fn create(
     let in_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
     let lanes = Lanes::new(context.devices[device].gpu, in_order)?;
     let (callbacks, backlog) = Default::default();
-    let queue = Queue { context, device, lanes, callbacks, backlog, flags, properties };
+    let queue =
+        Queue { context, device, lanes, callbacks, backlog, flags: flags.into(), properties };
     Ok(Ref::new(queue)?.give())
 }
 
@@ -105,11 +114,30 @@ pub fn clGetCommandQueueInfo(
         CL_QUEUE_CONTEXT => queue.context.handle(),
         CL_QUEUE_DEVICE => queue.context.devices[queue.device].handle(),
         CL_QUEUE_REFERENCE_COUNT => queue.retained(),
-        CL_QUEUE_PROPERTIES => queue.flags,
+        CL_QUEUE_PROPERTIES => queue.flags.load(Relaxed),
         CL_QUEUE_PROPERTIES_ARRAY => &queue.properties,
         CL_QUEUE_DEVICE_DEFAULT => 0usize,
     }
     .give(room, value, size)
+}
+
+/// OpenCL 1.0's call. A queue that was made in order gains no lanes by it.
+pub fn clSetCommandQueueProperty(
+    handle: Handle<Queue>,
+    changed: cl_command_queue_properties,
+    enable: cl_bool,
+    before: Out<cl_command_queue_properties>,
+) -> Result {
+    let queue = handle.get()?;
+    require(changed & !QUEUE_PROPERTIES == 0, Error::InvalidValue)?;
+    let old = queue.flags.load(Relaxed);
+    let new = if enable == CL_FALSE { old & !changed } else { old | changed };
+    if (old ^ new) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+        clFinish(handle)?;
+    }
+    queue.flags.store(new, Relaxed);
+    before.set_if_wanted(old);
+    Ok(())
 }
 
 /// Whatever can be submitted has been.
