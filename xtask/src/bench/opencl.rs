@@ -33,6 +33,10 @@ pub fn times(bench: &Bench) -> Result<()> {
     let there =
         Bench { tree, targets: bench.targets.clone(), transcript: RefCell::default(), ..*bench };
     let program = there.compile("benchmarks/opencl.cpp", &["-xc++", "-ldl"])?;
+    if tree.is_none() && execute(&there.runtimes()[0], &program, &["--list"]).is_err() {
+        bench.say("\nskip opencl (AMD's driver is not installed, or finds no GPU)");
+        return Ok(());
+    }
     let batches = bench.options.batches.to_string();
     let times = in_turns(bench.options.rounds, &there.runtimes(), |run| {
         let outcome = execute(run, &program, &["--batches", &batches])?;
