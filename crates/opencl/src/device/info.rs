@@ -91,7 +91,7 @@ fn location(device: &Device, name: cl_device_info) -> Result<Answer> {
         // The same bytes as HIP's. A GPU with no serial number is known by its place.
         CL_DEVICE_UUID_KHR => match gpu.uuid.trim_start_matches("GPU-") {
             serial if serial.len() == CL_UUID_SIZE_KHR => uuid(serial),
-            _ => uuid(&format!("{:04x}:{:02x}:{:02x}.{:x}", place.domain, place.bus, place.device, place.function)),
+            _ => uuid(&place.to_string()),
         },
         CL_DRIVER_UUID_KHR => uuid(concat!("rocdev ", env!("CARGO_PKG_VERSION"))),
         // These are for Windows.

@@ -61,6 +61,16 @@ impl Command {
         self.copy(transfer, objects)
     }
 
+    fn copy_row(
+        self,
+        (source, source_offset): (Ref<Memory>, usize),
+        (target, target_offset): (Ref<Memory>, usize),
+        size: usize,
+    ) -> Result {
+        let (from, to) = (source.range(source_offset, size)?, target.range(target_offset, size)?);
+        self.copy_apart(Transfer::linear(to, from, size), (source, target))
+    }
+
     /// Reads `inside` if `access` is `CL_MAP_READ`, and else writes it.
     pub(super) fn exchange_with_host(
         self,
@@ -177,8 +187,7 @@ pub fn clEnqueueCopyBuffer(
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_COPY_BUFFER, wait_count, waits, event)?;
     let (source, target) = (command.buffer(source)?, command.buffer(target)?);
-    let (from, to) = (source.range(source_offset, size)?, target.range(target_offset, size)?);
-    command.copy_apart(Transfer::linear(to, from, size), (source, target))
+    command.copy_row((source, source_offset), (target, target_offset), size)
 }
 
 /// As [`clEnqueueCopyBuffer`], but one of the buffers may be of another context.
@@ -197,8 +206,7 @@ pub fn clEnqueueCopyBufferP2PAMD(
     let (source, target) = (source.get()?, target.get()?);
     require(source.image.is_none() && target.image.is_none(), Error::InvalidMemObject)?;
     command.expect_context(&source.context).or(command.expect_context(&target.context))?;
-    let (from, to) = (source.range(source_offset, size)?, target.range(target_offset, size)?);
-    command.copy_apart(Transfer::linear(to, from, size), (source, target))
+    command.copy_row((source, source_offset), (target, target_offset), size)
 }
 
 pub fn clEnqueueCopyBufferRect(

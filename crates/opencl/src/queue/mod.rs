@@ -57,8 +57,12 @@ impl Queue {
     }
 
     pub fn is_in_order(&self) -> bool {
-        self.flags.load(Relaxed) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        is_in_order(self.flags.load(Relaxed))
     }
+}
+
+fn is_in_order(flags: cl_command_queue_properties) -> bool {
+    flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
 }
 
 fn create(
@@ -69,8 +73,7 @@ fn create(
 ) -> Result<Address> {
     let device = context.index_of(device)?;
     require(flags & !QUEUE_PROPERTIES == 0, Error::InvalidValue)?;
-    let in_order = flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
-    let lanes = Lanes::new(context.devices[device].gpu, in_order)?;
+    let lanes = Lanes::new(context.devices[device].gpu, is_in_order(flags))?;
     let (callbacks, backlog) = Default::default();
     let queue =
         Queue { context, device, lanes, callbacks, backlog, flags: flags.into(), properties };
@@ -132,7 +135,7 @@ pub fn clSetCommandQueueProperty(
     require(changed & !QUEUE_PROPERTIES == 0, Error::InvalidValue)?;
     let old = queue.flags.load(Relaxed);
     let new = if enable == CL_FALSE { old & !changed } else { old | changed };
-    if (old ^ new) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+    if is_in_order(old) != is_in_order(new) {
         clFinish(handle)?;
     }
     queue.flags.store(new, Relaxed);
