@@ -1,5 +1,7 @@
 //! What steady-state HIP operations cost, in counts. Times are for `cargo xtask bench`.
 
+use std::path::Path;
+
 use rocdev_tests::{GpuWork, Outcome, Run, machine, program};
 
 const OPERATIONS: u64 = 2000;
@@ -85,32 +87,54 @@ fn code_is_loaded_at_registration_only_if_deferred_loading_is_off() {
     assert_eq!([loads("1"), loads("0")], [0, 2]);
 }
 
+/// The barriers, system fences and signals of the median step, among the last of one run.
+fn typical_step(run: &Run, workloads: &Path, case: &str, dispatches: usize) -> [usize; 3] {
+    const STEPS: usize = 9;
+    let arguments = ["--batches", &STEPS.to_string(), case];
+    let mut packets = run.clone().log_packets().program(workloads, &arguments).succeeded().packets;
+    packets.retain(|it| it["header"].is_number());
+    let mut steps = [[0; STEPS]; 3];
+    let mut later_dispatches = 0;
+    for packet in packets.iter().rev() {
+        let step = later_dispatches / dispatches;
+        if step == STEPS {
+            break;
+        }
+        let is_dispatch = packet["kind"] == "dispatch";
+        later_dispatches += usize::from(is_dispatch);
+        steps[0][step] += usize::from(!is_dispatch);
+        steps[1][step] += ["acquire", "release"].iter().filter(|it| packet[it] == "system").count();
+        steps[2][step] += usize::from(packet["completion_signal"] != 0);
+    }
+    steps.map(|mut counts| *counts.select_nth_unstable(STEPS / 2).1)
+}
+
 /// Each with the wait for the device that ends a step. A wait for work that happens to have finished
-/// takes no packet, so these are the most that a step may take. Two runs differ in such waits, which
-/// leaves a few too many or too few in their difference.
+/// takes no packet, so the difference of two runs is exact only in what has nothing to do with waits.
 #[test]
 fn a_workload_gives_the_gpu_no_more_than_it_must() {
     let run = machine("mi210");
     let workloads = run.compile("benchmarks/workloads.hip");
     let doorbells = run.compile_with("benchmarks/doorbells.cpp", &["-xc++", "-shared"]);
-    // Dispatches, barriers, DMA jobs, system fences, signals and doorbells.
-    for (case, most) in [
-        ("token_eager", [400, 1, 0, 2, 1, 401]),
-        ("token_replay", [400, 1, 0, 2, 1, 2]),
-        ("token_recapture", [400, 1, 0, 2, 1, 2]),
-        ("token_patch_one_node", [400, 1, 0, 2, 1, 2]),
-        ("graph_first_launch", [400, 1, 0, 2, 1, 2]),
-        ("overlapped_streams", [120, 52, 0, 24, 22, 172]),
-        ("pool_temporaries", [100, 12, 0, 16, 12, 112]),
-        ("small_fills_and_copies", [150, 1, 0, 2, 1, 151]),
-        ("library_queries", [0; 6]),
-        ("llama_token", [586, 10, 0, 21, 10, 596]),
+    // Dispatches and the doorbells for them, then the most barriers, system fences and signals.
+    for (case, dispatches, rings, most) in [
+        ("token_eager", 400, 400, [1, 2, 1]),
+        ("token_replay", 400, 1, [1, 2, 1]),
+        ("token_recapture", 400, 1, [1, 2, 1]),
+        ("token_patch_one_node", 400, 1, [1, 2, 1]),
+        ("graph_first_launch", 400, 1, [1, 2, 1]),
+        ("overlapped_streams", 120, 120, [42, 24, 22]),
+        ("pool_temporaries", 100, 100, [12, 16, 12]),
+        ("small_fills_and_copies", 150, 150, [1, 2, 1]),
+        ("llama_token", 586, 586, [10, 21, 10]),
     ] {
         let work = GpuWork::of(&run, &workloads, case, &doorbells);
-        assert_eq!(work.dispatches, f64::from(most[0]), "{case}");
-        assert!(work.doorbells >= work.barriers, "{case}: the doorbells were not counted");
-        let is_within =
-            work.counts().iter().zip(most).all(|(count, most)| *count <= f64::from(most));
-        assert!(is_within, "{case}: {work:?}");
+        let exact = [work.dispatches, work.doorbells - work.barriers, work.transfers];
+        assert_eq!(exact, [dispatches, rings, 0].map(f64::from), "{case}: {work:?}");
+        let step = typical_step(&run, &workloads, case, dispatches as usize);
+        let is_within = step.iter().zip(most).all(|(count, most)| (1..=most).contains(count));
+        assert!(is_within, "{case}: {step:?}");
     }
+    let queries = GpuWork::of(&run, &workloads, "library_queries", &doorbells);
+    assert_eq!(GpuWork { ioctls: 0.0, ..queries }, GpuWork::default());
 }
