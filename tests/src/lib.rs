@@ -31,7 +31,7 @@ pub use outside::{debian_opencl, python_packages};
 pub use places::{
     cargo, dist, hip_library, rocdev, shared_file, target_folder, toolchain, workspace,
 };
-pub use run::{Run, hardware, machine, simulator_option};
+pub use run::{Run, described, hardware, machine, simulator_option};
 pub use side_by_side::side_by_side;
 pub use skip::{SKIPPED, USED_HARDWARE, needs_simulator, skip};
 pub use tree::Tree;

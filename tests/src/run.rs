@@ -11,7 +11,10 @@ use anyhow::{Context, Result};
 
 use crate::outcome::{PACKETS, STATS, STATUS, STDERR, STDOUT};
 use crate::skip::{USED_HARDWARE, tell};
-use crate::{Gpus, Outcome, compile_for, dist, needs_simulator, on_hardware, toolchain, workspace};
+use crate::{
+    Gpus, Outcome, compile_for, dist, needs_simulator, on_hardware, target_folder, toolchain,
+    workspace,
+};
 
 /// Long enough for a busy machine: the limit is there to end hangs.
 const DEFAULT_SECONDS: u64 = 120;
@@ -35,6 +38,16 @@ pub fn machine(machine: impl AsRef<OsStr>) -> Run {
         return hardware().env(ORDINAL, env::var_os(ORDINAL).unwrap_or("0".into()));
     }
     Run { machine: Some(machine.into()), ..hardware() }
+}
+
+/// Like [`machine`], for one with this description, after its version.
+pub fn described(text: &str) -> Run {
+    let name: String = text.chars().filter(char::is_ascii_alphanumeric).collect();
+    let path = target_folder().join(format!("machine-{name}.toml"));
+    let file = tempfile::NamedTempFile::new_in(target_folder()).unwrap();
+    fs::write(&file, format!("version = 1\n{text}")).unwrap();
+    file.persist(&path).unwrap();
+    machine(path)
 }
 
 /// Starts describing a run on this machine's own GPU. Tests use [`machine`].

@@ -56,6 +56,7 @@ pub enum Error {
     InvalidEvent = CL_INVALID_EVENT,
     InvalidOperation = CL_INVALID_OPERATION,
     InvalidBufferSize = CL_INVALID_BUFFER_SIZE,
+    InvalidMipLevel = CL_INVALID_MIP_LEVEL,
     InvalidGlobalWorkSize = CL_INVALID_GLOBAL_WORK_SIZE,
     InvalidProperty = CL_INVALID_PROPERTY,
     InvalidImageDescriptor = CL_INVALID_IMAGE_DESCRIPTOR,

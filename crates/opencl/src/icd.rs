@@ -179,6 +179,7 @@ extern "C" fn clGetExtensionFunctionAddress(name: Text) -> *const () {
         // ocl-icd asks for this before it trusts the table.
         Ok(b"clGetPlatformInfo") => status(platform::clGetPlatformInfo),
         Ok(b"clGetKernelSubGroupInfoKHR") => status(kernel::info::clGetKernelSubGroupInfo),
+        Ok(b"clCreateProgramWithAssemblyAMD") => making(program::clCreateProgramWithAssemblyAMD),
         Ok(b"clEnqueueCopyBufferP2PAMD") => status(memory::transfer::clEnqueueCopyBufferP2PAMD),
         _ => std::ptr::null(),
     }

@@ -13,6 +13,7 @@
 //! | `error`, `c`, `handle`, `entry` | the boundary with C |
 //! | `gate`, `progress`, `tracked` | waiting on the host, and outlasting commands |
 //! | `device`, `platform`, `context`, `queue`, `event` | the objects that every command names |
+//! | `storage` | where bytes lie, and how they move between devices |
 //! | `command` | what all commands have in common |
 //! | `memory`, `sampler`, `program`, `kernel` | the other objects, and their commands |
 //! | `icd` | the table of functions |
@@ -41,5 +42,6 @@ mod program;
 mod progress;
 mod queue;
 mod sampler;
+mod storage;
 mod tracked;
 mod unsupported;

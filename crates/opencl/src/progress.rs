@@ -68,7 +68,7 @@ impl Progress {
     /// Whether `span` is what [`Self::current`] would give. This takes no lock.
     #[inline]
     pub fn is_current(&self, span: &Span) -> bool {
-        span.stream_id == self.stream.id() && span.is_open.load(Relaxed)
+        span.is_of(&self.stream) && span.is_open.load(Relaxed)
     }
 
     /// Has `record` make an event on the stream, and ends the current span with it.
@@ -96,7 +96,17 @@ impl Drop for Progress {
     }
 }
 
+impl PartialEq for Span {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 impl Span {
+    pub fn is_of(&self, stream: &Stream) -> bool {
+        self.stream_id == stream.id()
+    }
+
     pub fn is_of_same_queue(&self, other: &Self) -> bool {
         self.stream_id == other.stream_id
     }

@@ -1,7 +1,8 @@
 //! Samplers.
 
 use opencl_sys::*;
-use rocdev_core::image::{self, Addressing, Filter, Sampling};
+use rocdev_core::Device;
+use rocdev_core::image::{self, Addressing, Filter, Sampling, Table};
 
 use crate::c::{Address, In, Out, Properties};
 use crate::context::Context;
@@ -16,20 +17,57 @@ const SETTINGS: [(cl_sampler_info, cl_uint); 3] = [
     (CL_SAMPLER_FILTER_MODE, CL_FILTER_NEAREST),
 ];
 
+/// The same for mipmaps. The limits are the bits of floats.
+const LEVEL_SETTINGS: [(cl_sampler_info, cl_uint); 3] = [
+    (CL_SAMPLER_MIP_FILTER_MODE, CL_FILTER_NEAREST),
+    (CL_SAMPLER_LOD_MIN, 0f32.to_bits()),
+    (CL_SAMPLER_LOD_MAX, f32::MAX.to_bits()),
+];
+
 pub struct Sampler {
     pub context: Ref<Context>,
     settings: [cl_uint; 3],
+    level_settings: [cl_uint; 3],
     properties: Properties,
     /// For each device of the context, if it has image hardware.
-    on_device: Vec<Option<image::Sampler>>,
+    on_device: Vec<Option<Descriptor>>,
 }
 object!(Sampler, InvalidSampler);
+
+enum Descriptor {
+    Plain(image::Sampler),
+    WithLevels(Table),
+}
 
 impl Sampler {
     /// What a kernel on the device at this place in the context takes for it.
     pub fn descriptor(&self, device: usize) -> Result<Address> {
-        Ok(self.on_device[device].as_ref().ok_or(Error::InvalidOperation)?.handle() as Address)
+        Ok(match self.on_device[device].as_ref().ok_or(Error::InvalidOperation)? {
+            Descriptor::Plain(sampler) => sampler.handle(),
+            Descriptor::WithLevels(table) => table.handle(),
+        } as Address)
     }
+}
+
+fn filter(mode: cl_filter_mode) -> Result<Filter> {
+    match mode {
+        CL_FILTER_NEAREST => Ok(Filter::Nearest),
+        CL_FILTER_LINEAR => Ok(Filter::Linear),
+        _ => Err(Error::InvalidValue),
+    }
+}
+
+fn describe(gpu: Device, sampling: Sampling, level_settings: [cl_uint; 3]) -> Result<Descriptor> {
+    let sampler = gpu.new_sampler(sampling)?;
+    if level_settings == LEVEL_SETTINGS.map(|(_, default)| default) {
+        return Ok(Descriptor::Plain(sampler));
+    }
+    let ([mode, least, most], mut words) = (level_settings, sampler.descriptor());
+    // This tells `mipmaps.h` of the spare words. To the hardware it is a least level of 1/256, which
+    // changes nothing: every image that it sees has one level.
+    words[1] |= 1;
+    words[4..7].copy_from_slice(&[(filter(mode)? == Filter::Linear).into(), least, most]);
+    Ok(Descriptor::WithLevels(gpu.new_table(&words)?))
 }
 
 fn create(
@@ -38,7 +76,7 @@ fn create(
     properties: Properties,
 ) -> Result<Address> {
     require(context.has_images(), Error::InvalidOperation)?;
-    let [normalized, addressing, filter] = settings;
+    let [normalized, addressing, mode] = settings;
     require(normalized <= CL_TRUE, Error::InvalidValue)?;
     let addressing = match addressing {
         CL_ADDRESS_NONE | CL_ADDRESS_CLAMP_TO_EDGE => Addressing::ClampToEdge,
@@ -47,18 +85,15 @@ fn create(
         CL_ADDRESS_MIRRORED_REPEAT => Addressing::Mirror,
         _ => return Err(Error::InvalidValue),
     };
-    let filter = match filter {
-        CL_FILTER_NEAREST => Filter::Nearest,
-        CL_FILTER_LINEAR => Filter::Linear,
-        _ => return Err(Error::InvalidValue),
-    };
-    let sampling = Sampling { normalized: normalized == CL_TRUE, addressing, filter };
-    let made = context
-        .devices
-        .iter()
-        .map(|device| device.images().map(|_| device.gpu.new_sampler(sampling)).transpose());
-    let on_device = made.collect::<rocdev_core::Result<_>>()?;
-    Ok(Ref::new(Sampler { context, settings, properties, on_device })?.give())
+    let sampling =
+        Sampling { normalized: normalized == CL_TRUE, addressing, filter: filter(mode)? };
+    let level_settings = LEVEL_SETTINGS
+        .map(|(name, default)| properties.get(name).map_or(default, |it| it as cl_uint));
+    let made = context.devices.iter().map(|device| {
+        device.images().map(|_| describe(device.gpu, sampling, level_settings)).transpose()
+    });
+    let on_device = made.collect::<Result<_>>()?;
+    Ok(Ref::new(Sampler { context, settings, level_settings, properties, on_device })?.give())
 }
 
 pub fn clCreateSampler(
@@ -71,7 +106,8 @@ pub fn clCreateSampler(
 }
 
 pub fn clCreateSamplerWithProperties(context: Handle<Context>, list: In<u64>) -> Result<Address> {
-    let (context, names) = (context.get()?, SETTINGS.map(|(name, _)| name.into()));
+    let (context, all) = (context.get()?, SETTINGS.iter().chain(&LEVEL_SETTINGS));
+    let names: Vec<_> = all.map(|(name, _)| u64::from(*name)).collect();
     let properties = Properties::read(list, &names, Error::InvalidValue)?;
     let narrow = |value: u64| value.try_into().unwrap_or(cl_uint::MAX);
     create(
@@ -96,6 +132,9 @@ pub fn clGetSamplerInfo(
         CL_SAMPLER_NORMALIZED_COORDS => normalized,
         CL_SAMPLER_ADDRESSING_MODE => addressing,
         CL_SAMPLER_FILTER_MODE => filter,
+        CL_SAMPLER_MIP_FILTER_MODE => sampler.level_settings[0],
+        CL_SAMPLER_LOD_MIN => sampler.level_settings[1],
+        CL_SAMPLER_LOD_MAX => sampler.level_settings[2],
         CL_SAMPLER_PROPERTIES => &sampler.properties,
     }
     .give(room, value, size)

@@ -156,7 +156,13 @@ impl<A: Used, B: Used> Used for (A, B) {
     }
 }
 
-impl Used for Vec<Box<dyn Used>> {
+impl Used for Box<dyn Used> {
+    fn note_use(&self, queue: &Progress) {
+        (**self).note_use(queue);
+    }
+}
+
+impl<T: Used> Used for Vec<T> {
     fn note_use(&self, queue: &Progress) {
         self.iter().for_each(|it| it.note_use(queue));
     }

@@ -1,10 +1,10 @@
 //! What the tests of the device layer share.
 
-use std::fs;
 use std::sync::{OnceLock, mpsc};
 
 use rocdev::{Device, Kernel, LaunchConfig, Runtime, Stream};
-use rocdev_tests::{Outcome, Run, code_object, machine, target_folder};
+pub use rocdev_tests::described;
+use rocdev_tests::{Outcome, Run, code_object};
 use serde_json::Value;
 
 pub const ONE: LaunchConfig = LaunchConfig::new(1, 1);
@@ -26,16 +26,6 @@ pub fn code() -> &'static [u8] {
 
 pub fn kernel(device: Device, name: &str) -> Kernel {
     device.load_module(code()).unwrap().kernel(name).unwrap()
-}
-
-/// A machine with this description, after its version.
-pub fn described(text: &str) -> Run {
-    let name: String = text.chars().filter(char::is_ascii_alphanumeric).collect();
-    let path = target_folder().join(format!("machine-{name}.toml"));
-    let file = tempfile::NamedTempFile::new_in(target_folder()).unwrap();
-    fs::write(&file, format!("version = 1\n{text}")).unwrap();
-    file.persist(&path).unwrap();
-    machine(path)
 }
 
 /// One MI210, with these keys for the machine.

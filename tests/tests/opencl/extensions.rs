@@ -146,3 +146,56 @@ fn a_buffer_is_copied_from_the_context_of_another_gpu() {
         assert_eq!(second.read(to), [2, 3, 0]);
     });
 }
+
+/// A kernel that stores 42 through its one argument.
+const ASSEMBLY: &str = "\u{feff}.text\r
+.globl k
+.p2align 8
+.type k,@function
+k:  s_load_dwordx2 s[0:1], s[0:1], 0
+    v_mov_b32 v0, 0
+    v_mov_b32 v1, 42
+    s_waitcnt lgkmcnt(0)
+    global_store_dword v0, v1, s[0:1]
+    s_endpgm
+.rodata
+.p2align 6
+.amdhsa_kernel k
+    .amdhsa_user_sgpr_kernarg_segment_ptr 1
+    .amdhsa_kernarg_size 8
+    .amdhsa_next_free_vgpr 2
+    .amdhsa_next_free_sgpr 2
+    .amdhsa_accum_offset 4
+.end_amdhsa_kernel
+.amdgpu_metadata
+---
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+  - {.name: k, .symbol: k.kd, .kernarg_segment_size: 8, .kernarg_segment_align: 8,
+     .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .wavefront_size: 64,
+     .sgpr_count: 2, .vgpr_count: 2, .max_flat_workgroup_size: 256,
+     .args: [{.size: 8, .offset: 0, .value_kind: global_buffer, .address_space: global}]}
+...
+.end_amdgpu_metadata
+";
+
+#[test]
+fn a_program_is_made_of_assembly() {
+    machine("mi210").run(|| {
+        let gpu = Gpu::open();
+        let name = c"clCreateProgramWithAssemblyAMD";
+        let address = raw!(clGetExtensionFunctionAddressForPlatform(platform(), name));
+        // SAFETY: this is the signature that the extension gives the function.
+        let create: extern "C" fn(usize, u32, &*const u8, &usize, usize) -> usize =
+            unsafe { std::mem::transmute(address) };
+        let of = |text: &str| create(gpu.context, 1, &text.as_ptr(), &text.len(), 0);
+        let (program, buffer) = (of(ASSEMBLY), gpu.buffer(&[0]));
+        cl!(clBuildProgram(program));
+        gpu.run(make!(clCreateKernel(program, c"k")), &[buffer], 1);
+        assert_eq!(gpu.read(buffer), [42]);
+
+        let faulty = of(&ASSEMBLY.replace("s_endpgm", "s_finish"));
+        cl!(clBuildProgram(faulty) => CL_BUILD_PROGRAM_FAILURE);
+        assert!(gpu.log(faulty).contains("s_finish"), "{}", gpu.log(faulty));
+    });
+}

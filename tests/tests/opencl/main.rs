@@ -4,6 +4,8 @@ mod events;
 mod extensions;
 mod faults;
 mod memory;
+mod migration;
+mod mipmaps;
 mod overlap;
 mod platform;
 mod printf;

@@ -4,14 +4,9 @@ use std::array::from_fn;
 
 use opencl_sys::*;
 
-use crate::support::{Gpu, ask, cl, machine, make, raw};
+use crate::support::{Gpu, ask, cl, machine, make, plane, raw};
 
 const DOUBLE: &str = "kernel void k(global int* p) { p[get_global_id(0)] *= 2; }";
-
-/// A `cl_image_desc` of a 2D image.
-fn plane(width: usize, height: usize) -> [usize; 9] {
-    [CL_MEM_OBJECT_IMAGE2D as usize, width, height, 0, 0, 0, 0, 0, 0]
-}
 
 #[test]
 fn copying_a_host_pointer_allocates_device_memory_once() {

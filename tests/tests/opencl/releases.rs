@@ -8,7 +8,7 @@ use std::thread;
 use opencl_sys::*;
 use rocdev_tests::needs_simulator;
 
-use crate::support::{Gpu, ask, cl, machine, make, raw};
+use crate::support::{Gpu, ask, cl, machine, make, raw, small_pair};
 
 /// A kernel that runs until it is told to end, and then writes 7 to its second argument.
 struct Spinner {
@@ -112,6 +112,24 @@ fn an_allocation_waits_for_the_releases_that_would_make_room() {
         });
         counted(&gpu, 40 << 30);
         make!(clCreateBuffer(gpu.context, 0, 40usize << 30, 0) => CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    });
+}
+
+#[test]
+fn small_buffers_that_were_released_take_no_room_from_others() {
+    small_pair("").env("GPU_DEVICE_ORDINAL", "0").run(|| {
+        let gpu = Gpu::open();
+        let as_many_as_fit = |bytes: usize| {
+            let next = || Some(raw!(clCreateBuffer(gpu.context, 0, bytes))).filter(|it| *it != 0);
+            let buffers: Vec<_> = std::iter::from_fn(next).collect();
+            // Every eighth last, so that what is kept lies in as many of ROCr's blocks as can be.
+            let (last, first) = (0..buffers.len()).partition::<Vec<_>, _>(|at| at % 8 == 0);
+            first.into_iter().chain(last).for_each(|at| cl!(clReleaseMemObject(buffers[at])));
+            buffers.len()
+        };
+        let large = as_many_as_fit(4 << 20);
+        assert!(large > 50 && as_many_as_fit(256 << 10) >= 16 * large);
+        assert_eq!(as_many_as_fit(4 << 20), large);
     });
 }
 

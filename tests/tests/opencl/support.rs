@@ -116,6 +116,11 @@ pub fn reports_of(event: usize) -> Receiver<i32> {
     reports
 }
 
+/// A `cl_image_desc` of a 2D image.
+pub fn plane(width: usize, height: usize) -> [usize; 9] {
+    [CL_MEM_OBJECT_IMAGE2D as usize, width, height, 0, 0, 0, 0, 0, 0]
+}
+
 /// A context of all devices, and a queue on the last.
 pub struct Gpu {
     pub context: usize,
@@ -149,12 +154,16 @@ impl Gpu {
         CStr::from_bytes_until_nul(&log).unwrap().to_str().unwrap().into()
     }
 
-    /// The kernel `k` of a source.
-    pub fn kernel(&self, text: &str, options: &str) -> usize {
+    pub fn program(&self, text: &str, options: &str) -> usize {
         let (program, options) = (self.source(text), CString::new(options).unwrap());
         let status = raw!(clBuildProgram(program, 0, 0, &*options)) as i32;
         assert_eq!(status, CL_SUCCESS, "{}", self.log(program));
-        make!(clCreateKernel(program, c"k"))
+        program
+    }
+
+    /// The kernel `k` of a source.
+    pub fn kernel(&self, text: &str, options: &str) -> usize {
+        make!(clCreateKernel(self.program(text, options), c"k"))
     }
 
     pub fn buffer(&self, values: &[i32]) -> usize {
@@ -179,4 +188,10 @@ impl Gpu {
 /// A run that neither uses nor fills the user's cache of programs.
 pub fn machine(name: &str) -> rocdev_tests::Run {
     rocdev_tests::machine(name).env("ROCDEV_OPENCL_CACHE", "0")
+}
+
+/// The same on two MI210 of 256 MiB, with these keys for the machine.
+pub fn small_pair(keys: &str) -> rocdev_tests::Run {
+    let gpus = "[[gpu]]\nmodel = 'mi210'\nmemory_mib = 256\n".repeat(2);
+    rocdev_tests::described(&format!("{keys}\n[[cpu]]\n{gpus}")).env("ROCDEV_OPENCL_CACHE", "0")
 }

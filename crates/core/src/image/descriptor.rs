@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hsa::image::{Access, Geometry, Sampling};
-use memory::Grain;
+use memory::{Grain, HostMemory, MemoryObject};
 use properties::ImageLimits;
 
 use super::{Format, Layout, Region};
@@ -29,6 +29,11 @@ struct Parts {
 /// A sampler on one device. Dropping it does not wait, and does no harm to work already submitted.
 #[derive(Debug)]
 pub struct Sampler(InUse<hsa::image::Sampler>);
+
+/// Descriptors that a front end has laid out itself, where one device's kernels can read them.
+/// Dropping it does not wait, and does no harm to work already submitted.
+#[derive(Debug)]
+pub struct Table(InUse<MemoryObject>);
 
 /// A value that outlives its owner until the work submitted by then has finished.
 #[derive(Debug)]
@@ -109,6 +114,16 @@ impl Device {
         Ok(Sampler(InUse::new(self, hsa::image::Sampler::new(self.gpu().agent, sampling)?)))
     }
 
+    /// Makes a table of these words, which must be some.
+    pub fn new_table(self, words: &[u32]) -> Result<Table> {
+        let memory = self.runtime().memory();
+        let object =
+            memory.allocate_host(self.index(), size_of_val(words), HostMemory::COHERENT)?;
+        // SAFETY: the memory is new, on the host, aligned to a page and as long as the words.
+        unsafe { (object.address() as *mut u32).copy_from(words.as_ptr(), words.len()) };
+        Ok(Table(InUse::new(self, object)))
+    }
+
     fn image_limits(self) -> Result<ImageLimits> {
         self.properties().images.ok_or(Error::Unsupported("image hardware, or no ROCr with images"))
     }
@@ -174,6 +189,13 @@ impl Image {
     /// The descriptor, for front ends that lay descriptors out themselves.
     pub fn descriptor(&self) -> [u32; 12] {
         self.parts.get().descriptor.words()
+    }
+}
+
+impl Table {
+    /// The address of its first word.
+    pub fn handle(&self) -> u64 {
+        self.0.get().address() as u64
     }
 }
 

@@ -28,7 +28,7 @@ mod format;
 mod layout;
 mod transfer;
 
-pub use descriptor::{Image, Sampler};
+pub use descriptor::{Image, Sampler, Table};
 pub use format::Format;
 pub use hsa::image::{Access, Addressing, ChannelOrder, ChannelType, Filter, Geometry, Sampling};
 pub use layout::{ALIGNMENT, Layout, Region};

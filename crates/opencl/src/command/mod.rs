@@ -12,6 +12,7 @@ use crate::event::{self, Event, Outcome, Timing};
 use crate::gate::{self, Ready};
 use crate::handle::{Handle, Ref};
 use crate::queue::{Lane, Order, Queue};
+use crate::storage::{Claim, with_claims};
 use crate::tracked::Used;
 
 /// The array of events that a command waits for.
@@ -26,6 +27,7 @@ pub struct Command {
     event: Option<Out<Address>>,
     blocking: bool,
     host: Host,
+    claims: Vec<Claim>,
 }
 
 /// How a command involves the thread that submits it.
@@ -50,7 +52,7 @@ impl Command {
         let (queue, event) = (queue.get()?, event.required().ok());
         let has_waits = wait_count > 0 || !waits.is_null();
         let waits = if has_waits { wait_list(&queue, wait_count, waits)? } else { Vec::new() };
-        Ok(Self { queue, kind, waits, event, blocking: false, host: Host::Not })
+        Ok(Self { queue, kind, waits, event, blocking: false, host: Host::Not, claims: Vec::new() })
     }
 
     /// A barrier for these events, with none of its own.
@@ -62,6 +64,7 @@ impl Command {
             event: None,
             blocking: false,
             host: Host::Not,
+            claims: Vec::new(),
         }
     }
 
@@ -72,6 +75,10 @@ impl Command {
     #[inline]
     pub fn involving(self, host: Host) -> Self {
         Self { host, ..self }
+    }
+
+    pub fn claim(&mut self, claim: Claim) {
+        self.claims.push(claim);
     }
 
     #[inline]
@@ -89,34 +96,34 @@ impl Command {
         }
     }
 
-    /// Whether this thread can submit it now, with no wait that the program has not asked for.
+    /// The lane to which this thread can submit it now, with no wait that the program has not
+    /// asked for.
     #[inline]
-    pub fn is_ready(&self) -> bool {
-        self.queue.backlog.lets_pass(self.order())
-            && self.waits.iter().all(|it| it.outcome().is_some())
-            && match self.host {
-                Host::Not => true,
-                Host::Briefly => {
-                    self.blocking
-                        || self.waits.is_empty()
-                            && self.queue.lanes.get(self.queue.choose_lane()).is_idle()
-                }
-                Host::Throughout => self.blocking,
-            }
+    pub fn ready_lane(&self) -> Option<&Lane> {
+        let is_due = self.queue.backlog.lets_pass(self.order())
+            && self.waits.iter().all(|it| it.outcome().is_some());
+        let lane = is_due.then(|| self.queue.lanes.get(self.queue.choose_lane()))?;
+        let is_free = match self.host {
+            Host::Not => true,
+            Host::Briefly => self.blocking || self.waits.is_empty() && lane.is_idle(),
+            Host::Throughout => self.blocking,
+        };
+        is_free.then_some(lane)
     }
 
     /// Submits `work` now or, if the command is not ready, once it is.
-    pub fn enqueue(self, work: impl FnOnce(&Stream) -> Result + Send + 'static) -> Result {
-        if self.is_ready() {
-            return self.submit(work);
+    pub fn enqueue(self, work: impl FnOnce(&Lane) -> Result + Send + 'static) -> Result {
+        if let Some(lane) = self.ready_lane() {
+            return self.submit(lane, work);
         }
         let (event, order) = (Event::of_command(&self.queue, self.kind)?, self.order());
-        let Self { queue, waits, event: wanted, blocking, host, .. } = self;
+        let Self { queue, waits, event: wanted, blocking, host, claims, .. } = self;
         let ((earlier, submitted), held) = (queue.backlog.hold(order), event.clone());
         let pending: Vec<_> = waits.iter().filter(|it| it.outcome().is_none()).cloned().collect();
         let gates = earlier.iter().map(|gate| &**gate).chain(pending.iter().map(|it| &it.resolved));
         let owner = queue.clone();
         let submit = move |lane: usize, ready: &mut Ready| {
+            let work = |lane: &Lane| with_claims(&claims, lane, work);
             let outcome = submit_observed(&queue, queue.lanes.get(lane), order, &waits, work);
             // Before the outcome shows, so that whoever sees it finds the queue clear too.
             queue.backlog.leave(order);
@@ -143,25 +150,24 @@ impl Command {
     pub fn enqueue_using(
         self,
         objects: impl Used,
-        work: impl FnOnce(&Stream) -> Result + Send + 'static,
+        work: impl FnOnce(&Lane) -> Result + Send + 'static,
     ) -> Result {
-        let queue = self.queue.clone();
-        self.enqueue(move |stream| {
-            let outcome = work(stream);
+        self.enqueue(move |lane| {
+            let outcome = work(lane);
             // Even if it has failed, since a part may have been submitted.
-            objects.note_use(queue.lanes.progress_of(stream));
+            objects.note_use(&lane.progress);
             outcome
         })
     }
 
-    /// Submits the `work` of a command that [is ready](Self::is_ready).
+    /// Submits the `work` of a command to its [ready lane](Self::ready_lane).
     #[inline]
-    pub fn submit(&self, work: impl FnOnce(&Stream) -> Result) -> Result {
+    pub fn submit(&self, lane: &Lane, work: impl FnOnce(&Lane) -> Result) -> Result {
         let (queue, order) = (&self.queue, self.order());
-        let lane = queue.lanes.get(queue.choose_lane());
+        let work = |lane: &Lane| with_claims(&self.claims, lane, work);
         let Some(wanted) = self.event else {
             if follow(queue, lane, order, &self.waits)? {
-                work(&lane.stream)?;
+                work(lane)?;
             } else if self.blocking {
                 return Err(Error::FailedEventInWaitList);
             }
@@ -213,19 +219,19 @@ fn submit_observed(
     lane: &Lane,
     order: Order,
     waits: &[Ref<Event>],
-    work: impl FnOnce(&Stream) -> Result,
+    work: impl FnOnce(&Lane) -> Result,
 ) -> Result<Outcome> {
     let stream = &lane.stream;
     if !follow(queue, lane, order, waits)? {
         return Ok(Outcome::Final(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
     }
     if !queue.is_profiled() {
-        work(stream)?;
+        work(lane)?;
         return Ok(Outcome::Submitted { timing: None, end: lane.progress.record(Stream::event)? });
     }
     let timing =
         Timing { submitted: stream.device().runtime().time()?, start: stream.timed_event()? };
-    work(stream)?;
+    work(lane)?;
     Ok(Outcome::Submitted {
         timing: Some(Box::new(timing)),
         end: lane.progress.record(Stream::timed_event)?,

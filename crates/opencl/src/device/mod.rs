@@ -40,8 +40,17 @@ const EXTENSIONS: [&str; 12] = [
     "cl_khr_subgroups",
 ];
 
+/// And every device with images.
+const IMAGE_EXTENSIONS: [&str; 4] = [
+    "cl_khr_3d_image_writes",
+    "cl_khr_depth_images",
+    "cl_khr_mipmap_image",
+    "cl_khr_mipmap_image_writes",
+];
+
 /// Those that add only calls and queries.
-const HOST_EXTENSIONS: [&str; 5] = [
+const HOST_EXTENSIONS: [&str; 6] = [
+    "cl_amd_assembly_program",
     "cl_amd_copy_buffer_p2p",
     "cl_amd_device_attribute_query",
     "cl_khr_device_uuid",
@@ -79,7 +88,7 @@ impl Device {
 
     /// The extensions of the language, which the compiler is told of too.
     pub fn extensions(&self) -> impl Iterator<Item = &'static str> {
-        let images = self.images().map(|_| ["cl_khr_3d_image_writes", "cl_khr_depth_images"]);
+        let images = self.images().map(|_| IMAGE_EXTENSIONS);
         let views = self.has_planes_of_buffers().then_some("cl_khr_image2d_from_buffer");
         EXTENSIONS.into_iter().chain(images.into_iter().flatten()).chain(views)
     }

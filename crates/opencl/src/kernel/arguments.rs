@@ -2,15 +2,18 @@
 
 use std::sync::{self, Arc};
 
+use opencl_sys::CL_MEM_READ_ONLY;
 use rocdev_core::code_object::{self, Argument};
 
 use crate::c::Address;
+use crate::command::Command;
 use crate::error::{Error, Result, require};
 use crate::handle::{Ref, Weak};
 use crate::memory::Memory;
 use crate::memory::svm::Shared;
 use crate::progress::{Progress, Span};
 use crate::sampler::Sampler;
+use crate::storage::Access;
 use crate::tracked::Used;
 
 #[derive(Clone)]
@@ -30,6 +33,8 @@ pub(super) enum Value {
     Plain,
     Local(usize),
     Buffer(Weak<Memory>),
+    /// One whose address depends on the device.
+    MovingBuffer(Weak<Memory>),
     Shared(sync::Weak<Shared>),
     Image(Weak<Memory>),
     Sampler(Weak<Sampler>),
@@ -42,7 +47,7 @@ impl Arguments {
     }
 
     pub fn set(&mut self, index: u32, value: Value) {
-        if matches!(value, Value::Buffer(_) | Value::Shared(_) | Value::Image(_)) {
+        if !matches!(value, Value::Plain | Value::Local(_)) {
             self.noted = None;
         }
         self.values[index as usize] = value;
@@ -55,8 +60,8 @@ impl Arguments {
 
     /// Completes the block for a launch of `code`, and returns the dynamic local memory it needs.
     #[inline]
-    pub fn complete(&mut self, code: &rocdev_core::Kernel, device: usize) -> Result<usize> {
-        let metadata = code.metadata();
+    pub fn complete(&mut self, code: &rocdev_core::Kernel, command: &mut Command) -> Result<usize> {
+        let (metadata, device) = (code.metadata(), command.queue.device);
         let fixed = metadata.group_segment_size as usize;
         let mut local = fixed;
         for (value, parameter) in self.values.iter().zip(&metadata.arguments) {
@@ -64,13 +69,8 @@ impl Arguments {
                 Value::Unset => return Err(Error::InvalidKernelArgs),
                 Value::Plain | Value::Shared(_) => {}
                 Value::Buffer(buffer) => require(buffer.is_alive(), Error::InvalidMemObject)?,
-                Value::Image(image) => {
-                    let image = image.upgrade().ok_or(Error::InvalidMemObject)?;
-                    write_pointer(
-                        &mut self.block,
-                        parameter,
-                        image.as_image()?.descriptor(device)?,
-                    );
+                Value::MovingBuffer(memory) | Value::Image(memory) => {
+                    write_pointer(&mut self.block, parameter, claim(memory, parameter, command)?);
                 }
                 Value::Sampler(sampler) => {
                     let sampler = sampler.upgrade().ok_or(Error::InvalidSampler)?;
@@ -106,7 +106,9 @@ impl Arguments {
         self.noted = Some(queue.current());
         for value in &self.values {
             match value {
-                Value::Buffer(memory) | Value::Image(memory) => memory.upgrade().note_use(queue),
+                Value::Buffer(memory) | Value::MovingBuffer(memory) | Value::Image(memory) => {
+                    memory.upgrade().note_use(queue)
+                }
                 Value::Shared(shared) => shared.upgrade().note_use(queue),
                 _ => {}
             }
@@ -118,13 +120,26 @@ impl Arguments {
         let hold = |value: &Value| -> Option<Box<dyn Used>> {
             match value {
                 Value::Sampler(sampler) => Some(Box::new(sampler.upgrade())),
-                Value::Buffer(memory) | Value::Image(memory) => Some(Box::new(memory.upgrade())),
+                Value::Buffer(memory) | Value::MovingBuffer(memory) | Value::Image(memory) => {
+                    Some(Box::new(memory.upgrade()))
+                }
                 Value::Shared(shared) => Some(Box::new(shared.upgrade())),
                 _ => None,
             }
         };
         self.values.iter().filter_map(hold).collect()
     }
+}
+
+/// Has an object ready for a launch, and returns what the kernel takes for it.
+fn claim(memory: &Weak<Memory>, parameter: &Argument, command: &mut Command) -> Result<Address> {
+    let memory = memory.upgrade().ok_or(Error::InvalidMemObject)?;
+    let only_reads = memory.flags & CL_MEM_READ_ONLY != 0
+        || parameter.is_const
+        || parameter.access == Some(code_object::Access::ReadOnly);
+    let access = if only_reads { Access::Read } else { Access::Modify };
+    let address = memory.claim(command, access)?;
+    memory.as_image().map_or(Ok(address), |image| image.descriptor(command.queue.device, address))
 }
 
 impl Used for Ref<Sampler> {

@@ -65,15 +65,16 @@ fn launch(
 }
 
 #[inline]
-fn enqueue(command: Command, kernel: &Ref<Kernel>, range: Range) -> Result {
+fn enqueue(mut command: Command, kernel: &Ref<Kernel>, range: Range) -> Result {
     command.expect_context(&kernel.program.context)?;
     let code = kernel.code[command.queue.device].as_ref().ok_or(Error::InvalidProgramExecutable)?;
     let (metadata, Range { space, items, group }) = (code.metadata(), range);
     let mut arguments = kernel.arguments.lock();
-    let shared_bytes = arguments.complete(code, command.queue.device)?;
+    let shared_bytes = arguments.complete(code, &mut command)?;
     if items.contains(&0) {
+        let objects = arguments.objects();
         drop(arguments);
-        return command.enqueue(|_| Ok(()));
+        return command.enqueue_using(objects, |_| Ok(()));
     }
     let limit = metadata.max_workgroup_size.min(MAX_GROUP_SIZE);
     let group =
@@ -83,17 +84,17 @@ fn enqueue(command: Command, kernel: &Ref<Kernel>, range: Range) -> Result {
     let config = LaunchConfig { grid: Grid::Items(items), group, shared_bytes };
     // What a kernel prints is written out by the thread that launched it.
     let command = if kernel.prints { command.involving(Host::Throughout) } else { command };
-    if command.is_ready() {
-        return command.submit(|stream| {
-            let outcome = launch(stream, code, &config, space, &arguments.block);
-            arguments.note_use(command.queue.lanes.progress_of(stream));
+    if let Some(lane) = command.ready_lane() {
+        return command.submit(lane, |lane| {
+            let outcome = launch(&lane.stream, code, &config, space, &arguments.block);
+            arguments.note_use(&lane.progress);
             outcome
         });
     }
     config.check(code)?;
     let (code, block, objects) = (code.clone(), arguments.block.clone(), arguments.objects());
     drop(arguments);
-    command.enqueue_using(objects, move |stream| launch(stream, &code, &config, space, &block))
+    command.enqueue_using(objects, move |lane| launch(&lane.stream, &code, &config, space, &block))
 }
 
 pub fn clEnqueueNDRangeKernel(

@@ -48,8 +48,13 @@ pub fn clSetKernelArg(
                 buffer.iter().all(|it| it.context == *context && it.as_image().is_err()),
                 Error::InvalidMemObject,
             )?;
-            write_pointer(block, parameter, buffer.as_ref().map_or(0, |it| it.address));
-            buffer.map_or(Value::Plain, |it| Value::Buffer(it.downgrade()))
+            let fixed = buffer.as_ref().map_or(Some(0), |it| it.fixed_address());
+            write_pointer(block, parameter, fixed.unwrap_or(0));
+            match buffer {
+                None => Value::Plain,
+                Some(buffer) if fixed.is_some() => Value::Buffer(buffer.downgrade()),
+                Some(buffer) => Value::MovingBuffer(buffer.downgrade()),
+            }
         }
         ArgumentKind::Image => {
             let image = Handle::<Memory>::new(handle()?.ok_or(Error::InvalidArgValue)?).get()?;

@@ -1,16 +1,17 @@
 //! Making buffers and sub-buffers.
 
 use opencl_sys::*;
-use rocdev_core::Transfer;
+use rocdev_core::{Extent, Pitched};
 
 use super::flags::check_creation;
-use super::storage::{self, ON_HOST, Storage};
-use super::{Memory, svm, transfer};
+use super::storage::{Contents, Storage};
+use super::{Memory, svm};
 use crate::c::{Address, In};
 use crate::context::Context;
 use crate::device::BUFFER_ALIGNMENT;
 use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
+use crate::storage::{Block, ON_HOST};
 
 pub fn clCreateBuffer(
     context: Handle<Context>,
@@ -32,19 +33,19 @@ pub fn clCreateBufferWithProperties(
     let properties = check_creation(properties, flags, host)?;
     require((1..=context.max_allocation()).contains(&size), Error::InvalidBufferSize)?;
     let host_pointer = (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host);
-    let wants_host = flags & CL_MEM_ALLOC_HOST_PTR != 0;
-    let placement = if wants_host { ON_HOST } else { storage::nearest(&context) };
+    let (to, from, extent) = (Pitched::linear(0), Pitched::linear(host), Extent::linear(size));
+    let contents = (host != 0).then_some(Contents { to, from, extent });
 
     // Shared virtual memory is used in place. Of other host memory, the device keeps a copy.
     let storage = match host_pointer.and_then(svm::bytes_from) {
-        Some(available) => require(size <= available, Error::InvalidBufferSize).map(|()| None)?,
-        None => Some(Storage::new(&context, placement, size)?),
+        Some(available) if available < size => return Err(Error::InvalidBufferSize),
+        Some(_) => Storage::Shared(host),
+        None if flags & CL_MEM_ALLOC_HOST_PTR != 0 => {
+            Storage::in_block(&context, Block::new(context.home(), ON_HOST, size)?, contents)?
+        }
+        None => Storage::on_devices(&context, size, contents)?,
     };
-    let address = storage.as_ref().map_or(host, Storage::address);
-    if host != 0 && host != address {
-        transfer::initialise(&context, &Transfer::linear(address, host, size))?;
-    }
-    let mut buffer = Memory::new(context, flags, address, size, host, storage, None);
+    let mut buffer = Memory::new(context, flags, size, host, Some(storage), None);
     buffer.properties = properties;
     Ok(Ref::new(buffer)?.give())
 }
@@ -61,7 +62,7 @@ pub fn clCreateSubBuffer(
     require(kind == CL_BUFFER_CREATE_TYPE_REGION, Error::InvalidValue)?;
     let cl_buffer_region { origin, size } = region.get()?;
     require(size > 0, Error::InvalidBufferSize)?;
-    parent.range(origin, size)?;
+    parent.check_range(origin, size)?;
     require(origin.is_multiple_of(BUFFER_ALIGNMENT), Error::MisalignedSubBufferOffset)?;
     Ok(Ref::new(parent.view(flags, origin, size))?.give())
 }
@@ -69,15 +70,8 @@ pub fn clCreateSubBuffer(
 impl Ref<Memory> {
     /// An object for part of this buffer.
     pub(super) fn view(&self, flags: cl_mem_flags, origin: usize, size: usize) -> Memory {
-        let mut view = Memory::new(
-            self.context.clone(),
-            flags,
-            self.address + origin,
-            size,
-            0,
-            None,
-            Some(self.clone()),
-        );
+        let mut view = Memory::new(self.context.clone(), flags, size, 0, None, Some(self.clone()));
+        view.origin = self.origin + origin;
         view.host_pointer = self.host_pointer.map(|host| host + origin);
         view
     }

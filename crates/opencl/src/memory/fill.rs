@@ -9,6 +9,7 @@ use crate::command::{Command, Waits};
 use crate::error::{Error, Result, require};
 use crate::handle::Handle;
 use crate::queue::Queue;
+use crate::storage::Access;
 use crate::tracked::Used;
 
 /// The widest pattern that the device layer fills with, and the widest of OpenCL's types.
@@ -42,9 +43,9 @@ impl Command {
     }
 
     pub(super) fn fill_boxes(self, fills: Vec<Fill>, objects: impl Used) -> Result {
-        self.enqueue_using(objects, move |stream| {
+        self.enqueue_using(objects, move |lane| {
             // SAFETY: as in `transfer::copy`.
-            Ok(fills.iter().try_for_each(|fill| unsafe { stream.fill_raw(fill) })?)
+            Ok(fills.iter().try_for_each(|fill| unsafe { lane.stream.fill_raw(fill) })?)
         })
     }
 }
@@ -60,7 +61,9 @@ pub fn clEnqueueFillBuffer(
     waits: Waits,
     event: Out<Address>,
 ) -> Result {
-    let command = Command::new(queue, CL_COMMAND_FILL_BUFFER, wait_count, waits, event)?;
+    let mut command = Command::new(queue, CL_COMMAND_FILL_BUFFER, wait_count, waits, event)?;
     let buffer = command.buffer(buffer)?;
-    command.fill(buffer.range(offset, size.max(1))?, size, pattern, pattern_size, buffer)
+    let part = buffer.row(offset, size.max(1))?;
+    let to = command.reach(&part, if size == 0 { Access::Read } else { Access::Overwrite })?;
+    command.fill(to.address, size, pattern, pattern_size, part.memory)
 }

@@ -4,21 +4,18 @@
 //! memory if it stands for some and else to pinned memory, and back if it may have been written.
 
 use opencl_sys::*;
-use rocdev_core::Stream;
-use rocdev_core::Transfer;
+use rocdev_core::{Pitched, Transfer};
 
+use super::Memory;
 use super::mappings::Mapping;
-use super::staging::{Staging, staging};
-use super::{Memory, transfer};
+use super::part::Part;
 use crate::c::{Address, Out};
 use crate::command::{Command, Waits};
 use crate::error::{Error, Result, require};
-use crate::handle::{Handle, Ref};
+use crate::handle::Handle;
 use crate::queue::Queue;
-
-fn copy_unless_in_place(stream: &Stream, copy: &Transfer) -> Result {
-    if copy.to.address == copy.from.address { Ok(()) } else { transfer::copy(stream, copy) }
-}
+use crate::storage::{Access, Staging, staging};
+use crate::tracked::Used;
 
 pub(super) fn check_access(access: cl_map_flags) -> Result {
     let is_valid = access & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
@@ -35,22 +32,30 @@ impl Memory {
 }
 
 impl Command {
-    /// Enqueues `read`, unless the contents are not wanted, and enters the mapping.
+    /// Copies `part` to `outside`, unless its contents are not wanted, and enters the mapping.
     pub(super) fn map(
-        self,
-        memory: &Ref<Memory>,
+        mut self,
+        part: Part,
         access: cl_map_flags,
-        read: Transfer,
+        outside: Pitched,
         staging: Option<Staging>,
     ) -> Result<Address> {
-        self.moving(&read).enqueue_using((memory.clone(), staging.clone()), move |stream| {
-            match access {
-                CL_MAP_WRITE_INVALIDATE_REGION => Ok(()),
-                _ => copy_unless_in_place(stream, &read),
-            }
-        })?;
-        memory.mappings.lock().insert(Mapping { read, access, staging });
-        Ok(read.to.address)
+        let is_wanted = access != CL_MAP_WRITE_INVALIDATE_REGION;
+        let from = if is_wanted { self.reach(&part, Access::Read)? } else { outside };
+        let Part { memory, start: inside, extent } = part;
+        self.copy_mapped(
+            Transfer { to: outside, from, extent },
+            (memory.clone(), staging.clone()),
+        )?;
+        memory.mappings.lock().insert(Mapping { inside, extent, outside, access, staging });
+        Ok(outside.address)
+    }
+
+    fn copy_mapped(self, transfer: Transfer, objects: impl Used) -> Result {
+        match transfer.to.address == transfer.from.address {
+            true => self.enqueue_using(objects, |_| Ok(())),
+            false => self.copy(transfer, objects),
+        }
     }
 }
 
@@ -66,19 +71,13 @@ pub fn clEnqueueMapBuffer(
     event: Out<Address>,
 ) -> Result<Address> {
     let command = Command::new(queue, CL_COMMAND_MAP_BUFFER, wait_count, waits, event)?;
-    let buffer = command.buffer(buffer)?;
-    let (address, access) = (buffer.range(offset, size)?, buffer.allow_mapping(access)?);
-    let (pointer, staging) = match buffer.host_pointer {
+    let part = command.buffer(buffer)?.row(offset, size)?;
+    let (buffer, access) = (&part.memory, part.memory.allow_mapping(access)?);
+    let (pointer, staging) = match buffer.host_pointer.or(buffer.address_on_host()) {
         Some(host) => (host + offset, None),
-        None if buffer.is_on_host() => (address, None),
         None => staging(&buffer.context, size).map(|it| (it.address(), Some(it)))?,
     };
-    command.blocking(blocking).map(
-        &buffer,
-        access,
-        Transfer::linear(pointer, address, size),
-        staging,
-    )
+    command.blocking(blocking).map(part, access, Pitched::linear(pointer), staging)
 }
 
 pub fn clEnqueueUnmapMemObject(
@@ -89,13 +88,13 @@ pub fn clEnqueueUnmapMemObject(
     waits: Waits,
     event: Out<Address>,
 ) -> Result {
-    let command = Command::new(queue, CL_COMMAND_UNMAP_MEM_OBJECT, wait_count, waits, event)?;
+    let mut command = Command::new(queue, CL_COMMAND_UNMAP_MEM_OBJECT, wait_count, waits, event)?;
     let memory = command.memory(memory)?;
     let mapping = memory.mappings.lock().remove(pointer);
-    let Mapping { read, access, staging } = mapping.ok_or(Error::InvalidValue)?;
-    let back = Transfer { to: read.from, from: read.to, ..read };
-    command.moving(&back).enqueue_using((memory, staging), move |stream| match access {
-        CL_MAP_READ => Ok(()),
-        _ => copy_unless_in_place(stream, &back),
-    })
+    let Mapping { inside, extent, outside, access, staging } =
+        mapping.ok_or(Error::InvalidValue)?;
+    let part = Part { memory, start: inside, extent };
+    let to =
+        if access == CL_MAP_READ { outside } else { command.reach(&part, Access::Overwrite)? };
+    command.copy_mapped(Transfer { to, from: outside, extent }, (part.memory, staging))
 }

@@ -3,14 +3,17 @@
 use std::collections::{HashMap, VecDeque};
 
 use opencl_sys::cl_map_flags;
-use rocdev_core::Transfer;
+use rocdev_core::{Extent, Pitched};
 
-use super::staging::Staging;
 use crate::c::Address;
+use crate::storage::Staging;
 
 pub struct Mapping {
-    /// From the object to where the host sees it.
-    pub read: Transfer,
+    /// Its address counts from the object's first byte.
+    pub inside: Pitched,
+    pub extent: Extent,
+    /// Where the host sees it.
+    pub outside: Pitched,
     pub access: cl_map_flags,
     pub staging: Option<Staging>,
 }
@@ -28,7 +31,7 @@ impl Mappings {
     }
 
     pub fn insert(&mut self, mapping: Mapping) {
-        self.by_pointer.entry(mapping.read.to.address).or_default().push_back(mapping);
+        self.by_pointer.entry(mapping.outside.address).or_default().push_back(mapping);
         self.count += 1;
     }
 

@@ -10,9 +10,9 @@ use crate::command::{Command, Waits};
 use crate::error::{Error, Result, require};
 use crate::handle::Handle;
 use crate::queue::Queue;
-use crate::tracked::Used;
+use crate::storage::Access;
 
-/// Memory objects stay where they are, since every device can use them there.
+/// Nothing moves to the host, where objects have no room: reading or mapping one copies it anyway.
 pub fn clEnqueueMigrateMemObjects(
     queue: Handle<Queue>,
     count: cl_uint,
@@ -22,10 +22,20 @@ pub fn clEnqueueMigrateMemObjects(
     waits: Waits,
     event: Out<Address>,
 ) -> Result {
-    let command = Command::new(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, wait_count, waits, event)?;
-    array(count, &objects.required()?)?.iter().try_for_each(|it| command.memory(*it).map(drop))?;
+    let mut command =
+        Command::new(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, wait_count, waits, event)?;
+    let objects = objects.required()?;
+    let objects = array(count, &objects)?.iter().map(|it| command.memory(*it));
+    let objects: Vec<_> = objects.collect::<Result<_>>()?;
     check_migration(flags)?;
-    command.enqueue(|_| Ok(()))
+    let is_undefined = flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0;
+    if flags & CL_MIGRATE_MEM_OBJECT_HOST == 0 {
+        for memory in &objects {
+            let access = if is_undefined { Access::Overwrite } else { Access::Read };
+            memory.claim(&mut command, access)?;
+        }
+    }
+    command.enqueue_using(objects, |_| Ok(()))
 }
 
 fn check_migration(flags: cl_mem_migration_flags) -> Result {
@@ -61,10 +71,10 @@ pub fn clEnqueueSVMMigrateMem(
     }
     let to_host = flags & CL_MIGRATE_MEM_OBJECT_HOST != 0;
     let target = if to_host { Location::Host } else { Location::Device(gpu.index()) };
-    let used = ranges.iter().map(|&(address, _)| Box::new(svm::find(address)) as Box<dyn Used>);
-    command.enqueue_using(used.collect::<Vec<_>>(), move |stream| {
+    let used = ranges.iter().map(|&(address, _)| svm::find(address));
+    command.enqueue_using(used.collect::<Vec<_>>(), move |lane| {
         Ok(ranges
             .iter()
-            .try_for_each(|&(address, size)| stream.prefetch_raw(address, size, target))?)
+            .try_for_each(|&(address, size)| lane.stream.prefetch_raw(address, size, target))?)
     })
 }

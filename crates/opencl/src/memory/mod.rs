@@ -1,7 +1,4 @@
 //! Memory objects.
-//!
-//! A buffer is one allocation for all devices of its context, so nothing has to be kept coherent:
-//! it lies on the first device if the others can reach that, and otherwise on the host.
 
 pub mod buffer;
 pub mod fill;
@@ -10,12 +7,14 @@ pub mod image;
 pub mod map;
 mod mappings;
 pub mod migrate;
+mod part;
 mod rectangle;
-mod staging;
 mod storage;
 pub mod svm;
 mod texels;
 pub mod transfer;
+
+use std::ops::Range;
 
 use mappings::Mappings;
 use opencl_sys::*;
@@ -31,13 +30,14 @@ use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref, object};
 use crate::info::answer;
 use crate::progress::Progress;
+use crate::storage::{Access, Claim};
 use crate::tracked::{Tracked, Used};
 
 pub struct Memory {
     pub context: Ref<Context>,
     pub flags: cl_mem_flags,
-    /// Where the devices find it.
-    pub address: Address,
+    /// Where it starts in its storage, which may be that of a buffer that it is part of.
+    origin: usize,
     size: usize,
     /// The program's memory that it stands for, under `CL_MEM_USE_HOST_PTR`.
     host_pointer: Option<Address>,
@@ -67,7 +67,6 @@ impl Memory {
     fn new(
         context: Ref<Context>,
         flags: cl_mem_flags,
-        address: Address,
         size: usize,
         host: Address,
         storage: Option<Storage>,
@@ -76,7 +75,7 @@ impl Memory {
         Self {
             context,
             flags,
-            address,
+            origin: 0,
             size,
             host_pointer: (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host),
             image: None,
@@ -94,18 +93,58 @@ impl Memory {
         self.image.as_deref().ok_or(Error::InvalidMemObject)
     }
 
-    /// Whether the host can use `address` too.
-    fn is_on_host(&self) -> bool {
-        match self.parent() {
-            Some(parent) => parent.is_on_host(),
-            None => self.remains.storage.as_ref().is_none_or(Storage::is_on_host),
+    fn storage(&self) -> &Storage {
+        match (&self.remains.storage, self.parent()) {
+            (Some(storage), _) => storage,
+            (None, parent) => parent.expect("an object has storage or a parent").storage(),
         }
     }
 
-    /// The address of `size` bytes at `offset`, which must be some and lie inside.
-    fn range(&self, offset: usize, size: usize) -> Result<Address> {
+    /// Where every device finds it, unless it moves between them.
+    pub fn fixed_address(&self) -> Option<Address> {
+        match self.storage() {
+            Storage::Block(block) => Some(block.address() + self.origin),
+            Storage::Shared(address) => Some(address + self.origin),
+            Storage::Replicas(_) => None,
+        }
+    }
+
+    /// Where the host finds it, if it can.
+    fn address_on_host(&self) -> Option<Address> {
+        let is_in_vram = matches!(self.storage(), Storage::Block(block) if !block.is_on_host());
+        self.fixed_address().filter(|_| !is_in_vram)
+    }
+
+    /// Has all of it ready for `command`. Returns where it will start.
+    pub fn claim(&self, command: &mut Command, access: Access) -> Result<Address> {
+        let stored = self.image.as_ref().map_or(self.size, |image| image.stored_bytes);
+        self.claim_range(command, 0..stored, access)
+    }
+
+    /// Has these bytes, which must be some, ready for `command`. Returns where they will start.
+    fn claim_range(
+        &self,
+        command: &mut Command,
+        range: Range<usize>,
+        access: Access,
+    ) -> Result<Address> {
+        let range = self.origin + range.start..self.origin + range.end;
+        let replicas = match self.storage() {
+            Storage::Block(block) => return Ok(block.address() + range.start),
+            Storage::Shared(address) => return Ok(address + range.start),
+            Storage::Replicas(replicas) => replicas.clone(),
+        };
+        // A copy between contexts may name an object that the queue's device has no share in.
+        let device = self.context.gpus().position(|gpu| gpu == command.queue.gpu()).unwrap_or(0);
+        let address = replicas.address(device)? + range.start;
+        command.claim(Claim { replicas, device, range, access });
+        Ok(address)
+    }
+
+    /// Fails unless there are `size` bytes at `offset`, and that is some.
+    fn check_range(&self, offset: usize, size: usize) -> Result {
         let fits = size > 0 && offset.checked_add(size).is_some_and(|end| end <= self.size);
-        require(fits, Error::InvalidValue).map(|()| self.address + offset)
+        require(fits, Error::InvalidValue)
     }
 }
 
@@ -139,8 +178,8 @@ pub fn clGetMemObjectInfo(
         CL_MEM_REFERENCE_COUNT => memory.retained(),
         CL_MEM_CONTEXT => memory.context.handle(),
         CL_MEM_ASSOCIATED_MEMOBJECT => memory.parent().map_or(0, Ref::handle),
-        CL_MEM_OFFSET => memory.parent().map_or(0, |parent| memory.address - parent.address),
-        CL_MEM_USES_SVM_POINTER => memory.host_pointer == Some(memory.address),
+        CL_MEM_OFFSET => memory.parent().map_or(0, |parent| memory.origin - parent.origin),
+        CL_MEM_USES_SVM_POINTER => matches!(memory.storage(), Storage::Shared(_)),
         CL_MEM_PROPERTIES => &memory.properties,
     }
     .give(room, value, size)

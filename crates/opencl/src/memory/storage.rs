@@ -1,59 +1,57 @@
-//! Allocations that are freed by dropping them.
+//! What holds the bytes of a memory object that is no part of another.
 
 use std::sync::Arc;
 
-use rocdev_core::{Grain, Runtime};
-use rocdev_core::{HostNode, MemoryObject, Place, Placement};
+use rocdev_core::{Extent, Pitched, Transfer};
 
+use super::transfer;
 use crate::c::Address;
 use crate::context::Context;
 use crate::error::Result;
-use crate::tracked::with_room;
+use crate::storage::{Block, IN_VRAM, Replicas, staging};
 
-pub const ON_HOST: Placement = Placement::Host(Grain::Fine, HostNode::Nearest);
+pub(super) enum Storage {
+    /// The memory of the context's only device, or the host's.
+    Block(Block),
+    Replicas(Arc<Replicas>),
+    /// Shared virtual memory, which is the program's to free.
+    Shared(Address),
+}
 
-/// Memory that every device of a context can use. Drop it only when none is using it.
-pub struct Storage {
-    runtime: &'static Runtime,
-    object: Arc<MemoryObject>,
+/// A box of the program's memory that a new object starts with.
+pub(super) struct Contents {
+    /// Its address counts from the object's first byte.
+    pub to: Pitched,
+    pub from: Pitched,
+    pub extent: Extent,
 }
 
 impl Storage {
-    pub fn new(context: &Context, placement: Placement, size: usize) -> Result<Self> {
-        let home = context.home();
-        let object = with_room(|| home.allocate(placement, size, 0))?;
-        let storage = Self { runtime: home.runtime(), object };
-        storage.open_to(context).map(|()| storage)
+    /// In the memory of whichever devices will use it.
+    pub fn on_devices(context: &Context, size: usize, contents: Option<Contents>) -> Result<Self> {
+        if context.devices.len() == 1 {
+            return Self::in_block(context, Block::new(context.home(), IN_VRAM, size)?, contents);
+        }
+        let keep = |contents: Contents| {
+            let block = staging(context, size)?;
+            contents.copy_to(context, &block).map(|()| block)
+        };
+        let first_contents = contents.map(keep).transpose()?;
+        Ok(Self::Replicas(Arc::new(Replicas::new(context, size, first_contents))))
     }
 
-    pub fn open_to(&self, context: &Context) -> Result {
-        let memory = self.runtime.memory();
-        Ok(context.gpus().try_for_each(|gpu| memory.grant_access(&self.object, gpu.index()))?)
-    }
-
-    pub fn is_on_host(&self) -> bool {
-        matches!(self.object.place(), Place::Host(_))
-    }
-
-    pub fn size(&self) -> usize {
-        self.object.size()
-    }
-
-    pub fn address(&self) -> Address {
-        self.object.address()
+    pub fn in_block(context: &Context, block: Block, contents: Option<Contents>) -> Result<Self> {
+        contents.map(|it| it.copy_to(context, &block)).transpose()?;
+        Ok(Self::Block(block))
     }
 }
 
-impl Drop for Storage {
-    fn drop(&mut self) {
-        self.runtime.memory().remove(&self.object);
-    }
-}
-
-/// The fastest place that all devices of `context` can reach.
-pub fn nearest(context: &Context) -> Placement {
-    match context.gpus().skip(1).all(|gpu| gpu.route_to(context.home()).is_reachable()) {
-        true => Placement::Device(Grain::Coarse),
-        false => ON_HOST,
+impl Contents {
+    /// No lock is held, and nobody else knows of the block yet.
+    fn copy_to(self, context: &Context, block: &Block) -> Result {
+        let (Self { to, from, extent }, stream) = (self, context.home().new_stream()?);
+        let to = Pitched { address: block.address() + to.address, ..to };
+        transfer::copy(&stream, &Transfer { to, from, extent })?;
+        Ok(stream.synchronize()?)
     }
 }

@@ -9,13 +9,13 @@ use rocdev_core::{Placement, Transfer};
 
 use super::flags::KERNEL_ACCESS;
 use super::map;
-use super::storage::{ON_HOST, Storage};
 use crate::c::{Address, In, Out, array, at_most_one};
 use crate::command::{Command, Waits};
 use crate::context::Context;
 use crate::error::{Error, Result, require};
 use crate::handle::Handle;
 use crate::queue::Queue;
+use crate::storage::{Block, ON_HOST};
 use crate::tracked::{Tracked, Used};
 
 /// Every allocation starts a page.
@@ -25,7 +25,7 @@ const MAX_ALIGNMENT: cl_uint = 4096;
 static ALLOCATIONS: RwLock<BTreeMap<Address, Arc<Shared>>> = RwLock::new(BTreeMap::new());
 
 /// An allocation, which outlasts the commands that have been told of it.
-pub type Shared = Tracked<Storage>;
+pub type Shared = Tracked<Block>;
 
 /// The allocation that holds `address`.
 pub fn find(address: Address) -> Option<Arc<Shared>> {
@@ -59,9 +59,9 @@ pub fn clSVMAlloc(
     let is_alignable = alignment == 0 || alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT;
     require(is_alignable && at_most_one(flags, KERNEL_ACCESS), Error::InvalidValue)?;
     require((1..=context.max_allocation()).contains(&size), Error::InvalidBufferSize)?;
-    let storage = Storage::new(&context, placement, size)?;
-    let address = storage.address();
-    ALLOCATIONS.write().insert(address, Arc::new(Tracked::new(storage)));
+    let block = Block::new(context.home(), placement, size)?;
+    let address = block.address();
+    ALLOCATIONS.write().insert(address, Arc::new(Tracked::new(block)));
     Ok(address)
 }
 
@@ -88,11 +88,9 @@ pub fn clEnqueueSVMFree(
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_SVM_FREE, wait_count, waits, event)?;
     let (queue, mut addresses) = (command.queue.clone(), array(count, &addresses)?.to_vec());
-    command.enqueue(move |stream| match callback {
-        None => addresses
-            .iter()
-            .try_for_each(|&it| take(it).map(|it| it.note_use(queue.lanes.progress_of(stream)))),
-        Some(callback) => Ok(stream.run_on_host(move |_| {
+    command.enqueue(move |lane| match callback {
+        None => addresses.iter().try_for_each(|&it| take(it).map(|it| it.note_use(&lane.progress))),
+        Some(callback) => Ok(lane.stream.run_on_host(move |_| {
             callback(queue.handle(), count, addresses.as_mut_ptr(), user_data);
         })?),
     })

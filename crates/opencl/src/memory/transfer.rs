@@ -1,17 +1,17 @@
 //! Reading, writing and copying buffers.
 
 use opencl_sys::*;
-use rocdev_core::Stream;
-use rocdev_core::{Extent, Pitched, Transfer};
+use rocdev_core::{Pitched, Stream, Transfer};
 
 use super::Memory;
+use super::part::Part;
 use super::rectangle::{self, Triple};
 use crate::c::{Address, Out};
 use crate::command::{Command, Host, Waits};
-use crate::context::Context;
 use crate::error::{Error, Result, require};
-use crate::handle::{Handle, Ref};
+use crate::handle::Handle;
 use crate::queue::Queue;
+use crate::storage::Access;
 use crate::tracked::Used;
 
 /// Up to here, a copy takes less time than handing it to another thread does.
@@ -24,92 +24,41 @@ pub(super) fn copy(stream: &Stream, transfer: &Transfer) -> Result {
     Ok(unsafe { stream.copy_raw(transfer) }?)
 }
 
-/// Gives a new object its contents. No lock is held, and nobody else knows of the object yet.
-pub(super) fn initialise(context: &Context, transfer: &Transfer) -> Result {
-    let stream = context.home().new_stream()?;
-    copy(&stream, transfer)?;
-    Ok(stream.synchronize()?)
-}
-
 impl Command {
-    /// Notes that it makes this copy. The host takes part in one of ordinary memory.
-    pub(super) fn moving(self, transfer: &Transfer) -> Self {
+    /// Enqueues a copy that uses `objects`. The host takes part in one of ordinary memory.
+    pub(super) fn copy(self, transfer: Transfer, objects: impl Used) -> Result {
         let Transfer { to, from, extent } = transfer;
         let memory = self.queue.gpu().runtime().memory();
-        match to.address == from.address
-            || [to, from].iter().all(|end| memory.summary(end.address).is_some())
-        {
-            true => self,
-            false
-                if extent.width.saturating_mul(extent.height).saturating_mul(extent.depth)
-                    <= BRIEF_COPY_BYTES =>
-            {
-                self.involving(Host::Briefly)
-            }
-            false => self.involving(Host::Throughout),
-        }
+        let host = match extent.width.saturating_mul(extent.height).saturating_mul(extent.depth) {
+            _ if [to, from].iter().all(|end| memory.summary(end.address).is_some()) => Host::Not,
+            ..=BRIEF_COPY_BYTES => Host::Briefly,
+            _ => Host::Throughout,
+        };
+        self.involving(host).enqueue_using(objects, move |lane| copy(&lane.stream, &transfer))
     }
 
-    /// Enqueues a copy that uses `objects`.
-    pub(super) fn copy(self, transfer: Transfer, objects: impl Used) -> Result {
-        self.moving(&transfer).enqueue_using(objects, move |stream| copy(stream, &transfer))
-    }
-
-    pub(super) fn copy_apart(self, transfer: Transfer, objects: impl Used) -> Result {
-        let Transfer { to, from, extent } = transfer;
+    /// Copies between two parts of one extent, which must share no byte.
+    pub(super) fn copy_apart(mut self, source: Part, target: Part) -> Result {
+        let from = self.reach(&source, Access::Read)?;
+        let (to, extent) = (self.reach(&target, Access::Overwrite)?, target.extent);
         require(!rectangle::overlap(to, from, extent), Error::MemCopyOverlap)?;
-        self.copy(transfer, objects)
+        self.copy(Transfer { to, from, extent }, (source.memory, target.memory))
     }
 
-    fn copy_row(
-        self,
-        (source, source_offset): (Ref<Memory>, usize),
-        (target, target_offset): (Ref<Memory>, usize),
-        size: usize,
-    ) -> Result {
-        let (from, to) = (source.range(source_offset, size)?, target.range(target_offset, size)?);
-        self.copy_apart(Transfer::linear(to, from, size), (source, target))
-    }
-
-    /// Reads `inside` if `access` is `CL_MAP_READ`, and else writes it.
+    /// Reads `part` if `access` is `CL_MAP_READ`, and else writes it.
     pub(super) fn exchange_with_host(
-        self,
+        mut self,
         access: cl_map_flags,
-        memory: Ref<Memory>,
-        inside: Pitched,
+        part: Part,
         outside: Pitched,
-        extent: Extent,
     ) -> Result {
         require(outside.address != 0, Error::InvalidValue)?;
-        memory.allow_host(access)?;
-        let (to, from) = if access == CL_MAP_READ { (outside, inside) } else { (inside, outside) };
-        self.copy(Transfer { to, from, extent }, memory)
-    }
-
-    fn exchange_row(
-        self,
-        access: cl_map_flags,
-        buffer: Handle<Memory>,
-        host: Address,
-        offset: usize,
-        size: usize,
-    ) -> Result {
-        let buffer = self.buffer(buffer)?;
-        let inside = Pitched::linear(buffer.range(offset, size)?);
-        self.exchange_with_host(access, buffer, inside, Pitched::linear(host), Extent::linear(size))
-    }
-}
-
-impl Memory {
-    pub(super) fn locate(
-        &self,
-        origin: [usize; 3],
-        pitches: [usize; 2],
-        extent: Extent,
-    ) -> Result<Pitched> {
-        let (located, end) = rectangle::locate(self.address, origin, pitches, extent)?;
-        let is_regular = located.slice_pitch.is_multiple_of(located.row_pitch);
-        require(end <= self.size && is_regular, Error::InvalidValue).map(|()| located)
+        part.memory.allow_host(access)?;
+        let (to, from) = match access {
+            CL_MAP_READ => (outside, self.reach(&part, Access::Read)?),
+            _ => (self.reach(&part, Access::Overwrite)?, outside),
+        };
+        self.copy(Transfer { to, from, extent: part.extent }, part.memory)
     }
 }
 
@@ -125,7 +74,8 @@ pub fn clEnqueueReadBuffer(
     event: Out<Address>,
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_READ_BUFFER, wait_count, waits, event)?;
-    command.blocking(blocking).exchange_row(CL_MAP_READ, buffer, host, offset, size)
+    let part = command.buffer(buffer)?.row(offset, size)?;
+    command.blocking(blocking).exchange_with_host(CL_MAP_READ, part, Pitched::linear(host))
 }
 
 pub fn clEnqueueWriteBuffer(
@@ -140,7 +90,8 @@ pub fn clEnqueueWriteBuffer(
     event: Out<Address>,
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_WRITE_BUFFER, wait_count, waits, event)?;
-    command.blocking(blocking).exchange_row(CL_MAP_WRITE, buffer, host, offset, size)
+    let part = command.buffer(buffer)?.row(offset, size)?;
+    command.blocking(blocking).exchange_with_host(CL_MAP_WRITE, part, Pitched::linear(host))
 }
 
 /// `clEnqueueReadBufferRect` if `ACCESS` is `CL_MAP_READ`, and else `clEnqueueWriteBufferRect`.
@@ -168,10 +119,10 @@ pub fn clEnqueueBufferRect<const ACCESS: cl_map_flags>(
     let command = Command::new(queue, kind, wait_count, waits, event)?.blocking(blocking);
     let (buffer, extent) = (command.buffer(buffer)?, rectangle::extent(region)?);
     require(host != 0, Error::InvalidValue)?;
-    let inside = buffer.locate(origin.get()?, [row_pitch, slice_pitch], extent)?;
+    let part = buffer.rectangle(origin.get()?, [row_pitch, slice_pitch], extent)?;
     let (outside, _) =
         rectangle::locate(host, host_origin.get()?, [host_row_pitch, host_slice_pitch], extent)?;
-    command.exchange_with_host(ACCESS, buffer, inside, outside, extent)
+    command.exchange_with_host(ACCESS, part, outside)
 }
 
 pub fn clEnqueueCopyBuffer(
@@ -187,7 +138,7 @@ pub fn clEnqueueCopyBuffer(
 ) -> Result {
     let command = Command::new(queue, CL_COMMAND_COPY_BUFFER, wait_count, waits, event)?;
     let (source, target) = (command.buffer(source)?, command.buffer(target)?);
-    command.copy_row((source, source_offset), (target, target_offset), size)
+    command.copy_apart(source.row(source_offset, size)?, target.row(target_offset, size)?)
 }
 
 /// As [`clEnqueueCopyBuffer`], but one of the buffers may be of another context.
@@ -206,7 +157,7 @@ pub fn clEnqueueCopyBufferP2PAMD(
     let (source, target) = (source.get()?, target.get()?);
     require(source.image.is_none() && target.image.is_none(), Error::InvalidMemObject)?;
     command.expect_context(&source.context).or(command.expect_context(&target.context))?;
-    command.copy_row((source, source_offset), (target, target_offset), size)
+    command.copy_apart(source.row(source_offset, size)?, target.row(target_offset, size)?)
 }
 
 pub fn clEnqueueCopyBufferRect(
@@ -228,9 +179,11 @@ pub fn clEnqueueCopyBufferRect(
     let (source, target) = (command.buffer(source)?, command.buffer(target)?);
     let extent = rectangle::extent(region)?;
     let from =
-        source.locate(source_origin.get()?, [source_row_pitch, source_slice_pitch], extent)?;
-    let to = target.locate(target_origin.get()?, [target_row_pitch, target_slice_pitch], extent)?;
-    let shares_a_pitch = from.row_pitch == to.row_pitch || from.slice_pitch == to.slice_pitch;
-    require(source != target || shares_a_pitch, Error::InvalidValue)?;
-    command.copy_apart(Transfer { to, from, extent }, (source, target))
+        source.rectangle(source_origin.get()?, [source_row_pitch, source_slice_pitch], extent)?;
+    let to =
+        target.rectangle(target_origin.get()?, [target_row_pitch, target_slice_pitch], extent)?;
+    let shares_a_pitch = from.start.row_pitch == to.start.row_pitch
+        || from.start.slice_pitch == to.start.slice_pitch;
+    require(from.memory != to.memory || shares_a_pitch, Error::InvalidValue)?;
+    command.copy_apart(from, to)
 }

@@ -7,7 +7,7 @@ use super::binary::Binary;
 use super::options;
 use super::request::Request;
 use super::steps;
-use super::{Build, Program};
+use super::{Build, Program, Source};
 use crate::c::{Address, In, Text, array};
 use crate::context::Context;
 use crate::destructors::Callback;
@@ -28,7 +28,8 @@ pub fn clBuildProgram(
     let request = Request::new(&program.context, count, devices, options, notify, user_data)?;
     let errors = [Error::InvalidBuildOptions, Error::BuildProgramFailure];
     request.run_with_options(&program, errors, |device, options, binary| match &program.source {
-        Some(source) => steps::build(device, source, options),
+        Some(Source::OpenClC(text)) => steps::build(device, text, options),
+        Some(Source::Assembly(text)) => steps::assemble(device, text, options),
         None => steps::finish(device, binary.ok_or("error: there is no binary\n")?, options),
     })
 }
@@ -50,14 +51,13 @@ pub fn clCompileProgram(
     for (header, name) in
         array(header_count, &headers)?.iter().zip(array(header_count, &header_names)?)
     {
-        let (name, text) =
-            (name.text()?, header.get()?.source.clone().ok_or(Error::InvalidOperation)?);
+        let (name, text) = (name.text()?, header.get()?.opencl_c()?.to_vec());
         // Of two headers with one name, the first counts.
         if files.iter().all(|file| file.name != name) {
             files.push(File::header(name, text));
         }
     }
-    let source = program.source.as_ref().ok_or(Error::InvalidOperation)?;
+    let source = program.opencl_c()?;
     let errors = [Error::InvalidCompilerOptions, Error::CompileProgramFailure];
     request.run_with_options(&program, errors, |device, options, _| {
         steps::compile(device, source, &files, options)

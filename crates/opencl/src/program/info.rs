@@ -2,8 +2,8 @@
 
 use opencl_sys::*;
 
-use super::Program;
 use super::binary::Binary;
+use super::{Program, Source};
 use crate::c::Out;
 use crate::device::Device;
 use crate::error::{Error, Result, require};
@@ -50,7 +50,7 @@ pub fn clGetProgramInfo(
         CL_PROGRAM_CONTEXT => program.context.handle(),
         CL_PROGRAM_NUM_DEVICES => devices.len() as u32,
         CL_PROGRAM_DEVICES => Answer::list(devices),
-        CL_PROGRAM_SOURCE => program.source.as_deref().unwrap_or_default(),
+        CL_PROGRAM_SOURCE => program.source.as_ref().map_or(&[][..], Source::text),
         CL_PROGRAM_IL => Answer::EMPTY,
         CL_PROGRAM_BINARY_SIZES => Answer::list(program.binaries().map(|binary| binary.len())),
         CL_PROGRAM_NUM_KERNELS => program.kernel_names()?.len(),

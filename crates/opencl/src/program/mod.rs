@@ -26,11 +26,23 @@ pub struct Program {
     pub context: Ref<Context>,
     /// How many kernels have been made of it. It cannot be built again while there are any.
     pub kernels: AtomicUsize,
-    source: Option<Vec<u8>>,
+    source: Option<Source>,
     /// The places in the context of the devices that it is for, each with its state.
     builds: Vec<(usize, Mutex<Build>)>,
 }
 object!(Program, InvalidProgram);
+
+enum Source {
+    OpenClC(Vec<u8>),
+    Assembly(Vec<u8>),
+}
+
+impl Source {
+    fn text(&self) -> &[u8] {
+        let (Self::OpenClC(text) | Self::Assembly(text)) = self;
+        text
+    }
+}
 
 struct Build {
     status: cl_build_status,
@@ -50,10 +62,22 @@ impl Build {
 impl Program {
     fn new(
         context: Ref<Context>,
-        source: Option<Vec<u8>>,
+        source: Option<Source>,
         builds: Vec<(usize, Mutex<Build>)>,
     ) -> Result<Ref<Self>> {
         Ref::new(Self { context, kernels: AtomicUsize::new(0), source, builds })
+    }
+
+    fn of_source(context: Ref<Context>, source: Source) -> Result<Address> {
+        let builds = (0..context.devices.len()).map(|device| (device, Build::of(None))).collect();
+        Ok(Self::new(context, Some(source), builds)?.give())
+    }
+
+    fn opencl_c(&self) -> Result<&[u8]> {
+        match &self.source {
+            Some(Source::OpenClC(text)) => Ok(text),
+            _ => Err(Error::InvalidOperation),
+        }
     }
 
     /// The state for the device at this place in the context.
@@ -86,7 +110,20 @@ pub fn clCreateProgramWithSource(
     strings: In<Text>,
     lengths: In<usize>,
 ) -> Result<Address> {
-    let (context, mut source) = (context.get()?, Vec::new());
+    Program::of_source(context.get()?, Source::OpenClC(join(count, strings, lengths)?))
+}
+
+pub fn clCreateProgramWithAssemblyAMD(
+    context: Handle<Context>,
+    count: cl_uint,
+    strings: In<Text>,
+    lengths: In<usize>,
+) -> Result<Address> {
+    Program::of_source(context.get()?, Source::Assembly(join(count, strings, lengths)?))
+}
+
+fn join(count: cl_uint, strings: In<Text>, lengths: In<usize>) -> Result<Vec<u8>> {
+    let mut source = Vec::new();
     for (index, string) in array(count, &strings.required()?)?.iter().enumerate() {
         match lengths.at(index) {
             // Programs often count the terminator in.
@@ -95,8 +132,7 @@ pub fn clCreateProgramWithSource(
             _ => source.extend(string.c_str()?.to_bytes()),
         }
     }
-    let builds = (0..context.devices.len()).map(|device| (device, Build::of(None))).collect();
-    Ok(Program::new(context, Some(source), builds)?.give())
+    Ok(source)
 }
 
 pub fn clCreateProgramWithBinary(

@@ -120,6 +120,12 @@ impl Options {
         if self.standard < 200 { Language::OpenCl12 } else { Language::OpenCl20 }
     }
 
+    /// Where its `.include` looks.
+    pub fn for_assembler(&self) -> Vec<String> {
+        let folders = self.for_clang.iter().filter(|it| it.starts_with("-I")).cloned();
+        folders.chain(["-I.".into()]).collect()
+    }
+
     pub fn for_clang(&self, device: &Device) -> Vec<String> {
         let supported: String =
             device.extensions().chain(device.features()).map(|it| format!(",+{it}")).collect();

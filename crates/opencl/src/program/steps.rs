@@ -8,10 +8,9 @@ use super::cache;
 use super::options::Options;
 use crate::device::Device;
 
-const MEDIA_HEADER: &str = "rocdev-amd-media-ops.h";
-
-/// clang skips one only at the very start.
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// What every source sees, and what it sees too on a device with images.
+const MEDIA_HEADER: (&str, &str) = ("rocdev-amd-media-ops.h", include_str!("amd-media-ops.h"));
+const MIPMAP_HEADER: (&str, &str) = ("rocdev-mipmaps.h", include_str!("mipmaps.h"));
 
 /// A binary, or the log of the failure to make one.
 pub type Built = Result<Binary, String>;
@@ -21,6 +20,11 @@ type Made = Result<Vec<u8>, Box<dyn std::error::Error>>;
 
 fn target(device: &Device) -> &str {
     &device.gpu.properties().target
+}
+
+/// clang skips a byte order mark only at the very start, and its assembler not even there.
+fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 /// Runs one step, whose messages follow those in `log`.
@@ -41,12 +45,12 @@ fn run(
 }
 
 pub fn compile(device: &Device, source: &[u8], headers: &[File], options: &Options) -> Built {
-    // As a part of the source, it comes after whichever header defines OpenCL C's types.
-    let preamble = format!("#include \"{MEDIA_HEADER}\"\n#line 1\n");
-    let source =
-        [preamble.as_bytes(), source.strip_prefix(BYTE_ORDER_MARK).unwrap_or(source)].concat();
-    let media = File::header(MEDIA_HEADER, include_str!("amd-media-ops.h"));
-    let files = [&[File::source("program.cl", source), media], headers].concat();
+    let own = [Some(MEDIA_HEADER), device.images().map(|_| MIPMAP_HEADER)].into_iter().flatten();
+    // As parts of the source, they come after whichever header defines OpenCL C's types.
+    let preamble: String = own.clone().map(|(name, _)| format!("#include \"{name}\"\n")).collect();
+    let source = [preamble.as_bytes(), b"#line 1\n", without_mark(source)].concat();
+    let mut files = vec![File::source("program.cl", source)];
+    files.extend(own.map(|(name, text)| File::header(name, text)).chain(headers.iter().cloned()));
     let kind = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT;
     run(device, options.for_clang(device), "", kind, |job| {
         Ok(job.compile(options.language(), &files)?)
@@ -88,6 +92,13 @@ pub fn build(device: &Device, source: &[u8], options: &Options) -> Built {
     let object = compile(device, source, &[], options)?;
     finish(device, object, options)
         .inspect(|binary| entry.iter().for_each(|entry| entry.store(binary)))
+}
+
+/// Makes an executable of assembly.
+pub fn assemble(device: &Device, text: &[u8], options: &Options) -> Built {
+    let files = [File::source("program.s", without_mark(text))];
+    let kind = CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+    run(device, options.for_assembler(), "", kind, |job| Ok(job.assemble(&files)?))
 }
 
 /// Makes an executable of any binary.

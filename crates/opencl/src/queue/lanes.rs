@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rocdev_core::{Device, Result, Stream};
 
 use super::attendant::Attendant;
-use crate::progress::Progress;
+use crate::progress::{Progress, Span};
 
 /// As many as the hardware queues that a device's streams share by default.
 const OUT_OF_ORDER_LANES: usize = 4;
@@ -45,13 +45,6 @@ impl Lanes {
         &self.all[place]
     }
 
-    /// That of the lane with this stream, which is one of these.
-    #[inline]
-    pub fn progress_of(&self, stream: &Stream) -> &Progress {
-        let lane = self.all[1..].iter().find(|lane| lane.stream.id() == stream.id());
-        &lane.unwrap_or(&self.all[0]).progress
-    }
-
     /// Makes `lane` wait for what the others have been given.
     pub fn gather(&self, lane: &Lane) -> Result<()> {
         self.beside(lane).try_for_each(|other| lane.stream.wait_for(&*other.end()?))
@@ -77,6 +70,14 @@ impl Lane {
     pub fn is_idle(&self) -> bool {
         // After a fault, submitting is what tells of it.
         self.attendant.is_idle() && self.stream.is_idle().unwrap_or(true)
+    }
+
+    /// Makes it wait for the commands of `span`.
+    pub fn follow(&self, span: &Span) -> Result<()> {
+        if span.is_of(&self.stream) || span.has_passed() {
+            return Ok(());
+        }
+        span.end()?.map_or(Ok(()), |end| self.stream.wait_for(&end))
     }
 
     fn end(&self) -> Result<Arc<rocdev_core::Event>> {

@@ -129,6 +129,7 @@ pub(crate) enum Step {
     CompileToBitcode,
     CompileToObject,
     CompileSpirv,
+    Assemble,
 }
 
 /// A constant, as the loaded version of comgr numbers it.
@@ -149,6 +150,7 @@ impl Step {
             Self::CompileToBitcode => {
                 numbered!(AMD_COMGR_ACTION_COMPILE_SOURCE_WITH_DEVICE_LIBS_TO_BC)
             }
+            Self::Assemble => numbered!(AMD_COMGR_ACTION_ASSEMBLE_SOURCE_TO_RELOCATABLE),
             Self::CompileSpirv => v3::AMD_COMGR_ACTION_COMPILE_SPIRV_TO_RELOCATABLE,
             Self::CompileToObject => numbered!(AMD_COMGR_ACTION_COMPILE_SOURCE_TO_RELOCATABLE),
         })

@@ -54,6 +54,11 @@ impl Job {
         self.build(|sequence| sequence.build_spirv(files))
     }
 
+    /// Assembles one source, and links it into a code object.
+    pub fn assemble(&mut self, files: &[File]) -> Result<Vec<u8>> {
+        self.build(|sequence| sequence.assemble(files))
+    }
+
     /// Links bitcode into one piece of bitcode.
     pub fn merge(&mut self, files: &[File]) -> Result<Vec<u8>> {
         self.build(|sequence| sequence.merge(files))

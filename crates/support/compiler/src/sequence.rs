@@ -36,6 +36,11 @@ impl Sequence<'_> {
         self.run(Step::LinkObjects, None, &objects)?.product(Kind::CodeObject)
     }
 
+    pub fn assemble(mut self, files: &[File]) -> Result<Vec<u8>> {
+        let object = self.run(Step::Assemble, None, &DataSet::of(files)?)?;
+        self.run(Step::LinkObjects, None, &object)?.product(Kind::CodeObject)
+    }
+
     pub fn merge(mut self, files: &[File]) -> Result<Vec<u8>> {
         self.run(Step::LinkBitcode, None, &DataSet::of(files)?)?.product(Kind::Bitcode)
     }

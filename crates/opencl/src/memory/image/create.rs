@@ -2,9 +2,9 @@
 
 use opencl_sys::*;
 use rocdev_core::image::{Geometry, Layout};
-use rocdev_core::{Extent, Pitched, Transfer};
+use rocdev_core::{Extent, Pitched};
 
-use super::{format, locate, on_host};
+use super::{format, levels, on_host};
 use crate::c::{Address, In};
 use crate::context::Context;
 use crate::device::BUFFER_ALIGNMENT;
@@ -12,9 +12,8 @@ use crate::error::{Error, Result, require};
 use crate::handle::{Handle, Ref};
 use crate::memory::Memory;
 use crate::memory::flags::check_creation;
-use crate::memory::storage::{self, Storage};
-use crate::memory::texels::{Image, ImageFormat};
-use crate::memory::transfer::initialise;
+use crate::memory::storage::{Contents, Storage};
+use crate::memory::texels::{Descriptors, Image, ImageFormat};
 
 fn size_of_image(geometry: Geometry, description: &cl_image_desc) -> [usize; 3] {
     let &cl_image_desc {
@@ -55,18 +54,18 @@ fn check_size(context: &Context, layout: Layout) -> Result {
     require(fits, Error::InvalidImageSize)
 }
 
+/// The box of bytes that holds all texels.
+fn extent(Layout { format, size: [width, height, depth], .. }: Layout) -> Extent {
+    Extent { width: width * format.texel_bytes(), height, depth }
+}
+
 /// How the texels lie at `host`, if the description's pitches are valid.
-fn contents(
-    layout: Layout,
-    extent: Extent,
-    description: &cl_image_desc,
-    host: Address,
-) -> Option<Pitched> {
+fn contents(layout: Layout, description: &cl_image_desc, host: Address) -> Option<Pitched> {
     let given = [description.image_row_pitch, description.image_slice_pitch];
     let has_contents = host != 0 || !description.buffer.is_null();
     let are_valid =
         (has_contents || given == [0; 2]) && given[0].is_multiple_of(layout.format.texel_bytes());
-    on_host(layout.geometry, host, given, extent).ok().filter(|_| are_valid)
+    on_host(layout.geometry, host, given, extent(layout)).ok().filter(|_| are_valid)
 }
 
 fn create(
@@ -81,10 +80,13 @@ fn create(
     require(context.has_images(), Error::InvalidOperation)?;
     let properties = check_creation(properties, flags, host)?;
     let format = format.get().or(Err(Error::InvalidImageFormatDescriptor))?;
-    let description = description.filter(|it| it.num_mip_levels == 0 && it.num_samples == 0);
+    let description = description.filter(|it| it.num_samples == 0);
     let description = description.ok_or(Error::InvalidImageDescriptor)?;
     let geometry = format::geometry(description.image_type).ok_or(Error::InvalidImageDescriptor)?;
     let buffer = viewed_buffer(&context, geometry, &description)?;
+    let stated_levels = description.num_mip_levels;
+    require(stated_levels <= 1 || buffer.is_none(), Error::InvalidImageDescriptor)?;
+    require(stated_levels <= 1 || host == 0, Error::InvalidValue)?;
     let flags = buffer.as_ref().map_or(Ok(flags), |buffer| buffer.flags_of_view(flags))?;
 
     let size = size_of_image(geometry, &description);
@@ -92,40 +94,49 @@ fn create(
         Layout { geometry, format: format::supported(&context, format, geometry, flags)?, size };
     check_size(&context, layout)?;
 
-    // A device that would lay the texels out in another way refuses the image below.
+    // A device that would lay the texels out in another way refuses to describe them.
     let first = context.gpus().find(|gpu| gpu.check_image(layout).is_ok());
-    let mut pitches =
-        layout.pitches(first.ok_or(Error::InvalidImageSize)?.properties().architecture);
-    let (_, extent) = locate(&layout, 0, pitches, layout.whole())?;
-    let from = contents(layout, extent, &description, host).ok_or(Error::InvalidImageDescriptor)?;
-    let bytes = from.slice_pitch.checked_mul(size[2]).ok_or(Error::InvalidImageDescriptor)?;
+    let (mut levels, mut stored_bytes) =
+        levels::lay_out(first.ok_or(Error::InvalidImageSize)?, layout, stated_levels.max(1))?;
+    let from = contents(layout, &description, host).ok_or(Error::InvalidImageDescriptor)?;
+    let further = levels[1..].iter().map(|it| extent(it.layout));
+    let further: usize = further.map(|it| it.width * it.height * it.depth).sum();
+    let bytes = from.slice_pitch.checked_mul(size[2]).and_then(|it| it.checked_add(further));
+    let bytes = bytes.ok_or(Error::InvalidImageDescriptor)?;
 
     let mut memory = match buffer {
         Some(buffer) => {
             require(bytes <= buffer.size, Error::InvalidImageDescriptor)?;
             if geometry == Geometry::Plane {
-                let is_aligned = (buffer.address | from.row_pitch).is_multiple_of(BUFFER_ALIGNMENT);
+                let start = buffer.fixed_address().unwrap_or(buffer.origin);
+                let is_aligned = (start | from.row_pitch).is_multiple_of(BUFFER_ALIGNMENT);
                 require(is_aligned, Error::InvalidImageFormatDescriptor)?;
-                pitches = [from.row_pitch, from.slice_pitch];
+                levels[0].start = Pitched { address: 0, ..from };
             }
+            stored_bytes = bytes;
             buffer.view(flags, 0, bytes)
         }
         None => {
-            let storage = Storage::new(&context, storage::nearest(&context), layout.bytes())?;
-            let (to, _) = locate(&layout, storage.address(), pitches, layout.whole())?;
-            if host != 0 {
-                initialise(&context, &Transfer { to, from, extent })?;
-            }
-            Memory::new(context.clone(), flags, to.address, bytes, host, Some(storage), None)
+            let contents = Contents { to: levels[0].start, from, extent: extent(layout) };
+            let storage =
+                Storage::on_devices(&context, stored_bytes, (host != 0).then_some(contents))?;
+            Memory::new(context.clone(), flags, bytes, host, Some(storage), None)
         }
     };
-    let describe = |gpu: rocdev_core::Device| {
-        let fitting = gpu.check_image(layout).ok();
-        fitting.map(|()| gpu.image_over(layout, memory.address, pitches[0])).transpose()
+    let image = Image {
+        kind: description.image_type,
+        format,
+        levels,
+        stated_levels,
+        host_pitches: [from.row_pitch, from.slice_pitch],
+        stored_bytes,
+        descriptors: Descriptors::new(&context),
     };
-    let on_device = context.gpus().map(describe).collect::<rocdev_core::Result<_>>()?;
-    let (kind, host_pitches) = (description.image_type, [from.row_pitch, from.slice_pitch]);
-    memory.image = Some(Box::new(Image { kind, format, layout, pitches, host_pitches, on_device }));
+    // With one device, what it cannot describe is refused now and not at a launch.
+    if let ([_], Some(address)) = (&context.devices[..], memory.fixed_address()) {
+        image.descriptor(0, address)?;
+    }
+    memory.image = Some(Box::new(image));
     memory.properties = properties;
     Ok(Ref::new(memory)?.give())
 }

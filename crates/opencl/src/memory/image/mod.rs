@@ -2,6 +2,7 @@
 
 pub mod create;
 pub mod format;
+mod levels;
 pub mod transfer;
 
 use opencl_sys::*;
@@ -40,14 +41,8 @@ fn slice_pitch(geometry: Geometry, [row, slice]: [usize; 2]) -> usize {
     }
 }
 
-fn locate(
-    layout: &Layout,
-    address: Address,
-    [row_pitch, slice_pitch]: [usize; 2],
-    region: Region,
-) -> Result<(Pitched, Extent)> {
-    let located = layout.locate(Pitched { address, row_pitch, slice_pitch }, region);
-    located.map_err(|cause| Error::InvalidValue.because(cause))
+fn locate(layout: Layout, start: Pitched, region: Region) -> Result<(Pitched, Extent)> {
+    layout.locate(start, region).map_err(|cause| Error::InvalidValue.because(cause))
 }
 
 pub fn clGetImageInfo(
@@ -59,7 +54,7 @@ pub fn clGetImageInfo(
 ) -> Result {
     let memory = memory.get()?;
     let image = memory.as_image()?;
-    let Layout { geometry, format, size: [x, y, z] } = image.layout;
+    let Layout { geometry, format, size: [x, y, z] } = image.layout();
     let (height, depth, layers) = match geometry {
         Geometry::Line | Geometry::Buffer => (0, 0, 0),
         Geometry::LineArray => (0, 0, y),
@@ -77,7 +72,8 @@ pub fn clGetImageInfo(
         CL_IMAGE_DEPTH => depth,
         CL_IMAGE_ARRAY_SIZE => layers,
         CL_IMAGE_BUFFER => memory.parent().map_or(0, Ref::handle),
-        CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => 0u32,
+        CL_IMAGE_NUM_MIP_LEVELS => image.stated_levels,
+        CL_IMAGE_NUM_SAMPLES => 0u32,
     }
     .give(room, value, size)
 }

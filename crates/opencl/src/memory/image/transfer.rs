@@ -2,34 +2,35 @@
 
 use opencl_sys::*;
 use rocdev_core::image::Region;
-use rocdev_core::{Extent, Fill, Pitched, Transfer};
+use rocdev_core::{Fill, Pitched};
 
+use super::levels::level_axis;
 use super::{locate, on_host, slice_pitch};
 use crate::c::{Address, In, Out};
 use crate::command::{Command, Waits};
 use crate::error::{Error, Result, require};
-use crate::handle::{Handle, Ref};
+use crate::handle::Handle;
 use crate::memory::Memory;
+use crate::memory::part::Part;
 use crate::memory::rectangle::{self, Triple};
-use crate::memory::staging::staging;
 use crate::queue::Queue;
-
-/// A region of an image that a command has named.
-struct Part {
-    memory: Ref<Memory>,
-    region: Region,
-    start: Pitched,
-    extent: Extent,
-}
+use crate::storage::{Access, staging};
 
 impl Command {
+    /// A region of an image or, if that is a mipmap, of the level that `origin` names.
     fn part(&self, image: Handle<Memory>, origin: Triple, size: Triple) -> Result<Part> {
         let memory = self.memory(image)?;
-        let (image, region) =
-            (memory.as_image()?, Region { origin: origin.get()?, size: size.get()? });
+        let image = memory.as_image()?;
+        let (mut region, mut level) = (Region { origin: origin.get()?, size: size.get()? }, 0);
         require(!region.size.contains(&0), Error::InvalidValue)?;
-        let (start, extent) = locate(&image.layout, memory.address, image.pitches, region)?;
-        Ok(Part { memory, region, start, extent })
+        if image.levels.len() > 1 {
+            let axis = level_axis(image.layout().geometry);
+            level = origin.cast::<usize>().at(axis)?;
+            region.origin.iter_mut().skip(axis).take(1).for_each(|it| *it = 0);
+        }
+        let level = image.levels.get(level).ok_or(Error::InvalidMipLevel)?;
+        let (start, extent) = locate(level.layout, level.start, region)?;
+        Ok(Part { memory, start, extent })
     }
 
     /// Copies between `part` and a buffer, where its texels have no gaps.
@@ -42,9 +43,8 @@ impl Command {
     ) -> Result {
         let (buffer, extent) = (self.buffer(buffer)?, part.extent);
         require(part.memory.parent() != Some(&buffer), Error::InvalidMemObject)?;
-        let packed = buffer.locate([offset, 0, 0], [0; 2], extent)?;
-        let (to, from) = if to_buffer { (packed, part.start) } else { (part.start, packed) };
-        self.copy_apart(Transfer { to, from, extent }, (part.memory, buffer))
+        let packed = buffer.rectangle([offset, 0, 0], [0; 2], extent)?;
+        if to_buffer { self.copy_apart(part, packed) } else { self.copy_apart(packed, part) }
     }
 }
 
@@ -64,10 +64,10 @@ pub fn clEnqueueImage<const ACCESS: cl_map_flags>(
 ) -> Result {
     let kind = if ACCESS == CL_MAP_READ { CL_COMMAND_READ_IMAGE } else { CL_COMMAND_WRITE_IMAGE };
     let command = Command::new(queue, kind, wait_count, waits, event)?.blocking(blocking);
-    let Part { memory, start, extent, .. } = command.part(image, origin, region)?;
-    let outside =
-        on_host(memory.as_image()?.layout.geometry, host, [row_pitch, slice_pitch], extent)?;
-    command.exchange_with_host(ACCESS, memory, start, outside, extent)
+    let part = command.part(image, origin, region)?;
+    let geometry = part.memory.as_image()?.layout().geometry;
+    let outside = on_host(geometry, host, [row_pitch, slice_pitch], part.extent)?;
+    command.exchange_with_host(ACCESS, part, outside)
 }
 
 pub fn clEnqueueCopyImage(
@@ -90,10 +90,7 @@ pub fn clEnqueueCopyImage(
         from.memory.as_image()?.format == to.memory.as_image()?.format,
         Error::ImageFormatMismatch,
     )?;
-    command.copy_apart(
-        Transfer { to: to.start, from: from.start, extent: to.extent },
-        (from.memory, to.memory),
-    )
+    command.copy_apart(from, to)
 }
 
 pub fn clEnqueueCopyImageToBuffer(
@@ -138,15 +135,16 @@ pub fn clEnqueueFillImage(
     waits: Waits,
     event: Out<Address>,
 ) -> Result {
-    let command = Command::new(queue, CL_COMMAND_FILL_IMAGE, wait_count, waits, event)?;
-    let Part { memory, start, extent, .. } = command.part(image, origin, region)?;
-    let image = memory.as_image()?;
+    let mut command = Command::new(queue, CL_COMMAND_FILL_IMAGE, wait_count, waits, event)?;
+    let part = command.part(image, origin, region)?;
+    let image = part.memory.as_image()?;
     // A depth is a single number, with nothing behind it to read.
     let channels = if image.format[0] == CL_DEPTH { 1 } else { 4 };
     let mut values = [0; 4];
     values[..channels].copy_from_slice(colour.slice(channels)?);
-    let pattern = image.layout.format.texel(values)?;
-    command.fill_boxes(vec![Fill { to: start, extent, pattern }], memory)
+    let pattern = image.layout().format.texel(values)?;
+    let to = command.reach(&part, Access::Overwrite)?;
+    command.fill_boxes(vec![Fill { to, extent: part.extent, pattern }], part.memory)
 }
 
 pub fn clEnqueueMapImage(
@@ -163,10 +161,15 @@ pub fn clEnqueueMapImage(
     event: Out<Address>,
 ) -> Result<Address> {
     let command = Command::new(queue, CL_COMMAND_MAP_IMAGE, wait_count, waits, event)?;
-    let Part { memory, region, start, extent } = command.part(image, origin, region)?;
+    let part = command.part(image, origin, region)?;
+    let (memory, extent) = (&part.memory, part.extent);
     let (image, access) = (memory.as_image()?, memory.allow_mapping(access)?);
     let (to, staging) = match memory.host_pointer {
-        Some(host) => (locate(&image.layout, host, image.host_pitches, region)?.0, None),
+        Some(address) => {
+            let [row_pitch, slice_pitch] = image.host_pitches;
+            let region = Region { origin: origin.get()?, size: region.get()? };
+            (locate(image.layout(), Pitched { address, row_pitch, slice_pitch }, region)?.0, None)
+        }
         None => {
             let (packed, bytes) = rectangle::locate(0, [0; 3], [0; 2], extent)?;
             let staging = staging(&memory.context, bytes)?;
@@ -174,9 +177,9 @@ pub fn clEnqueueMapImage(
         }
     };
     row_pitch.set(to.row_pitch)?;
-    match slice_pitch(image.layout.geometry, [to.row_pitch, to.slice_pitch]) {
+    match slice_pitch(image.layout().geometry, [to.row_pitch, to.slice_pitch]) {
         0 => layer_pitch.set_if_wanted(0),
         pitch => layer_pitch.set(pitch)?,
     }
-    command.blocking(blocking).map(&memory, access, Transfer { to, from: start, extent }, staging)
+    command.blocking(blocking).map(part, access, to, staging)
 }

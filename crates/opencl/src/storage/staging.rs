@@ -1,11 +1,11 @@
-//! The pinned memory of mappings. Pinning costs more than a small copy, so a few blocks are kept.
+//! Pinned memory that bytes pass through. Pinning costs more than a small copy, so a few blocks are kept.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::storage::{ON_HOST, Storage};
+use super::block::{Block, ON_HOST};
 use crate::context::Context;
 use crate::error::Result;
 use crate::tracked::Tracked;
@@ -16,14 +16,14 @@ const LARGEST_KEPT_BYTES: usize = 4 << 20;
 /// The latest small blocks, in use or not, each with the device that it is near.
 static KEPT: Mutex<VecDeque<(usize, Staging)>> = Mutex::new(VecDeque::new());
 
-pub type Staging = Arc<Tracked<Storage>>;
+pub type Staging = Arc<Tracked<Block>>;
 
 pub fn staging(context: &Context, size: usize) -> Result<Staging> {
     let home = context.home().index();
     if let Some(block) = find_unused(home, size) {
-        return block.open_to(context).map(|()| block);
+        return Ok(block);
     }
-    let block = Arc::new(Tracked::new(Storage::new(context, ON_HOST, size)?));
+    let block = Arc::new(Tracked::new(Block::new(context.home(), ON_HOST, size)?));
     if size <= LARGEST_KEPT_BYTES {
         let mut kept = KEPT.lock();
         kept.push_back((home, block.clone()));
