@@ -11,9 +11,12 @@ fn main() {
     // Other libraries' constructors already call what it interposes.
     println!("cargo::rustc-link-arg-bin=rocdev-libsim=-Wl,-z,initfirst");
     link_as_library("rocdev-libopencl", "librocdev_opencl.so", &c_names);
+    link_as_library("rocdev-libhiprtc", "librocdev_hiprtc.so", &c_names);
     for (target, major) in [("rocdev-libamdhip64", 6), ("rocdev-libamdhip64-7", 7)] {
         let names = env::var(format!("DEP_AMDHIP64_EXPORTS_{major}")).expect("rocdev-hip sets it");
         link_as_library(target, &format!("libamdhip64.so.{major}"), &names);
+        // Or the hiprtc that it hands to `librocdev_hiprtc.so` would be that library's own.
+        println!("cargo::rustc-link-arg-bin={target}=-Wl,-Bsymbolic-functions");
     }
 }
 

@@ -1,8 +1,10 @@
 // What OpenCL's calls cost, on the driver that `rocdev run` has chosen. The calls go through the
 // driver's table, as a loader's do, so that neither a loader nor its headers are needed.
 #include <dlfcn.h>
+#include <sched.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <fstream>
 
 #include "timing.h"
@@ -13,7 +15,7 @@ namespace {
 enum Entry {
   kGetDeviceIDs = 2, kCreateContext = 4, kCreateCommandQueue = 9, kCreateBuffer = 14,
   kReleaseMemObject = 18, kCreateProgramWithSource = 26, kReleaseProgram = 29, kBuildProgram = 30,
-  kCreateKernel = 34, kSetKernelArg = 38, kFinish = 47, kEnqueueReadBuffer = 48,
+  kCreateKernel = 34, kSetKernelArg = 38, kFlush = 46, kFinish = 47, kEnqueueReadBuffer = 48,
   kEnqueueWriteBuffer = 49, kEnqueueMapBuffer = 56, kEnqueueUnmapMemObject = 58,
   kEnqueueNDRangeKernel = 59,
 };
@@ -83,6 +85,35 @@ double launchEnqueue() {
   });
 }
 
+// The processor time of the threads that share this one's cores, which a pinned simulator does not.
+double hostTime() {
+  cpu_set_t own, other;
+  sched_getaffinity(0, sizeof own, &own);
+  double sum = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task")) {
+    const unsigned thread = std::stoi(entry.path().filename());
+    const clockid_t clock = ~thread << 3 | 6;  // as pthread_getcpuclockid makes it
+    timespec time;
+    if (sched_getaffinity(thread, sizeof other, &other) || !CPU_EQUAL(&own, &other)) continue;
+    if (!clock_gettime(clock, &time)) sum += time.tv_sec * 1e9 + time.tv_nsec;
+  }
+  return sum;
+}
+
+// All that a launch costs the host, on whichever thread the driver writes its packet. This one
+// sleeps meanwhile, and what a batch costs besides its launches is taken off.
+double launchAllThreads() {
+  const auto batch = [](int launches) {
+    const double start = hostTime();
+    perOp(launches, [](int) { launch(); });
+    require(kFlush, queue);
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    require(kFinish, queue);
+    return hostTime() - start;
+  };
+  return median([&] { return (batch(3 * kBurst) - batch(kBurst)) / (2 * kBurst); });
+}
+
 double launchFinish() {
   return blocking(50, [](int) { launch(), require(kFinish, queue); });
 }
@@ -116,6 +147,7 @@ int main(int argc, char** argv) {
   setUp();
   return runCases(argc, argv,
                   {{"launch_enqueue", launchEnqueue},
+                   {"launch_all_threads", launchAllThreads},
                    {"launch_finish", launchFinish},
                    {"create_release_4k", createRelease},
                    {"read_4k", transfer<kEnqueueReadBuffer>},

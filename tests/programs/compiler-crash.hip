@@ -1,7 +1,6 @@
 // A compiler that crashes fails the compilation, and the program goes on.
 // only: rocdev (AMD's hiprtc ends the process)
-// skip: rocm-7.2 (programs of ROCm 7 link AMD's hiprtc)
-// flags: -lamdhip64 -lhiprtc
+// flags: -lhiprtc
 #include <hip/hiprtc.h>
 
 #include <string>

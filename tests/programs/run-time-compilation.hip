@@ -76,6 +76,7 @@ static void mistakes() {
   const std::string log = fetch(program, hiprtcGetProgramLogSize, hiprtcGetProgramLog);
   EXPECT(log.find("test.hip:1") != log.npos && log.find("misspelt") != log.npos);
   EXPECT(log.find("error:") == log.rfind("error:"));
+  EXPECT_EQ(hiprtcGetBitcodeSize(nullptr, nullptr), HIPRTC_ERROR_INVALID_INPUT);
   RTC(hiprtcDestroyProgram(&program));
 }
 

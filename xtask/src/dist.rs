@@ -11,12 +11,13 @@ use rocdev_tests::{cargo, target_folder, workspace};
 use crate::succeed;
 
 /// Each of cargo's outputs, and its place in the folder.
-const BUILT: [(&str, &str); 6] = [
+const BUILT: [(&str, &str); 7] = [
     ("rocdev", "bin/rocdev"),
     ("rocdev-libamdhip64", "lib/libamdhip64.so.6"),
     ("rocdev-libamdhip64-7", "lib/libamdhip64.so.7"),
     ("rocdev-libopencl", "lib/librocdev_opencl.so"),
     ("rocdev-libsim", "lib/librocdev_sim.so"),
+    ("rocdev-libhiprtc", "lib/librocdev_hiprtc.so"),
     ("rocdev-libredirect", "lib/librocdev_redirect.so"),
 ];
 

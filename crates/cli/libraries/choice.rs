@@ -8,6 +8,9 @@ use crate::redirects::{Entry, Redirects, Rule, bare_name, version};
 /// The version in the file name of ROCm 6.0's ROCr.
 const OLDEST_ROCR: [u32; 2] = [1, 12];
 
+const HIP: &str = "libamdhip64.so";
+const OUR_HIPRTC: &str = "librocdev_hiprtc.so";
+
 const NO_ROCM: &str = "Run `rocdev setup`, or put a ROCm in ROCM_PATH.";
 
 pub struct Request<'a> {
@@ -34,6 +37,8 @@ pub struct Chosen {
     /// The HIP library that the program would have had.
     own_hip: Option<PathBuf>,
     rocr: Option<PathBuf>,
+    /// The major version of the hiprtc that ours has replaced, and its file if it was the program's.
+    hiprtc: Option<(u32, Option<PathBuf>)>,
 }
 
 impl Chosen {
@@ -45,13 +50,16 @@ impl Chosen {
     pub fn choose(&mut self, table: &Redirects, entry: &Entry, request: Request) -> Choice {
         let offered = table.lookup(request.name).and_then(|entry| entry.file.clone());
         let is_our_hip = |entry: &Entry| entry.file.as_deref() == Some(request.asker);
-        let is_for_our_hip = table.versions_of("libamdhip64.so".as_ref()).any(is_our_hip);
+        let is_for_our_hip = table.versions_of(HIP.as_ref()).any(is_our_hip);
         match entry.rule {
             Rule::Always => {
                 offered.map_or(Choice::Unchanged, |it| Choice::File(it, "rocdev's choice"))
             }
             Rule::OurHip | Rule::AmdsHip => self.hip(table, request),
             Rule::OneRocr => self.rocr(table, offered, request),
+            Rule::UnlessOwn if bare_name(request.name) == Path::new("libhiprtc.so") => {
+                self.hiprtc(table, offered, request.own)
+            }
             Rule::UnlessOwn => {
                 let of_hip = self.beside_own_hip(table, request.name).filter(|_| is_for_our_hip);
                 best_of(of_hip, request.own, offered).unwrap_or(Choice::Unchanged)
@@ -59,10 +67,14 @@ impl Chosen {
         }
     }
 
-    fn hip(&mut self, table: &Redirects, Request { name, own, .. }: Request) -> Choice {
-        let major_of = |library: &Path| version(library).first().copied();
-        let wanted = major_of(name).or_else(|| major_of(&loader::soname(own.as_ref()?)?));
-        let wanted = wanted.or(self.hip_major);
+    fn hip(&mut self, table: &Redirects, Request { name, asker, own }: Request) -> Choice {
+        let (wanted, own) = match self.hiprtc.clone() {
+            // Any HIP of ours serves our hiprtc, and its ROCm is the one of the replaced hiprtc.
+            Some((major, replaced)) if our_hiprtc(table) == Some(asker) => {
+                (self.hip_major.or(Some(major)), replaced)
+            }
+            _ => (major_of(name).or_else(|| major_of_file(own.as_ref()?)).or(self.hip_major), own),
+        };
         let entry =
             table.versions_of(name).find(|it| wanted.is_none() || major_of(&it.name) == wanted);
         let major = wanted.or(entry.and_then(|entry| major_of(&entry.name))).unwrap_or_default();
@@ -93,6 +105,28 @@ impl Chosen {
         choice
     }
 
+    /// Ours needs the header in `libhiprtc-builtins`, which a Python wheel may lack.
+    fn hiprtc(
+        &mut self,
+        table: &Redirects,
+        offered: Option<PathBuf>,
+        own: Option<PathBuf>,
+    ) -> Choice {
+        let replacement = || {
+            let amds = own.as_ref().or(offered.as_ref())?;
+            let major = major_of_file(amds)?;
+            table.lookup(format!("{HIP}.{major}").as_ref())?;
+            let header = format!("libhiprtc-builtins.so.{major}");
+            loader::folders_of(amds).iter().find(|folder| folder.join(&header).exists())?;
+            Some((our_hiprtc(table)?, major))
+        };
+        let Some((ours, major)) = replacement() else {
+            return best_of(None, own, offered).unwrap_or(Choice::Unchanged);
+        };
+        self.hiprtc.get_or_insert((major, own));
+        Choice::File(ours.into(), "rocdev's, in place of AMD's")
+    }
+
     fn rocr(&mut self, table: &Redirects, offered: Option<PathBuf>, request: Request) -> Choice {
         if let Some(first) = &self.rocr {
             return Choice::File(first.clone(), "the one that the process has already");
@@ -119,6 +153,18 @@ impl Chosen {
             |folder: PathBuf| names.iter().find_map(|it| folder.join(it).canonicalize().ok());
         loader::folders_of(self.own_hip.as_ref()?).into_iter().find_map(holding)
     }
+}
+
+fn our_hiprtc(table: &Redirects) -> Option<&Path> {
+    table.lookup(OUR_HIPRTC.as_ref())?.file.as_deref()
+}
+
+fn major_of(name: &Path) -> Option<u32> {
+    version(name).first().copied()
+}
+
+fn major_of_file(library: &Path) -> Option<u32> {
+    major_of(&loader::soname(library)?)
 }
 
 fn best_of(

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use rocdev_toolchain::{Need, Toolchain};
 use sim_machine::Settings;
 
-use crate::libraries::{HIP_6, HIP_7, OPENCL, REDIRECT, SIMULATOR};
+use crate::libraries::{HIP_6, HIP_7, HIPRTC, OPENCL, REDIRECT, SIMULATOR};
 use crate::redirects::{self, Redirects, Rule};
 use crate::vendors;
 
@@ -114,6 +114,7 @@ fn table(toolchain: Option<&Toolchain>, runtime: Option<Runtime>) -> Result<Redi
     }
     if runtime == Some(Runtime::Rocdev) {
         add(Rule::Always, OPENCL.soname, Some(&OPENCL.find()?))?;
+        add(Rule::Always, HIPRTC.soname, Some(&HIPRTC.find()?))?;
     }
     // Even when this run does not preload it, an enclosing one may.
     if let Ok(simulator) = SIMULATOR.find() {

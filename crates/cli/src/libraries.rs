@@ -27,6 +27,12 @@ pub const HIP_7: Library = Library {
     variable: "ROCDEV_HIP_7_LIBRARY",
 };
 
+pub const HIPRTC: Library = Library {
+    soname: "librocdev_hiprtc.so",
+    target: "rocdev-libhiprtc",
+    variable: "ROCDEV_HIPRTC_LIBRARY",
+};
+
 pub const OPENCL: Library = Library {
     soname: "librocdev_opencl.so",
     target: "rocdev-libopencl",

@@ -147,6 +147,7 @@ fn an_installed_command_prefers_its_siblings_to_a_lib_folder() {
         ("bin/rocdev", "rocdev"),
         ("lib/libamdhip64.so.6", "rocdev-libamdhip64"),
         ("lib/libamdhip64.so.7", "rocdev-libamdhip64-7"),
+        ("lib/librocdev_hiprtc.so", "rocdev-libhiprtc"),
         ("lib/librocdev_opencl.so", "rocdev-libopencl"),
         ("lib/librocdev_sim.so", "rocdev-libsim"),
         ("lib/librocdev_redirect.so", "rocdev-libredirect"),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use hip_sys::HIPRTC_ERROR_COMPILATION;
 use rocdev_tests::{Outcome, code_object, machine, toolchain};
 use tempfile::TempDir;
 
@@ -131,6 +132,34 @@ fn a_wheel_gets_its_own_version_of_hip_and_its_own_rocr_once() {
         let why = format!("{}: the one that the program's HIP would have loaded", rocr.display());
         assert!(outcome.stderr.contains(&why), "{outcome}");
     }
+}
+
+/// Prints the status of compiling what crashes the compiler, or that the library is a stand-in.
+const CRASH: &str = r##"
+import ctypes, sys
+rtc, program = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p()
+if hasattr(rtc, "stand_in"):
+    sys.exit(print("own"))
+rtc.hiprtcCreateProgram(ctypes.byref(program), b"#pragma clang __debug crash\n", None, 0, None, None)
+print(rtc.hiprtcCompileProgram(program, 0, None))
+print(*{line.split("/")[-1].strip() for line in open("/proc/self/maps") if "libamdhip64" in line})
+"##;
+
+#[test]
+fn hiprtc_is_replaced_wherever_its_header_is_found() {
+    let compile_with = |hiprtc: &Path| {
+        let arguments = ["-c", CRASH, hiprtc.to_str().unwrap()];
+        machine("mi210").program("python3", &arguments).succeeded().stdout
+    };
+    let failed_in = |major| format!("{HIPRTC_ERROR_COMPILATION}\nlibamdhip64.so.{major}\n");
+    assert_eq!(compile_with("libhiprtc.so".as_ref()), failed_in(toolchain().hip_major()));
+
+    let wheel = Folder::new();
+    let own = wheel.library("libhiprtc.so", "libhiprtc.so.7");
+    assert_eq!(compile_with(&own), "own\n");
+    let header = toolchain().libraries().join("libhiprtc-builtins.so");
+    std::os::unix::fs::symlink(header, wheel.path("libhiprtc-builtins.so.7")).unwrap();
+    assert_eq!(compile_with(&own), failed_in(7));
 }
 
 #[test]

@@ -13,8 +13,9 @@ use super::{Bench, duration, execute, figure, verdict};
 const DRIVER: (&str, &str) = ("6.4", "rocm-opencl-icd");
 
 /// The cases of opencl.cpp, each with its target.
-const CASES: [(&str, f64); 7] = [
+const CASES: [(&str, f64); 8] = [
     ("launch_enqueue", 5.0),
+    ("launch_all_threads", 5.0),
     ("launch_finish", 1.0),
     ("create_release_4k", 1.0),
     ("read_4k", 1.0),

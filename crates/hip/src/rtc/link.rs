@@ -96,7 +96,7 @@ fn with(link: hiprtcLinkState, body: impl FnOnce(&mut Link) -> Result) -> hiprtc
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcLinkCreate(
+pub(super) extern "C" fn hiprtcLinkCreate(
     count: c_uint,
     names: In<hipJitOption>,
     values: In<usize>,
@@ -109,12 +109,12 @@ extern "C" fn hiprtcLinkCreate(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcLinkDestroy(link: hiprtcLinkState) -> hiprtcResult {
+pub(super) extern "C" fn hiprtcLinkDestroy(link: hiprtcLinkState) -> hiprtcResult {
     enter(|| Ok(LINKS.remove(link).map(drop).ok_or(Error::InvalidHandle)?))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcLinkAddFile(
+pub(super) extern "C" fn hiprtcLinkAddFile(
     link: hiprtcLinkState,
     input: hipJitInputType,
     path: Text,
@@ -127,7 +127,7 @@ extern "C" fn hiprtcLinkAddFile(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcLinkAddData(
+pub(super) extern "C" fn hiprtcLinkAddData(
     link: hiprtcLinkState,
     input: hipJitInputType,
     data: In<u8>,
@@ -137,7 +137,7 @@ extern "C" fn hiprtcLinkAddData(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcLinkComplete(
+pub(super) extern "C" fn hiprtcLinkComplete(
     link: hiprtcLinkState,
     code: Out<*const c_void>,
     size: Out<usize>,

@@ -33,8 +33,9 @@ impl Options {
         }
         // The headers are those of the ROCm that is installed.
         let [major, minor, patch] = compiler::hip_version().unwrap_or(release().version);
+        let standard = if major < 7 { "-std=c++14" } else { "" };
         let defaults = format!(
-            "-O3 -std=c++14 -Wno-gnu-line-marker -Wno-missing-prototypes \
+            "-O3 {standard} -Wno-gnu-line-marker -Wno-missing-prototypes \
              --hip-version={major}.{minor}.{patch} -DHIP_VERSION_MAJOR={major} \
              -DHIP_VERSION_MINOR={minor} -DHIP_VERSION_PATCH={patch}"
         );

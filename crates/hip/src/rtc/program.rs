@@ -86,6 +86,15 @@ fn with(program: hiprtcProgram, body: impl FnOnce(&mut Program) -> Result) -> hi
     enter(|| body(&mut PROGRAMS.get(program).ok_or(Failure(HIPRTC_ERROR_INVALID_PROGRAM))?.lock()))
 }
 
+/// Like [`with`], for a call that refuses a null `answer` whatever the program is.
+fn answering<T>(
+    program: hiprtcProgram,
+    answer: Out<T>,
+    body: impl FnOnce(&mut Program) -> Result,
+) -> hiprtcResult {
+    if answer.is_null() { HIPRTC_ERROR_INVALID_INPUT } else { with(program, body) }
+}
+
 /// `&kernel<int>` and `kernel<int>` name the same thing.
 fn name_expression(text: Text) -> Result<CString> {
     let text = text.text()?;
@@ -94,7 +103,7 @@ fn name_expression(text: Text) -> Result<CString> {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcCreateProgram(
+pub(super) extern "C" fn hiprtcCreateProgram(
     program: Out<hiprtcProgram>,
     source: Text,
     name: Text,
@@ -117,12 +126,12 @@ extern "C" fn hiprtcCreateProgram(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcDestroyProgram(program: Out<hiprtcProgram>) -> hiprtcResult {
+pub(super) extern "C" fn hiprtcDestroyProgram(program: Out<hiprtcProgram>) -> hiprtcResult {
     enter(|| PROGRAMS.remove(program.get()?).map(drop).ok_or(Failure(HIPRTC_ERROR_INVALID_PROGRAM)))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcCompileProgram(
+pub(super) extern "C" fn hiprtcCompileProgram(
     program: hiprtcProgram,
     option_count: c_int,
     given: In<Text>,
@@ -142,7 +151,10 @@ extern "C" fn hiprtcCompileProgram(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcAddNameExpression(program: hiprtcProgram, expression: Text) -> hiprtcResult {
+pub(super) extern "C" fn hiprtcAddNameExpression(
+    program: hiprtcProgram,
+    expression: Text,
+) -> hiprtcResult {
     with(program, |program| {
         program.symbols.entry(name_expression(expression)?).or_default();
         Ok(())
@@ -150,44 +162,55 @@ extern "C" fn hiprtcAddNameExpression(program: hiprtcProgram, expression: Text) 
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcGetLoweredName(
+pub(super) extern "C" fn hiprtcGetLoweredName(
     program: hiprtcProgram,
     expression: Text,
     symbol: Out<*const c_char>,
 ) -> hiprtcResult {
-    with(program, |program| {
-        let (symbol, expression) = (symbol.required()?, name_expression(expression)?);
-        let found = program.symbols.get(&expression).and_then(Option::as_ref);
+    answering(program, symbol, |program| {
+        let found = program.symbols.get(&name_expression(expression)?).and_then(Option::as_ref);
         Ok(symbol.set(found.ok_or(Failure(HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID))?.as_ptr())?)
     })
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcGetCodeSize(program: hiprtcProgram, size: Out<usize>) -> hiprtcResult {
-    with(program, |program| Ok(size.set(program.code().len())?))
+pub(super) extern "C" fn hiprtcGetCodeSize(
+    program: hiprtcProgram,
+    size: Out<usize>,
+) -> hiprtcResult {
+    answering(program, size, |program| Ok(size.set(program.code().len())?))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcGetCode(program: hiprtcProgram, code: Out<u8>) -> hiprtcResult {
+pub(super) extern "C" fn hiprtcGetCode(program: hiprtcProgram, code: Out<u8>) -> hiprtcResult {
     with(program, |program| Ok(code.set_all(program.code())?))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcGetBitcodeSize(program: hiprtcProgram, size: Out<usize>) -> hiprtcResult {
-    with(program, |program| Ok(size.required()?.set(program.bitcode()?.len())?))
+pub(super) extern "C" fn hiprtcGetBitcodeSize(
+    program: hiprtcProgram,
+    size: Out<usize>,
+) -> hiprtcResult {
+    answering(program, size, |program| Ok(size.set(program.bitcode()?.len())?))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcGetBitcode(program: hiprtcProgram, bitcode: Out<u8>) -> hiprtcResult {
-    with(program, |program| Ok(bitcode.required()?.set_all(program.bitcode()?)?))
+pub(super) extern "C" fn hiprtcGetBitcode(
+    program: hiprtcProgram,
+    bitcode: Out<u8>,
+) -> hiprtcResult {
+    answering(program, bitcode, |program| Ok(bitcode.set_all(program.bitcode()?)?))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcGetProgramLogSize(program: hiprtcProgram, size: Out<usize>) -> hiprtcResult {
-    with(program, |program| Ok(size.set(program.log().len())?))
+pub(super) extern "C" fn hiprtcGetProgramLogSize(
+    program: hiprtcProgram,
+    size: Out<usize>,
+) -> hiprtcResult {
+    answering(program, size, |program| Ok(size.set(program.log().len())?))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hiprtcGetProgramLog(program: hiprtcProgram, log: Out<u8>) -> hiprtcResult {
+pub(super) extern "C" fn hiprtcGetProgramLog(program: hiprtcProgram, log: Out<u8>) -> hiprtcResult {
     with(program, |program| Ok(log.set_all(&program.log())?))
 }

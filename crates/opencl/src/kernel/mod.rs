@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 
 use arguments::Arguments;
 use opencl_sys::*;
-use parking_lot::Mutex;
+use quick_lock::Mutex;
 use rocdev_core::code_object;
 
 use crate::c::{Address, Out, Text};
