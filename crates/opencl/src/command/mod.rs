@@ -98,7 +98,7 @@ impl Command {
 
     /// The lane to which this thread can submit it now, with no wait that the program has not
     /// asked for.
-    #[inline]
+    #[inline(always)]
     pub fn ready_lane(&self) -> Option<&Lane> {
         let is_due = self.queue.backlog.lets_pass(self.order())
             && self.waits.iter().all(|it| it.outcome().is_some());
@@ -161,8 +161,17 @@ impl Command {
     }
 
     /// Submits the `work` of a command to its [ready lane](Self::ready_lane).
-    #[inline]
+    #[inline(always)]
     pub fn submit(&self, lane: &Lane, work: impl FnOnce(&Lane) -> Result) -> Result {
+        let is_plain = self.event.is_none() && self.waits.is_empty() && self.claims.is_empty();
+        match is_plain && !self.blocking && self.queue.is_in_order() {
+            true => work(lane),
+            false => self.submit_in_full(lane, work),
+        }
+    }
+
+    #[inline(never)]
+    fn submit_in_full(&self, lane: &Lane, work: impl FnOnce(&Lane) -> Result) -> Result {
         let (queue, order) = (&self.queue, self.order());
         let work = |lane: &Lane| with_claims(&self.claims, lane, work);
         let Some(wanted) = self.event else {

@@ -59,7 +59,7 @@ impl Arguments {
     }
 
     /// Completes the block for a launch of `code`, and returns the dynamic local memory it needs.
-    #[inline]
+    #[inline(always)]
     pub fn complete(&mut self, code: &rocdev_core::Kernel, command: &mut Command) -> Result<usize> {
         let (metadata, device) = (code.metadata(), command.queue.device);
         let fixed = metadata.group_segment_size as usize;
@@ -132,6 +132,7 @@ impl Arguments {
 }
 
 /// Has an object ready for a launch, and returns what the kernel takes for it.
+#[inline(never)]
 fn claim(memory: &Weak<Memory>, parameter: &Argument, command: &mut Command) -> Result<Address> {
     let memory = memory.upgrade().ok_or(Error::InvalidMemObject)?;
     let only_reads = memory.flags & CL_MEM_READ_ONLY != 0

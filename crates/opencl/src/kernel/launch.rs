@@ -1,6 +1,7 @@
 //! Enqueuing kernels. A run of launches that need not wait for a user event allocates nothing.
 
 use opencl_sys::*;
+use quick_lock::MutexGuard;
 use rocdev_core::{Arguments, IndexSpace};
 use rocdev_core::{Grid, LaunchConfig, Stream};
 
@@ -19,7 +20,7 @@ struct Range {
 }
 
 impl Range {
-    #[inline]
+    #[inline(always)]
     fn read(
         dimensions: cl_uint,
         offset: In<usize>,
@@ -64,7 +65,7 @@ fn launch(
     Ok(unsafe { stream.launch_range_raw(code, config, space, Arguments::packed(block)) }?)
 }
 
-#[inline]
+#[inline(always)]
 fn enqueue(mut command: Command, kernel: &Ref<Kernel>, range: Range) -> Result {
     command.expect_context(&kernel.program.context)?;
     let code = kernel.code[command.queue.device].as_ref().ok_or(Error::InvalidProgramExecutable)?;
@@ -91,12 +92,25 @@ fn enqueue(mut command: Command, kernel: &Ref<Kernel>, range: Range) -> Result {
             outcome
         });
     }
+    hold_back(command, code, config, space, arguments)
+}
+
+/// Leaves a launch to wait for its turn, with the arguments that it has now.
+#[inline(never)]
+fn hold_back(
+    command: Command,
+    code: &rocdev_core::Kernel,
+    config: LaunchConfig,
+    space: IndexSpace,
+    arguments: MutexGuard<super::Arguments>,
+) -> Result {
     config.check(code)?;
     let (code, block, objects) = (code.clone(), arguments.block.clone(), arguments.objects());
     drop(arguments);
     command.enqueue_using(objects, move |lane| launch(&lane.stream, &code, &config, space, &block))
 }
 
+#[inline(always)]
 pub fn clEnqueueNDRangeKernel(
     queue: Handle<Queue>,
     kernel: Handle<Kernel>,

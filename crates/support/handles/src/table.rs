@@ -94,7 +94,7 @@ impl<T> Table<T> {
     }
 
     /// The object at this [address](Ref::address), for as long as anything keeps it alive.
-    #[inline]
+    #[inline(always)]
     pub fn by_address(&'static self, address: usize) -> Option<Ref<T>> {
         for chunk in &self.chunks {
             let (chunk, size) = (chunk.get()?, size_of::<Slot<T>>());
