@@ -192,7 +192,9 @@ fn follow_a_model(seed: u64, properties: cl_command_queue_properties) {
     const WORDS: usize = 64 * BLOCKS;
     let (gpus, mut random) = (each_device(properties), fastrand::Rng::with_seed(seed));
     let mut model: [[i32; WORDS]; 2] = from_fn(|_| from_fn(|_| random.i32(0..100)));
-    let (add, buffers) = (gpus[0].kernel(ADD, ""), model.map(|it| gpus[0].buffer(&it)));
+    // The second is large enough to start on the host.
+    let buffers = [&model[0][..], &model[1].repeat(200)].map(|it| gpus[0].buffer(it));
+    let add = gpus[0].kernel(ADD, "");
     let (context, values) = (gpus[0].context, from_fn::<i32, WORDS, _>(|at| at as i32));
     for _ in 0..10 {
         let gate = make!(clCreateUserEvent(context));

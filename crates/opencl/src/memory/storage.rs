@@ -10,6 +10,10 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::storage::{Block, IN_VRAM, Replicas, staging};
 
+/// Among several devices, contents up to this size start on the first, since pinning costs more than
+/// they do. Larger ones wait on the host, so as to fill no device that will not use them.
+const SMALL_CONTENTS_BYTES: usize = 256 << 10;
+
 pub(super) enum Storage {
     /// The memory of the context's only device, or the host's.
     Block(Block),
@@ -32,12 +36,20 @@ impl Storage {
         if context.devices.len() == 1 {
             return Self::in_block(context, Block::new(context.home(), IN_VRAM, size)?, contents);
         }
-        let keep = |contents: Contents| {
-            let block = staging(context, size)?;
-            contents.copy_to(context, &block).map(|()| block)
+        let replicas = match contents {
+            None => Replicas::new(context, size, None),
+            Some(contents) if size <= SMALL_CONTENTS_BYTES => {
+                let block = Block::new(context.home(), IN_VRAM, size)?;
+                contents.copy_to(context, &block)?;
+                Replicas::starting_with(context, block)
+            }
+            Some(contents) => {
+                let block = staging(context, size)?;
+                contents.copy_to(context, &block)?;
+                Replicas::new(context, size, Some(block))
+            }
         };
-        let first_contents = contents.map(keep).transpose()?;
-        Ok(Self::Replicas(Arc::new(Replicas::new(context, size, first_contents))))
+        Ok(Self::Replicas(Arc::new(replicas)))
     }
 
     pub fn in_block(context: &Context, block: Block, contents: Option<Contents>) -> Result<Self> {

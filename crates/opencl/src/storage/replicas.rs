@@ -44,6 +44,18 @@ impl Replicas {
         }
     }
 
+    /// Of an object whose contents are in `block`, on the context's first device.
+    pub fn starting_with(context: &Context, block: Block) -> Self {
+        let (size, mut holding) = (block.size(), Holding::default());
+        holding.give_to(0, Access::Overwrite);
+        let mut replicas = Self::new(context, size, None);
+        let holdings = [(0..size, holding)].into();
+        *replicas.state.get_mut() =
+            State { holdings, first_contents: None, bytes_without_holder: 0 };
+        replicas.blocks[0].1 = Tracked::new(block).into();
+        replicas
+    }
+
     /// Where the block of `device` starts. The first call allocates it.
     pub fn address(&self, device: usize) -> Result<Address> {
         let (gpu, block) = &self.blocks[device];
