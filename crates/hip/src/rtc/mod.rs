@@ -1,16 +1,16 @@
 //! hiprtc: compiling and linking device code at run time.
 
 mod link;
+mod lookup;
 mod options;
 mod program;
 
 use std::ffi::{CStr, c_char, c_int};
-use std::ptr;
 
 use c_pointers::c_text;
 use hip_sys::*;
 
-use crate::c::{Out, Text};
+use crate::c::Out;
 use crate::entry::guard;
 use crate::error::Error;
 
@@ -50,28 +50,6 @@ fn current_target() -> std::result::Result<String, String> {
 
 fn count(number: c_int) -> Result<usize> {
     number.try_into().map_err(|_| Failure(HIPRTC_ERROR_INVALID_INPUT))
-}
-
-/// The function of hiprtc with this name, or null. `librocdev_hiprtc.so` finds them so.
-#[unsafe(no_mangle)]
-extern "C" fn __rocdev_hiprtc(name: Text) -> *const () {
-    use link::*;
-    use program::*;
-    macro_rules! one_of {
-        ($($function:ident)*) => {
-            match name.c_str().map(CStr::to_str) {
-                $(Ok(Ok(stringify!($function))) => $function as _,)*
-                _ => ptr::null(),
-            }
-        };
-    }
-    one_of!(
-        hiprtcAddNameExpression hiprtcCompileProgram hiprtcCreateProgram hiprtcDestroyProgram
-        hiprtcGetBitcode hiprtcGetBitcodeSize hiprtcGetCode hiprtcGetCodeSize
-        hiprtcGetLoweredName hiprtcGetProgramLog hiprtcGetProgramLogSize hiprtcLinkAddData
-        hiprtcLinkAddFile hiprtcLinkComplete hiprtcLinkCreate hiprtcLinkDestroy
-        hiprtcGetErrorString hiprtcVersion
-    )
 }
 
 #[unsafe(no_mangle)]
