@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use rocdev_core::{Extent, Pitched, Transfer};
 
-use super::transfer;
 use crate::c::Address;
 use crate::context::Context;
 use crate::error::Result;
@@ -63,7 +62,8 @@ impl Contents {
     fn copy_to(self, context: &Context, block: &Block) -> Result {
         let (Self { to, from, extent }, stream) = (self, context.home().new_stream()?);
         let to = Pitched { address: block.address() + to.address, ..to };
-        transfer::copy(&stream, &Transfer { to, from, extent })?;
+        // SAFETY: the block holds the box, the program vouches for its own, and both outlast the wait.
+        unsafe { stream.copy_raw(&Transfer { to, from, extent })? };
         Ok(stream.synchronize()?)
     }
 }

@@ -18,7 +18,7 @@ use crate::tracked::Used;
 const BRIEF_COPY_BYTES: usize = 64 << 10;
 
 /// Copies between memory that has been checked, or that the program vouches for.
-pub(super) fn copy(stream: &Stream, transfer: &Transfer) -> Result {
+fn copy(stream: &Stream, transfer: &Transfer) -> Result {
     // SAFETY: memory objects outlive the commands that use them, and OpenCL makes the
     // program keep its own memory valid, and avoid races, until the command is complete.
     Ok(unsafe { stream.copy_raw(transfer) }?)
