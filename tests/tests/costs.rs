@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use rocdev_tests::{GpuWork, Outcome, Run, machine, program};
+use serde_json::Value;
 
 const OPERATIONS: u64 = 2000;
 /// Each burst of 100 operations ends with one wait for the device.
@@ -87,26 +88,20 @@ fn code_is_loaded_at_registration_only_if_deferred_loading_is_off() {
     assert_eq!([loads("1"), loads("0")], [0, 2]);
 }
 
-/// The barriers, system fences and signals of the median step, among the last of one run.
-fn typical_step(run: &Run, workloads: &Path, case: &str, dispatches: usize) -> [usize; 3] {
+/// The barriers, system fences and signals of a step, as the mean of the last steps of one run.
+fn mean_step(run: &Run, workloads: &Path, case: &str, dispatches: usize) -> [f64; 3] {
     const STEPS: usize = 9;
     let arguments = ["--batches", &STEPS.to_string(), case];
-    let mut packets = run.clone().log_packets().program(workloads, &arguments).succeeded().packets;
-    packets.retain(|it| it["header"].is_number());
-    let mut steps = [[0; STEPS]; 3];
-    let mut later_dispatches = 0;
-    for packet in packets.iter().rev() {
-        let step = later_dispatches / dispatches;
-        if step == STEPS {
-            break;
-        }
-        let is_dispatch = packet["kind"] == "dispatch";
-        later_dispatches += usize::from(is_dispatch);
-        steps[0][step] += usize::from(!is_dispatch);
-        steps[1][step] += ["acquire", "release"].iter().filter(|it| packet[it] == "system").count();
-        steps[2][step] += usize::from(packet["completion_signal"] != 0);
-    }
-    steps.map(|mut counts| *counts.select_nth_unstable(STEPS / 2).1)
+    let packets = run.clone().log_packets().program(workloads, &arguments).succeeded().packets;
+    let starts = (0..packets.len()).filter(|at| packets[*at]["kind"] == "dispatch");
+    let steps = &packets[starts.rev().nth(STEPS * dispatches - 1).unwrap()..];
+    let count = |is: &dyn Fn(&Value) -> bool| {
+        steps.iter().filter(|it| it["header"].is_number() && is(it)).count()
+    };
+    let barriers = count(&|it| it["kind"] != "dispatch");
+    let fences = count(&|it| it["acquire"] == "system") + count(&|it| it["release"] == "system");
+    let signals = count(&|it| it["completion_signal"] != 0);
+    [barriers, fences, signals].map(|all| all as f64 / STEPS as f64)
 }
 
 /// Each with the wait for the device that ends a step. A wait for work that happens to have finished
@@ -131,8 +126,9 @@ fn a_workload_gives_the_gpu_no_more_than_it_must() {
         let work = GpuWork::of(&run, &workloads, case, &doorbells);
         let exact = [work.dispatches, work.doorbells - work.barriers, work.transfers];
         assert_eq!(exact, [dispatches, rings, 0].map(f64::from), "{case}: {work:?}");
-        let step = typical_step(&run, &workloads, case, dispatches as usize);
-        let is_within = step.iter().zip(most).all(|(count, most)| (1..=most).contains(count));
+        let step = mean_step(&run, &workloads, case, dispatches as usize);
+        let is_within =
+            step.iter().zip(most).all(|(count, most)| (1.0..=f64::from(most)).contains(count));
         assert!(is_within, "{case}: {step:?}");
     }
     let queries = GpuWork::of(&run, &workloads, "library_queries", &doorbells);

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use quick_lock::Mutex;
-use signal::{Chain, Completion, Held, SignalPool, Timeline};
+use signal::{Chain, Completion, Held, SignalPool, Timeline, Waiter};
 use slab::Slab;
 use smallvec::SmallVec;
 use trace::QueueTrace;
@@ -209,10 +209,14 @@ impl Queue {
 impl State {
     /// A program that waits between bursts then uses the same few pages of arguments again and
     /// again, and they stay in the caches and TLBs of both sides.
+    ///
+    /// Using them again takes an acquire at system scope. So it is done only when one is due anyway,
+    /// and not each time that the GPU catches up with the host.
     #[inline]
-    pub fn rewind_arguments_if_idle(&mut self) {
+    pub fn rewind_arguments_if_idle(&mut self, waiter: &Waiter) {
         if self.timeline.marked() == self.written
             && self.kernargs.is_worth_rewinding()
+            && self.acquired != Some(waiter.host_epoch())
             && self.timeline.retire() == self.written
         {
             self.kernargs.rewind();

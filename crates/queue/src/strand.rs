@@ -108,7 +108,7 @@ impl Strand {
         write: impl FnOnce(&mut Writer) -> Result<T>,
     ) -> Result<T> {
         let mut state = self.lock_with(room)?;
-        state.rewind_arguments_if_idle();
+        state.rewind_arguments_if_idle(&self.queue().context.waiter);
         let before = state.written;
         let mut writer = Writer::for_strand(self.queue(), &mut state, self.key);
         writer.line = self.line();
