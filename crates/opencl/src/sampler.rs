@@ -27,7 +27,6 @@ const LEVEL_SETTINGS: [(cl_sampler_info, cl_uint); 3] = [
 pub struct Sampler {
     pub context: Ref<Context>,
     settings: [cl_uint; 3],
-    level_settings: [cl_uint; 3],
     properties: Properties,
     /// For each device of the context, if it has image hardware.
     on_device: Vec<Option<Descriptor>>,
@@ -57,12 +56,16 @@ fn filter(mode: cl_filter_mode) -> Result<Filter> {
     }
 }
 
-fn describe(gpu: Device, sampling: Sampling, level_settings: [cl_uint; 3]) -> Result<Descriptor> {
+fn level_settings(properties: &Properties) -> [cl_uint; 3] {
+    LEVEL_SETTINGS.map(|(name, default)| properties.get(name).map_or(default, |it| it as cl_uint))
+}
+
+fn describe(gpu: Device, sampling: Sampling, levels: [cl_uint; 3]) -> Result<Descriptor> {
     let sampler = gpu.new_sampler(sampling)?;
-    if level_settings == LEVEL_SETTINGS.map(|(_, default)| default) {
+    if levels == LEVEL_SETTINGS.map(|(_, default)| default) {
         return Ok(Descriptor::Plain(sampler));
     }
-    let ([mode, least, most], mut words) = (level_settings, sampler.descriptor());
+    let ([mode, least, most], mut words) = (levels, sampler.descriptor());
     // This tells `mipmaps.h` of the spare words. To the hardware it is a least level of 1/256, which
     // changes nothing: every image that it sees has one level.
     words[1] |= 1;
@@ -87,13 +90,13 @@ fn create(
     };
     let sampling =
         Sampling { normalized: normalized == CL_TRUE, addressing, filter: filter(mode)? };
-    let level_settings = LEVEL_SETTINGS
-        .map(|(name, default)| properties.get(name).map_or(default, |it| it as cl_uint));
-    let made = context.devices.iter().map(|device| {
-        device.images().map(|_| describe(device.gpu, sampling, level_settings)).transpose()
-    });
+    let levels = level_settings(&properties);
+    let made = context
+        .devices
+        .iter()
+        .map(|device| device.images().map(|_| describe(device.gpu, sampling, levels)).transpose());
     let on_device = made.collect::<Result<_>>()?;
-    Ok(Ref::new(Sampler { context, settings, level_settings, properties, on_device })?.give())
+    Ok(Ref::new(Sampler { context, settings, properties, on_device })?.give())
 }
 
 pub fn clCreateSampler(
@@ -126,15 +129,16 @@ pub fn clGetSamplerInfo(
 ) -> Result {
     let sampler = sampler.get()?;
     let [normalized, addressing, filter] = sampler.settings;
+    let [level_filter, least, most] = level_settings(&sampler.properties);
     answer! { name;
         CL_SAMPLER_REFERENCE_COUNT => sampler.retained(),
         CL_SAMPLER_CONTEXT => sampler.context.handle(),
         CL_SAMPLER_NORMALIZED_COORDS => normalized,
         CL_SAMPLER_ADDRESSING_MODE => addressing,
         CL_SAMPLER_FILTER_MODE => filter,
-        CL_SAMPLER_MIP_FILTER_MODE => sampler.level_settings[0],
-        CL_SAMPLER_LOD_MIN => sampler.level_settings[1],
-        CL_SAMPLER_LOD_MAX => sampler.level_settings[2],
+        CL_SAMPLER_MIP_FILTER_MODE => level_filter,
+        CL_SAMPLER_LOD_MIN => least,
+        CL_SAMPLER_LOD_MAX => most,
         CL_SAMPLER_PROPERTIES => &sampler.properties,
     }
     .give(room, value, size)

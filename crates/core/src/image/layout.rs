@@ -77,7 +77,8 @@ impl Layout {
         Ok((start.offset([x * self.format.texel_bytes(), y, z]), self.extent(size)))
     }
 
-    pub(super) fn extent(&self, [width, height, depth]: [usize; 3]) -> Extent {
+    /// The box of bytes that holds so many texels.
+    pub fn extent(&self, [width, height, depth]: [usize; 3]) -> Extent {
         Extent { width: width * self.format.texel_bytes(), height, depth }
     }
 

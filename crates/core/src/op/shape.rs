@@ -74,9 +74,9 @@ impl Extent {
         self.height == 1 && self.depth == 1
     }
 
-    /// For a box that is known to fit in memory.
+    /// Its volume, for a box that is known to fit in memory.
     #[inline]
-    pub(crate) fn bytes(self) -> usize {
+    pub fn bytes(self) -> usize {
         self.width * self.height * self.depth
     }
 
@@ -131,7 +131,7 @@ impl Pitched {
 
     /// The bytes from the first of a box that is not empty to just past its last.
     #[inline]
-    pub(crate) fn span(self, extent: Extent) -> Result<usize> {
+    pub fn span(self, extent: Extent) -> Result<usize> {
         let stack = |unit: usize, pitch: usize, count: usize| {
             if count > 1 && pitch < unit {
                 return Err(Error::InvalidValue("a pitch is smaller than what it spaces"));

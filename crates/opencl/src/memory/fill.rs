@@ -44,7 +44,7 @@ impl Command {
 
     pub(super) fn fill_boxes(self, fills: Vec<Fill>, objects: impl Used) -> Result {
         self.enqueue_using(objects, move |lane| {
-            // SAFETY: as in `transfer::copy`.
+            // SAFETY: as in `Command::copy`.
             Ok(fills.iter().try_for_each(|fill| unsafe { lane.stream.fill_raw(fill) })?)
         })
     }

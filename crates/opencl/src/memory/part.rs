@@ -39,10 +39,10 @@ impl Ref<Memory> {
 impl Command {
     /// Where this command will find `part`.
     pub(super) fn reach(&mut self, part: &Part, access: Access) -> Result<Pitched> {
-        let Part { memory, start, extent: Extent { width, height, depth } } = part;
-        let length = (depth - 1) * start.slice_pitch + (height - 1) * start.row_pitch + width;
+        let Part { memory, start, extent } = part;
+        let length = start.span(*extent)?;
         // The gaps of a box are claimed too, and must keep their values.
-        let has_gaps = length > width * height * depth;
+        let has_gaps = length > extent.bytes();
         let access = if has_gaps && access == Access::Overwrite { Access::Modify } else { access };
         let address = memory.claim_range(self, start.address..start.address + length, access)?;
         Ok(Pitched { address, ..*start })

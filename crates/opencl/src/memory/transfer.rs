@@ -1,7 +1,7 @@
 //! Reading, writing and copying buffers.
 
 use opencl_sys::*;
-use rocdev_core::{Pitched, Stream, Transfer};
+use rocdev_core::{Pitched, Transfer};
 
 use super::Memory;
 use super::part::Part;
@@ -17,13 +17,6 @@ use crate::tracked::Used;
 /// Up to here, a copy takes less time than handing it to another thread does.
 const BRIEF_COPY_BYTES: usize = 64 << 10;
 
-/// Copies between memory that has been checked, or that the program vouches for.
-fn copy(stream: &Stream, transfer: &Transfer) -> Result {
-    // SAFETY: memory objects outlive the commands that use them, and OpenCL makes the
-    // program keep its own memory valid, and avoid races, until the command is complete.
-    Ok(unsafe { stream.copy_raw(transfer) }?)
-}
-
 impl Command {
     /// Enqueues a copy that uses `objects`. The host takes part in one of ordinary memory.
     pub(super) fn copy(self, transfer: Transfer, objects: impl Used) -> Result {
@@ -34,7 +27,11 @@ impl Command {
             ..=BRIEF_COPY_BYTES => Host::Briefly,
             _ => Host::Throughout,
         };
-        self.involving(host).enqueue_using(objects, move |lane| copy(&lane.stream, &transfer))
+        self.involving(host).enqueue_using(objects, move |lane| {
+            // SAFETY: memory objects outlive the commands that use them, and OpenCL makes the
+            // program keep its own memory valid, and avoid races, until the command is complete.
+            Ok(unsafe { lane.stream.copy_raw(&transfer) }?)
+        })
     }
 
     /// Copies between two parts of one extent, which must share no byte.

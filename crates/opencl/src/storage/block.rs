@@ -14,7 +14,7 @@ pub const IN_VRAM: Placement = Placement::Device(Grain::Coarse);
 
 /// Memory on a device, or near it for all devices. Drop it only when none is using it.
 pub struct Block {
-    gpu: Device,
+    pub gpu: Device,
     object: Arc<MemoryObject>,
 }
 

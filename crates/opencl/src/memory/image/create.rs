@@ -1,8 +1,8 @@
 //! Making images.
 
 use opencl_sys::*;
+use rocdev_core::Pitched;
 use rocdev_core::image::{Geometry, Layout};
-use rocdev_core::{Extent, Pitched};
 
 use super::{format, levels, on_host};
 use crate::c::{Address, In};
@@ -54,18 +54,13 @@ fn check_size(context: &Context, layout: Layout) -> Result {
     require(fits, Error::InvalidImageSize)
 }
 
-/// The box of bytes that holds all texels.
-fn extent(Layout { format, size: [width, height, depth], .. }: Layout) -> Extent {
-    Extent { width: width * format.texel_bytes(), height, depth }
-}
-
 /// How the texels lie at `host`, if the description's pitches are valid.
 fn contents(layout: Layout, description: &cl_image_desc, host: Address) -> Option<Pitched> {
     let given = [description.image_row_pitch, description.image_slice_pitch];
     let has_contents = host != 0 || !description.buffer.is_null();
     let are_valid =
         (has_contents || given == [0; 2]) && given[0].is_multiple_of(layout.format.texel_bytes());
-    on_host(layout.geometry, host, given, extent(layout)).ok().filter(|_| are_valid)
+    on_host(layout.geometry, host, given, layout.extent(layout.size)).ok().filter(|_| are_valid)
 }
 
 fn create(
@@ -99,8 +94,7 @@ fn create(
     let (mut levels, mut stored_bytes) =
         levels::lay_out(first.ok_or(Error::InvalidImageSize)?, layout, stated_levels.max(1))?;
     let from = contents(layout, &description, host).ok_or(Error::InvalidImageDescriptor)?;
-    let further = levels[1..].iter().map(|it| extent(it.layout));
-    let further: usize = further.map(|it| it.width * it.height * it.depth).sum();
+    let further = levels[1..].iter().map(|it| it.layout.extent(it.layout.size).bytes()).sum();
     let bytes = from.slice_pitch.checked_mul(size[2]).and_then(|it| it.checked_add(further));
     let bytes = bytes.ok_or(Error::InvalidImageDescriptor)?;
 
@@ -117,7 +111,7 @@ fn create(
             buffer.view(flags, 0, bytes)
         }
         None => {
-            let contents = Contents { to: levels[0].start, from, extent: extent(layout) };
+            let contents = Contents { to: levels[0].start, from, extent: layout.extent(size) };
             let storage =
                 Storage::on_devices(&context, stored_bytes, (host != 0).then_some(contents))?;
             Memory::new(context.clone(), flags, bytes, host, Some(storage), None)
